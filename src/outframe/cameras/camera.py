@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +39,20 @@ class Camera:
     def __post_init__(self) -> None:
         for name, side in zip(("width", "height"), _size(self.width, self.height), strict=True):
             object.__setattr__(self, name, side)
+
+    @staticmethod
+    def load(
+        path: str | PathLike[str], name: str | None = None, size: tuple[int, int] | None = None
+    ) -> "Camera":
+        """Read a calibration file in any of the formats in docs/cameras.md.
+
+        Args:
+            name: Which camera, where the file holds several.
+            size: The frames' (width, height), which the camera is then `fitted_to`.
+        """
+        from outframe.cameras.files.load import load_camera  # the readers build Cameras
+
+        return load_camera(Path(path), name, size)
 
     @staticmethod
     def pinhole(

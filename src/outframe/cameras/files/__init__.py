@@ -1,0 +1,1 @@
+"""Readers of calibration files, behind `Camera.load`."""
