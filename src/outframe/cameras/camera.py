@@ -3,15 +3,23 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from numbers import Real
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Array, Doubles
+from outframe.arrays import Doubles
 from outframe.cameras.lens import Lens
+from outframe.cameras.parameters import (
+    as_tuples,
+    camera_matrix,
+    checked_size,
+    coefficients,
+    finite_numbers,
+    tilt_matrix,
+    transform,
+)
 from outframe.cameras.profiles import Angular, Pinhole, Scaramuzza, Unified
 from outframe.errors import CalibrationError, InputError
 
@@ -37,7 +45,9 @@ class Camera:
     matrix: tuple[tuple[float, ...], ...]
 
     def __post_init__(self) -> None:
-        for name, side in zip(("width", "height"), _size(self.width, self.height), strict=True):
+        for name, side in zip(
+            ("width", "height"), checked_size(self.width, self.height), strict=True
+        ):
             object.__setattr__(self, name, side)
 
     @staticmethod
@@ -70,10 +80,14 @@ class Camera:
 
         Their order is k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, tau_x, tau_y.
         """
-        k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, *tilt = _padded(distortion, 14, "pinhole")
+        k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, *tilt = coefficients(
+            distortion, 14, "pinhole"
+        )
         profile = Pinhole((k1, k2, k3), (k4, k5, k6))
         lens = Lens(profile, complex(p2, p1), (complex(s1, s3), complex(s2, s4)))
-        return _calibrated(width, height, lens, _matrix(fx, fy, cx, cy, skew) @ _tilted(*tilt))
+        return _calibrated(
+            width, height, lens, camera_matrix(fx, fy, cx, cy, skew) @ tilt_matrix(*tilt)
+        )
 
     @staticmethod
     def fisheye(
@@ -88,9 +102,9 @@ class Camera:
         skew: float = 0,
     ) -> "Camera":
         """Kannala and Brandt's model as in `cv2.fisheye`, with k1..k4; with none, f-theta."""
-        k1, k2, k3, k4 = _padded(distortion, 4, "fisheye")
+        k1, k2, k3, k4 = coefficients(distortion, 4, "fisheye")
         profile = Angular((0, 1, 0, k1, 0, k2, 0, k3, 0, k4)) if k1 or k2 or k3 or k4 else Angular()
-        return _calibrated(width, height, Lens(profile), _matrix(fx, fy, cx, cy, skew))
+        return _calibrated(width, height, Lens(profile), camera_matrix(fx, fy, cx, cy, skew))
 
     @staticmethod
     def unified(
@@ -106,10 +120,10 @@ class Camera:
         skew: float = 0,
     ) -> "Camera":
         """Mei's model, as in KITTI-360 (whose gammas are fx and fy), with k1, k2, p1, p2."""
-        k1, k2, p1, p2 = _padded(distortion, 4, "unified")
-        (xi,) = _finite(xi, "xi")
+        k1, k2, p1, p2 = coefficients(distortion, 4, "unified")
+        (xi,) = finite_numbers(xi, "xi")
         lens = Lens(Unified(xi, (k1, k2)), complex(p2, p1))
-        return _calibrated(width, height, lens, _matrix(fx, fy, cx, cy, skew))
+        return _calibrated(width, height, lens, camera_matrix(fx, fy, cx, cy, skew))
 
     @staticmethod
     def ocamcalib(
@@ -127,16 +141,16 @@ class Camera:
             cx, cy: The centre's column and row.
             stretch: 2x2, acting on (x, y). OCamCalib's c, d, e give ((1, e), (d, c)).
         """
-        terms = _finite(polynomial, "polynomial")
+        terms = finite_numbers(polynomial, "polynomial")
         if not terms or terms[0] >= 0:
             raise CalibrationError(
                 f"An OCamCalib polynomial starts with a negative number, but this is {terms}. "
                 "Give the direct mapping (ss), lowest power first."
             )
         focal = -terms[0]
-        profile = Scaramuzza(tuple(-a * focal ** (power - 1) for power, a in enumerate(terms)))
-        matrix = _matrix(focal, focal, cx, cy)
-        matrix[:2, :2] = focal * np.reshape(_finite(stretch, "stretch"), (2, 2))
+        profile = Scaramuzza(tuple((-(focal ** np.arange(-1.0, len(terms) - 1)) * terms).tolist()))
+        matrix = camera_matrix(focal, focal, cx, cy)
+        matrix[:2, :2] = focal * np.reshape(finite_numbers(stretch, "stretch"), (2, 2))
         return _calibrated(width, height, Lens(profile), matrix)
 
     @staticmethod
@@ -152,15 +166,15 @@ class Camera:
 
         `cx` and `cy` are pixel coordinates, not offsets from the middle; `aspect_ratio` scales y.
         """
-        terms = _finite(polynomial, "polynomial") or (0.0,)
-        matrix = _matrix(terms[0], terms[0] * aspect_ratio, cx, cy)
+        terms = finite_numbers(polynomial, "polynomial") or (0.0,)
+        matrix = camera_matrix(terms[0], terms[0] * aspect_ratio, cx, cy)
         profile = Angular((0, *(k / terms[0] for k in terms)))
         return _calibrated(width, height, Lens(profile), matrix)
 
     @staticmethod
     def from_fov(width: int, height: int, degrees: float) -> "Camera":
         """A centred lens with this horizontal field: pinhole up to 120 degrees, f-theta above."""
-        width, height = _size(width, height)
+        width, height = checked_size(width, height)
         if not 0 < degrees <= 360:
             raise CalibrationError(
                 f"A field of view of {degrees:g} degrees is impossible. "
@@ -180,7 +194,7 @@ class Camera:
 
         def to_pixels(block: Doubles) -> Doubles:
             points = self.lens.project(block)
-            return np.stack(_transform(matrix, points.real, points.imag), axis=-1)
+            return np.stack(transform(matrix, points.real, points.imag), axis=-1)
 
         matrix = np.array(self.matrix)
         return _in_blocks(to_pixels, rays, "rays", 3, 2)
@@ -192,7 +206,7 @@ class Camera:
         """
 
         def to_rays(block: Doubles) -> Doubles:
-            x, y = _transform(inverse, block[:, 0], block[:, 1])
+            x, y = transform(inverse, block[:, 0], block[:, 1])
             return self.lens.unproject(x + 1j * y)
 
         inverse = np.linalg.inv(self.matrix)
@@ -218,13 +232,13 @@ class Camera:
 
     def resized(self, width: int, height: int) -> "Camera":
         """The camera of this picture stretched to any other size, as `cv2.resize` does it."""
-        width, height = _size(width, height)
+        width, height = checked_size(width, height)
         sx, sy = width / self.width, height / self.height
-        return self._regridded(width, height, _matrix(sx, sy, (sx - 1) / 2, (sy - 1) / 2))
+        return self._regridded(width, height, camera_matrix(sx, sy, (sx - 1) / 2, (sy - 1) / 2))
 
     def fitted_to(self, width: int, height: int) -> "Camera":
         """Like `resized`, but only to the same shape, give or take a pixel on each side."""
-        width, height = _size(width, height)
+        width, height = checked_size(width, height)
         if abs(width * self.height - height * self.width) > self.width + self.height:
             raise CalibrationError(
                 f"The calibration is for {self.width}x{self.height} pictures, but the frames are "
@@ -237,81 +251,27 @@ class Camera:
         """The same lens on a picture larger by (left, top, right, bottom) pixels."""
         left, top, right, bottom = margins
         width, height = self.width + left + right, self.height + top + bottom
-        return self._regridded(width, height, _matrix(1, 1, left, top))
+        return self._regridded(width, height, camera_matrix(1, 1, left, top))
 
     def _regridded(self, width: int, height: int, old_to_new: Doubles) -> "Camera":
-        return Camera(width, height, self.lens, _frozen(old_to_new @ np.array(self.matrix)))
+        return Camera(width, height, self.lens, as_tuples(old_to_new @ np.array(self.matrix)))
 
 
 def _calibrated(width: int, height: int, lens: Lens, matrix: Doubles) -> Camera:
     """The camera whose lens follows its formula out to the corners of this picture."""
-    width, height = _size(width, height)
+    width, height = checked_size(width, height)
     if np.linalg.det(matrix) <= 0:
         raise CalibrationError("The camera's matrix flattens or mirrors the picture. Check it.")
     if lens not in (Lens(Pinhole()), Lens(Angular())):  # these two hold at any radius
         corners = np.meshgrid([-0.5, width - 0.5], [-0.5, height - 0.5])
-        radius = np.hypot(*_transform(np.linalg.inv(matrix), *corners)).max()
+        radius = np.hypot(*transform(np.linalg.inv(matrix), *corners)).max()
         lens = replace(lens, image_radius=float(radius))
-        if not lens.exact_radius > radius / 5:
+        if not lens.exact_radius > radius / 3:
             raise CalibrationError(
                 "The distortion folds the picture over close to its centre, as no real lens does. "
                 "Check the lens model and the order of its coefficients, or calibrate again."
             )
-    return Camera(width, height, lens, _frozen(matrix))
-
-
-def _size(width: float, height: float) -> tuple[int, int]:
-    if not all(isinstance(side, Real) and side >= 1 and side % 1 == 0 for side in (width, height)):
-        raise CalibrationError(
-            f"A picture cannot be {width}x{height}. Give its size as whole pixels, at least 1x1."
-        )
-    return int(width), int(height)
-
-
-def _finite(values: ArrayLike, name: str) -> tuple[float, ...]:
-    numbers = tuple(np.asarray(values, float).ravel().tolist())
-    if not all(map(math.isfinite, numbers)):
-        raise CalibrationError(f"The {name} must be finite, not {numbers}. Calibrate again.")
-    return numbers
-
-
-def _padded(distortion: ArrayLike, count: int, model: str) -> tuple[float, ...]:
-    numbers = _finite(distortion, "distortion coefficients")
-    if any(numbers[count:]):
-        raise CalibrationError(
-            f"The {model} model has at most {count} distortion coefficients, not {len(numbers)}. "
-            "Check which model the calibration was made with."
-        )
-    return (numbers + (0.0,) * count)[:count]
-
-
-def _matrix(fx: float, fy: float, cx: float, cy: float, skew: float = 0) -> Doubles:
-    _finite((fx, fy, cx, cy, skew), "focal lengths, centre and skew")
-    if fx <= 0 or fy <= 0:
-        raise CalibrationError(
-            f"The focal lengths are {fx:g} and {fy:g}, but must be positive numbers of pixels. "
-            "Calibrate the camera, or give its field of view instead."
-        )
-    return np.array([[fx, skew, cx], [0, fy, cy], [0, 0, 1]], float)
-
-
-def _tilted(tau_x: float, tau_y: float) -> Doubles:
-    """OpenCV's homography for a sensor that is not square to the axis."""
-    cos_x, sin_x, cos_y, sin_y = math.cos(tau_x), math.sin(tau_x), math.cos(tau_y), math.sin(tau_y)
-    return np.array(
-        [[cos_x, 0, 0], [-sin_x * sin_y, cos_y, 0], [sin_y, -cos_y * sin_x, cos_y * cos_x]]
-    )
-
-
-def _frozen(matrix: Doubles) -> tuple[tuple[float, ...], ...]:
-    return tuple(map(tuple, matrix.tolist()))
-
-
-def _transform(matrix: Array, x: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
-    """Apply a homography; NaN past its horizon."""
-    u, v, w = (row[0] * x + row[1] * y + row[2] for row in matrix)
-    w[w <= 0] = np.nan
-    return u / w, v / w
+    return Camera(width, height, lens, as_tuples(matrix))
 
 
 def _in_blocks(

@@ -11,6 +11,9 @@ from numpy.polynomial.polynomial import polyval
 
 from outframe.arrays import Doubles
 
+_SPIKE_GAP = 0.005  # the relative distance within which a zero counts as cancelling a pole
+_BRIDGE = 20  # a bridge's squared half-width over that distance: wide enough to keep rising
+
 
 class Profile:
     """The formula as published: free to turn back or blow up where it was not calibrated."""
@@ -31,7 +34,26 @@ class Pinhole(Profile):
     below: tuple[float, ...] = (0.0, 0.0, 0.0)
 
     def radius(self, slant: Doubles) -> Doubles:
-        return slant * _even(slant, self.above) / _even(slant, self.below)
+        """The formula, less its spikes.
+
+        OpenCV's calibration often leaves a pole beside a zero that all but cancels it. The pair
+        is a spike on one thin ring of the picture; that ring is bridged, and the rest is exact.
+        """
+        square = slant * slant
+        zeros = np.roots((1, *self.above))  # the numerator is the product of 1 - zero r^2
+        gain = np.ones(len(slant), complex)
+        for pole in np.roots((1, *self.below)):
+            distance = 1 - pole * square
+            zeros = zeros[np.argsort(np.abs(zeros - pole))]
+            if 0 < (gap := abs(zeros[0] - pole)) < _SPIKE_GAP * abs(pole):
+                softened = np.maximum(np.abs(distance) ** 2, _BRIDGE * gap / abs(pole))
+                gain *= 1 + (pole - zeros[0]) * square * distance.conj() / softened
+                zeros = zeros[1:]
+            else:
+                gain /= distance
+        for zero in zeros:
+            gain *= 1 - zero * square
+        return np.asarray(slant * gain.real)
 
 
 @dataclass(frozen=True)
@@ -56,7 +78,7 @@ class Unified(Profile):
 
     def radius(self, slant: Doubles) -> Doubles:
         plain = self.undistorted(slant)
-        return plain * _even(plain, self.radial)
+        return np.asarray(plain * polyval(plain * plain, (1, *self.radial)))
 
 
 @dataclass(frozen=True)
@@ -71,8 +93,3 @@ class Scaramuzza(Profile):
         angles = np.arctan2(radii, polyval(radii, self.coefficients))
         rising = np.logical_and.accumulate(np.diff(angles, prepend=-1) > 0)
         return np.asarray(np.interp(slant, angles[rising], radii[rising], right=np.nan))
-
-
-def _even(x: Doubles, coefficients: tuple[float, ...]) -> Doubles:
-    """1 + k1 x^2 + k2 x^4 + ..."""
-    return np.asarray(polyval(x * x, (1.0, *coefficients)))

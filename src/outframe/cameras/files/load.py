@@ -48,10 +48,7 @@ def _text(path: Path) -> str:
 
 
 def _entries(text: str) -> list[Entry]:
-    # Comments are emptied rather than dropped, to keep the line numbers in parsers' messages.
-    # OpenCV's "%YAML:1.0" goes with them, since it is not valid YAML.
-    text = re.sub(r"(?m)^ *(#|;|//|%).*", "", text.expandtabs())
-    lines = [kept for line in text.split("\n") if (kept := line.partition("#")[0].strip())]
+    lines = [kept for line in text.split("\n") if (kept := re.split("#|;|//", line)[0].strip())]
     if lines:
         for read_lines in (read_colmap, read_kitti, read_ocamcalib, read_ros_ini):
             if entries := read_lines(lines):
@@ -72,6 +69,8 @@ def _document(text: str) -> Any:
     try:
         if text.lstrip().startswith("<"):
             return _from_xml(ElementTree.fromstring(text.lstrip()))
+        # Emptied, not dropped, to keep the line numbers: comments, and OpenCV's "%YAML:1.0".
+        text = re.sub(r"(?m)^ *(//|%).*", "", text.expandtabs())
         # BaseLoader builds no objects, passes over OpenCV's tags, and never mistakes 1e-5's type.
         return next(yaml.load_all(text, yaml.BaseLoader), None)
     except yaml.MarkedYAMLError as error:
