@@ -1,0 +1,70 @@
+"""What videos and folders of frames have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+from outframe.errors import InputError
+from outframe.media.frame import Frame
+from outframe.media.layout import Layout
+
+MAX_SIDE = 16384
+MAX_PIXELS = 16384 * 8192
+MAX_FILES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Clip(ABC):
+    """Frames on disk, checked as far as they can be without decoding them all.
+
+    Attributes:
+        files: The files that hold the frames.
+        size: Width and height in samples, upright.
+        frame_count: From the file's packets; a damaged or field-coded stream can show fewer.
+        rate: Frames a second; the average if it varies.
+        pixel_aspect: The shown width of a pixel over its height, upright.
+        lossy: Whether compression may have disturbed the samples.
+    """
+
+    path: Path
+    files: tuple[Path, ...]
+    size: tuple[int, int]
+    layout: Layout
+    frame_count: int
+    rate: Fraction
+    pixel_aspect: Fraction
+    lossy: bool
+
+    @property
+    def display_size(self) -> tuple[int, int]:
+        """Width and height as a player shows them."""
+        width, height = self.size
+        return round(width * self.pixel_aspect), height
+
+    @abstractmethod
+    def frames(self) -> Iterator[Frame]:
+        """Decode from the start, one frame at a time. Each call is a pass of its own."""
+
+
+def check_size(what: Path | str, size: tuple[int, int]) -> None:
+    width, height = size
+    if max(size) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise InputError(
+            f"{what} is {width}x{height}, past the limit of {MAX_SIDE} pixels a side and "
+            f"{MAX_PIXELS // 10**6} megapixels. Scale it down."
+        )
+
+
+def parse_rate(rate: float | Fraction | str) -> Fraction:
+    """A frame rate as a fraction, from 25, 29.97 or "30000/1001"."""
+    try:
+        parsed = Fraction(rate).limit_denominator(1001)
+    except (ValueError, ZeroDivisionError, OverflowError):
+        parsed = Fraction(0)
+    if not 0 < parsed <= 1000:
+        raise InputError(
+            f"{rate} is not a frame rate. Give one up to 1000, such as 10, 29.97 or 30000/1001."
+        )
+    return parsed
