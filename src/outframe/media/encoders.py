@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from outframe.errors import OutputError
-from outframe.media.layout import BT709, LIMITED_RANGE, UNSPECIFIED, Layout
+from outframe.media.layout import BT709, LIMITED_RANGE, RGB_MATRIX, UNSPECIFIED, Layout
 from outframe.media.painting import is_aligned
 
 CONTAINERS = {
@@ -76,7 +76,7 @@ def _long_gop_layout(path: Path, source: Layout, lossless: bool) -> Layout:
         what = "transparency" if source.alpha else f"{source.bits} bits a sample"
         raise _cannot(path, f"{what} without loss", "an .mkv file or a folder")
     if lossless:
-        return replace(source, model="rgb", matrix=0) if source.model == "grey" else source
+        return replace(source, model="rgb", matrix=RGB_MATRIX) if source.model == "grey" else source
     layout = replace(_as_yuv(source, (2, 2)), alpha=False)
     return layout if layout.bits in (8, 12) else replace(layout, bits=10)
 

@@ -105,7 +105,7 @@ class Layout:
         red, blue = _LUMA_WEIGHTS.get(self.matrix, _LUMA_WEIGHTS[BT601])
         luma = np.array([red, 1 - red - blue, blue])
         if self.model == "grey":
-            return np.append(luma, 0)[None] * self.peak
+            return np.array([[*luma, 0]], np.float64) * self.peak
         rows = np.array([luma, ([0, 0, 1] - luma) / (1 - blue), ([1, 0, 0] - luma) / (1 - red)])
         unit = 1 << (self.bits - 8)
         if self.range == FULL_RANGE:

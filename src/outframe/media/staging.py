@@ -41,7 +41,7 @@ def staged_file(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> 
     """Yield a hidden path to write. It becomes `path` if the block succeeds, and goes if not."""
     with writing(path):
         target = Path(os.path.realpath(path))
-        _refuse_inputs([path], inputs)
+        _refuse_inputs([target], inputs)
         if target.exists() and not target.is_file():
             raise OutputError(f"{path} exists and is not a file. Choose another output.")
         if target.exists() and not overwrite:
@@ -68,12 +68,11 @@ def staged_folder(
         target = Path(os.path.realpath(path))
         if target.exists() and not target.is_dir():
             raise OutputError(f"{path} exists and is not a folder. Choose another output.")
-        earlier = _earlier_files(path, names)
-        _refuse_inputs([path, *earlier], inputs)
-        visible = target.exists() and any(not item.name.startswith(".") for item in path.iterdir())
-        if visible and not overwrite:
+        earlier = _earlier_files(target, names)
+        _refuse_inputs([target, *earlier], inputs)
+        if not overwrite and any(target.glob("[!.]*")):
             raise _exists(path)
-        _refuse_leftovers(path, earlier, names)
+        _refuse_leftovers(target, earlier, names)
     with _scratch(path, target) as scratch:
         with writing(path):
             for folder in {Path(name).parent for name in names}:
@@ -83,7 +82,7 @@ def staged_folder(
             if not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 (scratch / "new").rename(target)
-            elif not overwrite and _earlier_files(path, names):
+            elif not overwrite and _earlier_files(target, names):
                 raise _exists(path)
             else:
                 _swap_in(scratch, target, earlier)

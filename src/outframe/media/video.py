@@ -29,6 +29,7 @@ class Video(Clip):
     codec: str
     time_base: Fraction
     orientation: Orientation
+    has_other_tracks: bool  # sound or subtitles
 
     @classmethod
     def open(cls, path: Path) -> "Video":
@@ -46,6 +47,7 @@ class Video(Clip):
                 rate = Fraction(stream.guessed_rate)
             aspect = Fraction(stream.sample_aspect_ratio or 1)
             codec, time_base = stream.codec_context.codec, stream.time_base
+            has_other_tracks = bool(container.streams.audio or container.streams.subtitles)
         if first.interlaced_frame:
             log.warning(
                 "%s is interlaced, and its frames are processed as they are. For a better "
@@ -66,6 +68,7 @@ class Video(Clip):
             codec=codec.canonical_name,
             time_base=Fraction(time_base or 1 / rate),
             orientation=orientation,
+            has_other_tracks=has_other_tracks,
         )
 
     def frames(self) -> Iterator[Frame]:

@@ -1,0 +1,3 @@
+from outframe.cli import main
+
+main()

@@ -1,0 +1,77 @@
+"""The commands, and how a run ends when it is refused or stopped."""
+
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from outframe.cli.demo import demo
+from outframe.cli.expand import expand
+from outframe.errors import OutframeError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(demo)
+app.command(no_args_is_help=True)(expand)
+
+
+class _Stopped(BaseException):
+    """Unwinds the run, so that unfinished output is removed. Its argument is the signal."""
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"outframe {version('outframe')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _outframe(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Fill in the part of a video that the camera did not see."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command, and exit with its status."""
+    try:
+        with _stopping_on_signals():
+            app(arguments, prog_name="outframe")
+    except OutframeError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)
+    except MemoryError:
+        typer.echo("Error: Out of memory. Close other programs, or use smaller frames.", err=True)
+        sys.exit(1)
+    except _Stopped as stop:
+        typer.echo("Stopped. No unfinished output was left.", err=True)
+        sys.exit(128 + stop.args[0])
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    def stop(number: int, _: object) -> None:
+        if not isinstance(sys.exception(), _Stopped):  # a second Ctrl-C lets the clean-up finish
+            raise _Stopped(number)
+
+    numbers = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]  # nohup
+    previous = {number: signal.signal(number, stop) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

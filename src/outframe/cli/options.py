@@ -1,0 +1,64 @@
+"""The options that commands share, and the forms that their values take."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A video file or a folder of frames.")]
+Output = Annotated[
+    Path,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="OUTPUT",
+        help="A video file (.mp4, .mov, .mkv, .webm, .ts, .gif), or a folder if it has no suffix.",
+    ),
+]
+Rate = Annotated[
+    str | None,
+    typer.Option("--fps", metavar="RATE", help="Frames a second of a folder.  [default: 25]"),
+]
+Maps = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Also save each pixel's origin, age and confidence here."),
+]
+Engine = Annotated[str, typer.Option(metavar="NAME", help="What does the filling.")]
+Weights = Annotated[
+    Path | None, typer.Option(metavar="PATH", help="The engine's checkpoint, if it takes one.")
+]
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Where the engine runs, if it has a choice.")
+]
+Lossless = Annotated[
+    bool, typer.Option("--lossless", help="Keep every pixel that is not filled bit for bit.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier output.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show only warnings and errors.")]
+
+
+def parse_share(text: str) -> float:
+    """A fraction, from "20%" or "0.2". A bare 20 could mean either, and is refused."""
+    number = text.strip().removesuffix("%")
+    is_percentage = number != text.strip()
+    share = _number(number) / (100 if is_percentage else 1)
+    if not 0 <= share < (math.inf if is_percentage else 1):
+        raise typer.BadParameter(f"{text!r} is not a share. Write it as 20% or as 0.2.")
+    return share
+
+
+def parse_aspect(text: str) -> float:
+    """Width over height, from "16:9", "16/9", "16x9" or "2.39"."""
+    width, colon, height = text.replace("/", ":").replace("x", ":").partition(":")
+    across, down = _number(width), _number(height) if colon else 1
+    if not (across > 0 and down > 0 and 0 < across / down < math.inf):
+        raise typer.BadParameter(f"{text!r} is not a shape. Write it as 16:9 or as 2.39.")
+    return across / down
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan

@@ -1,0 +1,76 @@
+"""What a command shows while it works, and when it is done."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import cv2
+from rich.console import Console
+from rich.progress import BarColumn, Progress, ProgressColumn, Task
+from rich.text import Text
+
+from outframe import jobs
+
+_LOG_SECONDS = 10
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time: the progress bar replaces sys.stderr, to stay below what is printed.
+        print(f"Warning: {record.getMessage()}", file=sys.stderr)
+
+
+class _Status(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        return Text(_status(task))
+
+
+@contextmanager
+def showing_progress(*, quiet: bool = False) -> Iterator[jobs.Progress]:
+    """Show warnings and progress on standard error: a bar, or in a log a line now and then."""
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report its faults
+    console = Console(stderr=True)
+    animated = console.is_interactive and not quiet
+    bar = Progress(BarColumn(), _Status(), console=console, transient=True, disable=not animated)
+    identity = bar.add_task("", total=None)
+    (task,) = bar.tasks
+    logged = 0.0
+
+    def update(done: int, total: int) -> None:
+        nonlocal logged
+        bar.update(identity, completed=done, total=total)
+        if not (animated or quiet) and (task.elapsed or 0) >= logged + _LOG_SECONDS:
+            logged = task.elapsed or 0
+            print(_status(task), file=sys.stderr)
+
+    logger, handler = logging.getLogger("outframe"), _Warnings(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        with bar:
+            yield update
+    finally:
+        logger.removeHandler(handler)
+
+
+def summary(report: jobs.Report) -> str:
+    width, height = report.size
+    line = (
+        f"Wrote {report.output}: {report.frames} frame{'s' * (report.frames != 1)} of "
+        f"{width}x{height} in {report.seconds:.1f} s ({report.frames / report.seconds:.1f} fps)"
+    )
+    filled = report.recalled + report.invented
+    if not filled:
+        return f"{line}; there was nothing to fill."
+    share = round(100 * report.recalled / filled)
+    return f"{line}; the fill is {share}% recalled, {100 - share}% invented."
+
+
+def _status(task: Task) -> str:
+    if task.total is None or not task.completed:
+        return "Starting (the first run compiles the engine)"
+    count = f"{task.completed:.0f}/{task.total:.0f} frames"
+    if not task.speed or task.time_remaining is None:
+        return count
+    minutes, seconds = divmod(round(task.time_remaining), 60)
+    return f"{count}, {task.speed:.1f} fps, {minutes}:{seconds:02} left"

@@ -1,0 +1,43 @@
+"""Saving where each pixel came from."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from outframe.media import Clip
+from outframe.media.folder_output import frame_stems
+from outframe.media.staging import staged_folder, writing
+from outframe.media.stills import write_pixels
+from outframe.view import Origin, View
+
+_SUFFIXES = {"origin": ".png", "age": ".png", "confidence": ".tif"}
+_INDEX_NAME = "maps.json"
+_INDEX = {
+    "version": 1,
+    "origin": {origin.name.lower(): origin.value for origin in Origin},
+    "age": "frames",
+    "confidence": [0, 1],
+}
+
+
+@contextmanager
+def open_maps(
+    folder: Path, clip: Clip, *, overwrite: bool, protect: Iterable[Path]
+) -> Iterator[Callable[[View], None]]:
+    """Yield a function that saves the maps of the next frame of `clip`, without loss."""
+    stems = frame_stems(clip)
+    names = [f"{kind}/{stem}{suffix}" for kind, suffix in _SUFFIXES.items() for stem in stems]
+    inputs = [clip.path, *clip.files, *protect]
+    remaining = iter(stems)
+
+    def save(view: View) -> None:
+        stem = next(remaining)
+        with writing(folder):
+            for kind, suffix in _SUFFIXES.items():
+                write_pixels(staged / kind / f"{stem}{suffix}", getattr(view, kind))
+
+    with staged_folder(folder, [*names, _INDEX_NAME], overwrite=overwrite, inputs=inputs) as staged:
+        with writing(folder):
+            (staged / _INDEX_NAME).write_text(json.dumps(_INDEX, indent=2) + "\n")
+        yield save

@@ -1,0 +1,51 @@
+"""Writing a folder of frames."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+
+from outframe.media.clip import Clip
+from outframe.media.frame import Frame
+from outframe.media.layout import Layout
+from outframe.media.sequence import Sequence
+from outframe.media.staging import frame_stem
+from outframe.media.stills import kind_of, write_still
+
+
+class FolderOutput:
+    """An open folder. Paint the planes of `blank()`, then `save` it."""
+
+    def __init__(
+        self, folder: Path, names: list[str], source: Layout, size: tuple[int, int]
+    ) -> None:
+        self._paths = (folder / name for name in names)
+        self._size = size
+        self._layout = Layout(
+            "grey" if source.model == "grey" and not source.alpha else "rgb",
+            bits=8 * source.sample_type.itemsize,
+            floating=source.floating,
+            alpha=source.alpha,
+        )
+
+    def blank(self) -> Frame:
+        shape, layout = self._size[::-1], self._layout
+        self._next = Frame(tuple(np.empty(shape, layout.sample_type) for _ in layout.steps), layout)
+        return self._next
+
+    def save(self, time: Fraction, duration: Fraction) -> None:
+        write_still(next(self._paths), self._next)
+
+
+def frame_stems(clip: Clip) -> list[str]:
+    """What the frames of `clip` are called in an output folder: a sequence keeps its names."""
+    if isinstance(clip, Sequence):
+        return [file.stem for file in clip.files]
+    return [frame_stem(index) for index in range(clip.frame_count)]
+
+
+def frame_names(clip: Clip) -> list[str]:
+    """`frame_stems` with the suffix of a lossless format: the clip's own, where it is one."""
+    if isinstance(clip, Sequence) and kind_of(clip.files[0]) in (".png", ".tif", ".exr"):
+        return [file.name for file in clip.files]
+    return [stem + (".exr" if clip.layout.floating else ".png") for stem in frame_stems(clip)]
