@@ -17,7 +17,7 @@ from media import awkward
 from media.make_inputs import BT709, encode, save, save_folder
 
 from outframe import Camera, Expander, Origin
-from outframe.cli import reporting
+from outframe.cli import progress
 from outframe.cli.options import parse_aspect, parse_share
 from outframe.media import open_clip, write_video
 
@@ -136,12 +136,16 @@ def test_a_calibration_is_never_overwritten(inputs):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_leaves_nothing_behind(inputs, monkeypatch, number):
+@pytest.mark.parametrize("inside_compiled_code", [False, True])
+def test_a_signal_leaves_nothing_behind(inputs, monkeypatch, number, inside_compiled_code):
     step = Expander.step
 
     def interrupted(self, frame, timestamp):
         if timestamp > 0.1:
-            signal.raise_signal(number)
+            try:
+                signal.raise_signal(number)
+            except BaseException as error:
+                raise SystemError if inside_compiled_code else error from None
         return step(self, frame, timestamp)
 
     monkeypatch.setattr(Expander, "step", interrupted)
@@ -166,7 +170,7 @@ def test_running_out_of_space_leaves_nothing_behind(inputs, output):
 
 
 def test_progress_in_a_log_gives_speed_and_time_left(inputs, monkeypatch):
-    monkeypatch.setattr(reporting, "_LOG_SECONDS", 0)
+    monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
     result = outframe("expand", "in.mp4", "-o", "out.mp4")
     assert re.search(r"3/4 frames, [\d.]+ fps, \d+:\d\d left", result.err)
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from media.awkward import needs_ffmpeg, panning, probe, raw, shown
-from media.make_inputs import encode, ffmpeg, yuv
+from media.make_inputs import BT709, X264, encode, ffmpeg, tone, yuv
 from PIL import Image
 
 from outframe import InputError, OutputError
@@ -242,3 +242,38 @@ def test_write_video_refuses_other_shapes(frames, tmp_path):
     with pytest.raises(InputError, match=r"out\.mp4"):
         write_video("out.mp4", frames, rate=10)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("output", ["out.mp4", "out.mkv"])
+def test_lossless_output_keeps_the_pixel_aspect(output):
+    encode("in.mkv", panning(2, 64, 48), "-c:v ffv1", vf=f"{BT709},setsar=4/3")
+    rewrite("in.mkv", output, lossless=True)
+    assert probe(output)["streams"][0]["sample_aspect_ratio"] == "4:3"
+    assert raw(output, "-f", "rawvideo") == raw("in.mkv", "-f", "rawvideo")
+
+
+@pytest.mark.parametrize("name", ["in.h264", "in.avi", "in.mkv"])
+def test_streams_with_poor_times_keep_a_steady_rate(name):
+    clip = open_clip(encode(name, panning(12, 64, 48), rate="30000/1001"))
+    assert clip.rate == Fraction(30000, 1001)
+    intervals = np.diff([float(frame.time) for frame in clip.frames()])
+    np.testing.assert_allclose(intervals, 1001 / 30000, atol=0.001)
+
+
+def test_joined_recordings_whose_clock_restarts(tmp_path):
+    part = tmp_path / encode("part.ts", panning(24, 64, 48), f"{tone()} {X264} -c:a aac")
+    (tmp_path / "in.ts").write_bytes(part.read_bytes() * 2)
+    rewrite("in.ts", "out.mp4")
+    video, audio = probe("out.mp4")["streams"]
+    assert video["nb_frames"] == "48"
+    assert float(audio["duration"]) == pytest.approx(float(video["duration"]), abs=0.1)
+
+
+def test_chapters_and_title_are_kept(tmp_path):
+    chapter = "[CHAPTER]\nTIMEBASE=1/1000\nSTART=0\nEND=80\ntitle=One\n"
+    (tmp_path / "tags.txt").write_text(f";FFMETADATA1\ntitle=Drive\n{chapter}")
+    encode("in.mkv", panning(4, 64, 48), f"-i tags.txt -map_metadata 1 {X264}")
+    rewrite("in.mkv", "out.mp4")
+    found = probe("out.mp4", "-show_chapters", "-show_format")
+    assert found["format"]["tags"]["title"] == "Drive"
+    assert [chapter["tags"]["title"] for chapter in found["chapters"]] == ["One"]

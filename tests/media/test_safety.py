@@ -170,7 +170,7 @@ def test_a_folder_with_an_odd_file_is_refused(name, content, message):
 
 def test_frames_named_by_time_are_in_order():
     stems = ["9.75", "10", "10.125", "10.5"]
-    assert sorted(stems[::-1], key=frame_order) == stems
+    assert sorted(["10.5", "10", "10.125", "9.75"], key=frame_order) == stems
 
 
 def test_reading_ahead_is_bounded_and_stops():

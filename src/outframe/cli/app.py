@@ -63,8 +63,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 @contextmanager
 def _stopping_on_signals() -> Iterator[None]:
+    received: list[int] = []
+
     def stop(number: int, _: object) -> None:
-        if not isinstance(sys.exception(), _Stopped):  # a second Ctrl-C lets the clean-up finish
+        cleaning_up = bool(received) and sys.exception() is not None
+        received.append(number)
+        if not cleaning_up:
             raise _Stopped(number)
 
     numbers = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -72,6 +76,10 @@ def _stopping_on_signals() -> Iterator[None]:
     previous = {number: signal.signal(number, stop) for number in heeded}
     try:
         yield
+    except Exception as error:
+        if received:  # Numba wraps what is raised during a compiled call in a SystemError
+            raise _Stopped(received[0]) from error
+        raise
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)

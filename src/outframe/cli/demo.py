@@ -15,7 +15,7 @@ def demo(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Widen a rendered drive, and show it beside the truth."""
-    from outframe.cli.reporting import showing_progress
+    from outframe.cli.progress import showing_progress
     from outframe.demo import run_demo
 
     with showing_progress() as progress:

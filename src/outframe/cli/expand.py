@@ -58,7 +58,7 @@ def expand(
     quiet: options.Quiet = False,
 ) -> None:
     """Widen a video's field of view from its earlier frames."""
-    from outframe.cli.reporting import showing_progress, summary
+    from outframe.cli.progress import showing_progress, summary
     from outframe.jobs import expand_file
 
     with showing_progress(quiet=quiet) as progress:

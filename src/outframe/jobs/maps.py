@@ -7,7 +7,7 @@ from pathlib import Path
 
 from outframe.media import Clip
 from outframe.media.folder_output import frame_stems
-from outframe.media.staging import staged_folder, writing
+from outframe.media.staging import reporting, staged_folder
 from outframe.media.stills import write_pixels
 from outframe.view import Origin, View
 
@@ -33,11 +33,11 @@ def open_maps(
 
     def save(view: View) -> None:
         stem = next(remaining)
-        with writing(folder):
+        with reporting(folder):
             for kind, suffix in _SUFFIXES.items():
                 write_pixels(staged / kind / f"{stem}{suffix}", getattr(view, kind))
 
     with staged_folder(folder, [*names, _INDEX_NAME], overwrite=overwrite, inputs=inputs) as staged:
-        with writing(folder):
+        with reporting(folder):
             (staged / _INDEX_NAME).write_text(json.dumps(_INDEX, indent=2) + "\n")
         yield save

@@ -16,6 +16,7 @@ CONTAINERS = {
     ".ts": "mpegts",
     ".gif": "gif",
 }
+_LONG_GOP_BITS = (8, 10, 12)
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,21 @@ def choose_encoder(
     source_codec: str | None = None,
     lossless: bool = False,
     needs_alpha: bool = False,
+    square_pixels: bool = True,
 ) -> Encoder:
     """The encoder that keeps the most of `source`, at `size`, in the container `path` names."""
     container = CONTAINERS[path.suffix.lower()]
     if source.floating:
         raise _cannot(path, "floating-point frames without clipping them", "a folder")
     if container == "matroska" and (lossless or needs_alpha or source_codec == "ffv1"):
-        return _ffv1(source)
+        # PyAV cannot give Matroska a pixel aspect; only H.264 and HEVC carry their own.
+        if square_pixels:
+            return _ffv1(source)
+        if needs_alpha or source.alpha or source.bits not in _LONG_GOP_BITS:
+            raise _cannot(path, "these frames with pixels that are not square", "a .mov file")
+        lossless = True
+    if container == "webm" and not square_pixels:
+        raise _cannot(path, "pixels that are not square", "an .mp4 or .mkv file")
     if container == "mov" and not lossless and (needs_alpha or source_codec == "prores"):
         return _prores(source)
     if needs_alpha:
@@ -59,12 +68,12 @@ def choose_encoder(
         speed = {"deadline": "realtime", "cpu-used": "7", "row-mt": "1"}
         return Encoder("libvpx-vp9", layout, quality | speed)
     if not is_aligned(size, layout) or layout.chroma_step == (1, 2):
-        layout = replace(layout, chroma_step=(1, 1))  # all that x264 and x265 take at odd sizes
+        layout = replace(layout, chroma_step=(1, 1))  # x264 and x265 take neither
     if layout.bits > 8:
         # With B-frames, x265 gives clips of one or two frames broken decoding times.
         settings = f"log-level=none:bframes=0:{'lossless=1' if lossless else 'crf=14'}"
         return Encoder("libx265", layout, {"preset": "ultrafast", "x265-params": settings})
-    options = {"preset": "veryfast"} | ({"qp": "0"} if lossless else {"crf": "15"})
+    options = {"preset": "superfast"} | ({"qp": "0"} if lossless else {"crf": "15"})
     if layout.model == "rgb":
         return Encoder("libx264rgb", layout, options, "bgr0")
     return Encoder("libx264", layout, options)
@@ -72,7 +81,7 @@ def choose_encoder(
 
 def _long_gop_layout(path: Path, source: Layout, lossless: bool) -> Layout:
     """The nearest layout that H.264, HEVC and VP9 have."""
-    if lossless and (source.bits not in (8, 10, 12) or source.alpha):
+    if lossless and (source.bits not in _LONG_GOP_BITS or source.alpha):
         what = "transparency" if source.alpha else f"{source.bits} bits a sample"
         raise _cannot(path, f"{what} without loss", "an .mkv file or a folder")
     if lossless:

@@ -13,7 +13,7 @@ from outframe.media.clip import check_size, parse_rate
 from outframe.media.encoders import CONTAINERS, choose_encoder
 from outframe.media.layout import Layout
 from outframe.media.painting import Patch, paint
-from outframe.media.staging import staged_file, writing
+from outframe.media.staging import reporting, staged_file
 from outframe.media.threads import Background
 from outframe.media.video_output import VideoOutput, open_video_output
 
@@ -32,7 +32,7 @@ def write_video(
 
     def encode(output: VideoOutput, index: int, image: Image) -> None:
         paint(output.blank(), Patch(image))
-        with writing(path):
+        with reporting(path):
             output.save(index / rate, 1 / rate)
 
     with staged_file(path, overwrite=overwrite) as file:

@@ -25,7 +25,7 @@ def name_pattern(path: Path) -> str:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def reporting(path: Path) -> Iterator[None]:
     """Report what the system or FFmpeg refuses as a failure to write `path`."""
     try:
         yield
@@ -39,7 +39,7 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def staged_file(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a hidden path to write. It becomes `path` if the block succeeds, and goes if not."""
-    with writing(path):
+    with reporting(path):
         target = Path(os.path.realpath(path))
         _refuse_inputs([target], inputs)
         if target.exists() and not target.is_file():
@@ -48,7 +48,7 @@ def staged_file(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> 
             raise _exists(path)
     with _scratch(path, target.parent) as scratch:
         yield scratch / target.name
-        with writing(path):
+        with reporting(path):
             if target.exists() and not overwrite:
                 raise _exists(path)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +64,7 @@ def staged_folder(
     In an existing folder, files of those names are replaced, and the rest of an earlier sequence
     that outframe named is removed. Nothing else is touched.
     """
-    with writing(path):
+    with reporting(path):
         target = Path(os.path.realpath(path))
         if target.exists() and not target.is_dir():
             raise OutputError(f"{path} exists and is not a folder. Choose another output.")
@@ -74,11 +74,11 @@ def staged_folder(
             raise _exists(path)
         _refuse_leftovers(target, earlier, names)
     with _scratch(path, target) as scratch:
-        with writing(path):
+        with reporting(path):
             for folder in {Path(name).parent for name in names}:
                 (scratch / "new" / folder).mkdir(parents=True, exist_ok=True)
         yield scratch / "new"
-        with writing(path):
+        with reporting(path):
             if not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 (scratch / "new").rename(target)
@@ -91,7 +91,7 @@ def staged_folder(
 @contextmanager
 def _scratch(path: Path, near: Path) -> Iterator[Path]:
     """A hidden folder on the output's file system, so that a rename completes the output."""
-    with writing(path):
+    with reporting(path):
         home = next(folder for folder in (near, *near.parents) if folder.exists())
         scratch = tempfile.TemporaryDirectory(
             ".partial", ".outframe-", home, ignore_cleanup_errors=True

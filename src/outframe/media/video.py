@@ -10,6 +10,7 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Disposition
 
 from outframe.errors import InputError
@@ -41,10 +42,7 @@ class Video(Clip):
             if first is None:
                 raise _damaged(path, "it holds no complete frame")
             check_size(path, (first.width, first.height))
-            rate = Fraction(stream.average_rate or stream.guessed_rate or 25)
-            # Matroska's millisecond clock blurs the average of a steady rate.
-            if stream.guessed_rate and abs(stream.guessed_rate / rate - 1) < 0.001:
-                rate = Fraction(stream.guessed_rate)
+            rate = _rate_of(stream)
             aspect = Fraction(stream.sample_aspect_ratio or 1)
             codec, time_base = stream.codec_context.codec, stream.time_base
             has_other_tracks = bool(container.streams.audio or container.streams.subtitles)
@@ -120,6 +118,14 @@ def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
     raise InputError(f"{path} has no video track. Give a video file or a folder of frames.")
 
 
+def _rate_of(stream: av.VideoStream) -> Fraction:
+    guessed = Fraction(stream.guessed_rate or stream.average_rate or 25)
+    average = Fraction(stream.average_rate or guessed)
+    # A bare stream has no true average, and a millisecond clock blurs that of a steady rate.
+    is_bare = Flags.no_timestamps in Flags(stream.container.format.flags)
+    return guessed if is_bare or abs(guessed / average - 1) < 0.001 else average
+
+
 def _decoded(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
     # The decoder is left without frame threads, with which it drops damaged frames silently.
     # A recording can begin with packets that depend on a key frame it lacks.
@@ -152,7 +158,8 @@ def _count_frames(path: Path, rate: Fraction) -> int:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
             if packet.stream_index != stream.index or not packet.size:
                 continue
-            if packet.is_corrupt:
+            # In a transport stream the flag also marks the harmless joint of two recordings.
+            if packet.is_corrupt and container.format.name != "mpegts":
                 raise _damaged(path, f"frame {stored} is incomplete")
             started = started or packet.is_keyframe
             stored += 1

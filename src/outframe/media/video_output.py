@@ -1,10 +1,9 @@
 """Encoding a video file, with the other tracks of its source."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import av
 from av.codec.context import Flags, ThreadType
@@ -17,7 +16,7 @@ from outframe.errors import OutputError
 from outframe.media.encoders import CONTAINERS, Encoder
 from outframe.media.frame import Frame, planes_of
 from outframe.media.orientation import UPRIGHT, Orientation
-from outframe.media.staging import writing
+from outframe.media.staging import reporting
 from outframe.media.video import Video, open_container, picture_stream
 
 # Tags that describe the source's encoding, and would be false of the output.
@@ -112,7 +111,7 @@ def open_video_output(
     options = {"movflags": "+faststart"} if name in ("mp4", "mov") else {}
     with ExitStack() as stack:
         original = stack.enter_context(open_container(source.path)) if source else None
-        with writing(path):
+        with reporting(path):
             container = av.open(str(file), "w", name, container_options=options)
             stack.callback(_abandon, container)
             output = VideoOutput(container, encoder, size, rate, source, orientation)
@@ -120,7 +119,7 @@ def open_video_output(
                 output.copy_from(original, source.path, path)
             _start(container, path, size)
         yield output
-        with writing(path):
+        with reporting(path):
             output.finish()
 
 
@@ -141,24 +140,37 @@ class _Tracks:
                 copy = container.add_stream_from_template(stream)
             except ValueError as error:
                 kind = source.suffix if source.suffix.lower() in CONTAINERS else ".mkv"
+                cure = "Convert that track" if kind == path.suffix else f"Write a {kind} file"
                 raise OutputError(
                     f"{path} cannot hold the {stream.name} {stream.type} track of {source}. "
-                    f"Write a {kind} file instead, or a folder for the pictures alone."
+                    f"{cure}, or write a folder for the pictures alone."
                 ) from error
             copy.metadata.update(stream.metadata)
             copy.disposition = stream.disposition
             self._copies[stream.index] = copy
         packets = original.demux() if self._copies else iter(())
-        self._packets = (p for p in packets if p.size and p.stream_index in self._copies)
-        self._waiting: av.Packet[Any] | None = next(self._packets, None)
+        self._packets = _in_order(p for p in packets if p.size and p.stream_index in self._copies)
+        self._waiting = next(self._packets, None)
 
     def copy_until(self, time: Fraction | float) -> None:
-        while (packet := self._waiting) is not None and (
-            packet.dts or 0
-        ) * packet.time_base <= time:
+        while (packet := self._waiting) is not None:
+            if (packet.dts or 0) * packet.time_base > time:
+                return
             packet.stream = self._copies[packet.stream_index]
             self._container.mux(packet)
             self._waiting = next(self._packets, None)
+
+
+def _in_order(packets: Iterable["av.Packet[Stream]"]) -> Iterator["av.Packet[Stream]"]:
+    """Delay a packet whose time steps back, as in joined recordings: muxers would refuse it."""
+    latest: dict[int, tuple[int, int]] = {}
+    for packet in packets:
+        if packet.dts is not None:
+            start, duration = latest.get(packet.stream_index, (packet.dts - 1, 0))
+            if packet.dts < start or (packet.dts == start and packet.stream.type == "audio"):
+                packet.dts = packet.pts = start + duration
+            latest[packet.stream_index] = packet.dts, packet.duration or 1
+        yield packet
 
 
 def _start(container: OutputContainer, path: Path, size: tuple[int, int]) -> None:

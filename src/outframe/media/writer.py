@@ -14,7 +14,7 @@ from outframe.media.frame import Frame
 from outframe.media.layout import RGB_MATRIX, Layout
 from outframe.media.orientation import UPRIGHT
 from outframe.media.painting import Patch, clear, is_aligned, paint, place
-from outframe.media.staging import staged_file, staged_folder, writing
+from outframe.media.staging import reporting, staged_file, staged_folder
 from outframe.media.threads import Background
 from outframe.media.video import Video
 from outframe.media.video_output import VideoOutput, open_video_output
@@ -62,7 +62,7 @@ def open_writer(
             place(canvas, frame, (left, top))
         for patch in patches:
             paint(canvas, patch, exact=lossless, matte=layer)
-        with writing(path):
+        with reporting(path):
             output.save(frame.time, frame.duration)
 
     with ExitStack() as stack:
@@ -131,6 +131,7 @@ def _open_video(
         source_codec=source.codec if source else None,
         lossless=lossless,
         needs_alpha=layer,
+        square_pixels=clip.pixel_aspect == 1,
     )
     if clip.layout.alpha and not encoder.layout.alpha and not (source and source.codec == "gif"):
         log.warning("%s does not keep the transparency of %s.", path, clip.path)
