@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Image = NDArray[Any]  # (H, W, 3) RGB: uint8, uint16, or float32 with white at 1
 Mask = NDArray[np.bool_]  # (H, W); True marks what is to be filled, unless a name says otherwise
-Floats = NDArray[np.float32]
+Floats = NDArray[Any]  # float32; left open because OpenCV's annotations drop the element type
 Doubles = NDArray[np.float64]
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -44,6 +44,8 @@ def meanwhile(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Ca
 
     If no core has taken it up by then, the waiting thread runs it, so nesting cannot deadlock.
     """
+    if cv2.getNumThreads() <= 1:
+        return partial(function, *args, **kwargs)
     future: Future[T] = _pool().submit(function, *args, **kwargs)
     return lambda: function(*args, **kwargs) if future.cancel() else future.result()
 

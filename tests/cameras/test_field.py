@@ -26,7 +26,9 @@ def test_margins_scale_each_field_angle_and_are_even(camera, by):
     margins = margins_by(camera, by)
     expected = np.multiply(camera.field_of_view, 1 + by)
     assert camera.padded(margins).field_of_view == pytest.approx(expected, abs=0.6)
-    assert all(type(side) is int and side > 0 and side % 2 == 0 for side in margins)
+    assert all(type(side) is int and side > 0 for side in margins)
+    canvas = camera.padded(margins)
+    assert not any(n % 2 for n in (margins.left, margins.top, canvas.width, canvas.height))
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ class Margins(NamedTuple):
 def margins_by(camera: Camera, by: float) -> Margins:
     """The margins that make each field angle `1 + by` times as large.
 
-    All four are even, so that an even size stays even and 4:2:0 chroma stays aligned.
+    The left and top ones are even, and so is the canvas, as 4:2:0 video needs.
     """
     if not 0 <= by < math.inf:
         raise InputError(f"Cannot widen by {by:.0%}. Give a share of 0 or more, such as 20%.")
@@ -39,6 +39,8 @@ def margins_by(camera: Camera, by: float) -> Margins:
         )
     least = 2 if by else 0
     (left, right), (top, bottom) = np.maximum(2 * np.rint(growth / 2), least).tolist()
+    if by:
+        right, bottom = right + camera.width % 2, bottom + camera.height % 2
     return _checked(camera.width, camera.height, (left, top, right, bottom), request)
 
 

@@ -68,6 +68,7 @@ def expand_file(
         aspect=None if aspect is None else aspect / clip.pixel_aspect,
         mask=hole,
         max_age=max_age,
+        calibrated=calibration is not None or fov is not None,
         engine=engine,
         weights=weights,
         device=device,

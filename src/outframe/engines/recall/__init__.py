@@ -1,0 +1,1 @@
+"""The default engine: geometry and propagation, with nothing to download."""

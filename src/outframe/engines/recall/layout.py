@@ -1,0 +1,105 @@
+"""The small grid on which a canvas's motion is worked out."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from outframe.arrays import Floats, Image, Mask, white_level
+from outframe.cameras import Camera
+from outframe.jit import kernel
+from outframe.motion.rays import Lens, tabulate
+from outframe.simd import pixel, store, total
+
+_WORKING_PIXELS = 110_000  # of the seen part
+_BORDER = 4
+_SEAM = 5
+_SMALLEST_SIDE = 48
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A working pixel is the mean of `factor` x `factor` canvas pixels.
+
+    The working canvas starts `border` of them before the real one, and the window is the box
+    within it that holds everything seen.
+    """
+
+    factor: int
+    border: int
+    hole: Mask  # on the canvas
+    seen: Mask  # on the working canvas: nothing in the block is hidden
+    wanted: Mask  # the working hole, and a seam of seen pixels along it
+    window: tuple[slice, slice]
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        """The window's (left, top) on the working canvas."""
+        return self.window[1].start, self.window[0].start
+
+    @property
+    def window_start(self) -> tuple[int, int]:
+        """The window's (left, top) on the real canvas, where it may be negative."""
+        left, top = self.corner
+        return self.factor * (left - self.border), self.factor * (top - self.border)
+
+    def lens(self, camera: Camera) -> Lens:
+        """The canvas's camera, tabulated for the window's nodes."""
+        spacing = 2 * self.factor
+        first_node = np.array(self.window_start) + self.factor - 0.5
+        corner, size = np.array(self.corner), np.array(self.seen.shape[::-1])
+        rows, columns = self.seen[self.window].shape
+        return tabulate(
+            lambda rays: (camera.project(rays) - first_node) / spacing,
+            lambda nodes: camera.unproject(nodes * spacing + first_node),
+            (rows // 2, columns // 2),
+            (*(-corner / 2), *((size - corner) / 2)),
+        )
+
+    def shrink(self, canvas: Image) -> Floats:
+        """The window as RGBA from 0 to 255, with all four 0 where unseen."""
+        seen = np.ascontiguousarray(self.seen[self.window])
+        small = np.zeros((*seen.shape, 4), np.float32)
+        scale = 255 / (white_level(canvas) * self.factor**2)
+        _shrink(canvas, seen, *self.window_start, self.factor, scale, small)
+        return small
+
+
+def plan(hole: Mask) -> Layout:
+    factor = max(1, round(np.sqrt(np.count_nonzero(~hole) / _WORKING_PIXELS)))
+    blocks = [-(-side // factor) for side in hole.shape]
+    shape = [max(-(-(count + 2 * _BORDER) // 8) * 8, _SMALLEST_SIDE) for count in blocks]
+    whole = cv2.dilate(hole.view(np.uint8), np.ones((factor, factor)), anchor=(0, 0), borderValue=1)
+    seen = np.zeros(shape, bool)
+    seen[_BORDER : _BORDER + blocks[0], _BORDER : _BORDER + blocks[1]] = (
+        whole[::factor, ::factor] == 0
+    )
+    wanted = cv2.dilate((~seen).view(np.uint8), np.ones((2 * _SEAM + 1,) * 2)) > 0
+
+    left, top, width, height = cv2.boundingRect(seen.view(np.uint8))
+    window = _span(top, height, shape[0]), _span(left, width, shape[1])
+    return Layout(factor, _BORDER, hole, seen, wanted, window)
+
+
+def _span(start: int, length: int, limit: int) -> slice:
+    """A slice around this run with a small margin, whose length is a multiple of 8."""
+    size = min(max(-(-(length + 4) // 8) * 8, _SMALLEST_SIDE), limit)
+    first = min(max(start - (size - length) // 2, 0), limit - size)
+    return slice(first, first + size)
+
+
+@kernel
+def _shrink(
+    canvas: Image, seen: Mask, left: int, top: int, factor: int, scale: float, small: Floats
+) -> None:
+    for i in range(len(seen)):
+        for j in range(seen.shape[1]):
+            if seen[i, j]:
+                colour = pixel(0, 0, 0, 0)
+                for y in range(top + i * factor, top + (i + 1) * factor):
+                    for x in range(left + j * factor, left + (j + 1) * factor):
+                        colour = colour + pixel(
+                            canvas[y, x, 0], canvas[y, x, 1], canvas[y, x, 2], 0
+                        )
+                if np.isfinite(total(colour)):
+                    store(small, i, j, colour * scale + pixel(0, 0, 0, 1))

@@ -1,0 +1,163 @@
+"""Widening a camera's view, or closing a fixed hole in it."""
+
+import math
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outframe.arrays import Image, Mask
+from outframe.cameras import Camera, Margins, margins_by, margins_to_aspect
+from outframe.engines import LiveEngine, check_choice, live_engine
+from outframe.errors import InputError
+from outframe.validation import as_frame, as_mask, as_pose, size_of
+from outframe.view import View
+
+_DEFAULT_BY = 0.2
+_DEFAULT_DEGREES = 75
+_DEFAULT_INTERVAL = 1 / 30
+
+
+def default_camera(width: int, height: int) -> Camera:
+    """The lens assumed when none is given: a pinhole, 75 degrees along its longer side."""
+    focal = max(width, height) / 2 / math.tan(math.radians(_DEFAULT_DEGREES / 2))
+    return Camera.pinhole(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+
+class Expander:
+    """Fills what a camera does not see from what it saw earlier, one frame at a time.
+
+    Args:
+        camera: The lens and size of the frames. With None, the lens is learned from the footage.
+        by: Widen each field angle by this fraction: 0.2, unless `aspect` or `mask` is given.
+        aspect: Instead, widen or heighten the picture to this width over height.
+        mask: (H, W) at the frames' size, True where they are to be filled.
+        max_age: Seconds after which a frame is forgotten.
+        calibrated: False if `camera` is a guessed pinhole, to be improved from the footage.
+        engine: The engine's name.
+        weights: The engine's checkpoint, if it takes one.
+        device: Where the engine runs, if it has a choice.
+    """
+
+    def __init__(
+        self,
+        camera: Camera | None = None,
+        *,
+        by: float | None = None,
+        aspect: float | None = None,
+        mask: ArrayLike | None = None,
+        max_age: float = 3.0,
+        calibrated: bool = True,
+        engine: str = "recall",
+        weights: str | PathLike[str] | None = None,
+        device: str | None = None,
+    ) -> None:
+        check_choice(engine, weights, device)
+        if by is not None and aspect is not None:
+            raise InputError("Both a rate and an aspect are given. Choose one way to widen.")
+        if not max_age > 0:
+            raise InputError(f"The greatest age is {max_age}. Give a positive number of seconds.")
+        self._by = _DEFAULT_BY if by is None and aspect is None and mask is None else by
+        self._aspect, self._max_age = aspect, max_age
+        self._mask = None if mask is None else as_mask(mask)
+        self._canvas: tuple[Camera, Margins, Mask, LiveEngine] | None = None
+        self._first: Image | None = None
+        self._time = 0.0
+        self._calibrated = calibrated and camera is not None
+        if camera is None and self._mask is not None:
+            camera = default_camera(*self._mask.shape[::-1])
+        if camera is not None:
+            self._lay_out(camera)
+
+    @property
+    def camera(self) -> Camera:
+        """The canvas's camera."""
+        return self._laid_out()[0]
+
+    @property
+    def margins(self) -> Margins:
+        """The pixels that the canvas adds on each side of a frame."""
+        return self._laid_out()[1]
+
+    @property
+    def hole(self) -> Mask:
+        """True where the canvas is filled."""
+        return self._laid_out()[2]
+
+    def step(
+        self, frame: ArrayLike, timestamp: float | None = None, pose: ArrayLike | None = None
+    ) -> View:
+        """Fill one frame.
+
+        Args:
+            frame: (H, W, 3) RGB: uint8, uint16, or float32 with white at 1. Not modified or kept.
+            timestamp: In seconds. Without it, frames count as 1/30 s apart. One that is no later
+                than the last starts afresh.
+            pose: 4x4 camera-to-world (x right, y down, z forward), in any unit of length.
+        """
+        image = as_frame(frame, like=self._first)
+        if self._canvas is None:
+            self._lay_out(default_camera(image.shape[1], image.shape[0]))
+        _, (left, top, right, bottom), hole, engine = self._laid_out()
+        canvas = np.empty((*hole.shape, 3), image.dtype)
+        sensor = canvas[top : len(hole) - bottom, left : hole.shape[1] - right]
+        if sensor.shape != image.shape:
+            raise InputError(
+                f"A frame is {size_of(image)}, but the camera or mask is {size_of(sensor)}. "
+                "Resize the frames, or pass camera.fitted_to(width, height)."
+            )
+        time = self._time + _DEFAULT_INTERVAL if timestamp is None else float(timestamp)
+        if not math.isfinite(time):
+            raise InputError(f"A timestamp is {time}. Give seconds, or None.")
+        matrix = None if pose is None else as_pose(pose)
+        sensor[:] = image
+        self._first, self._time = np.broadcast_to(np.zeros((), image.dtype), image.shape), time
+        return engine.step(canvas, time, matrix)
+
+    def reset(self) -> None:
+        """Forget all earlier frames."""
+        self._first = None
+        if self._canvas:
+            self._canvas[3].reset()
+
+    def _lay_out(self, sensor: Camera) -> None:
+        mask = np.zeros((sensor.height, sensor.width), bool) if self._mask is None else self._mask
+        if mask.shape != (sensor.height, sensor.width):
+            raise InputError(
+                f"The mask is {size_of(mask)}, but the camera is {sensor.width}x{sensor.height}. "
+                "Give both at the size of the frames."
+            )
+        if mask.all():
+            raise InputError("The mask hides every pixel. Is it inverted? True marks what to fill.")
+        margins = Margins(0, 0, 0, 0)
+        if self._by is not None:
+            margins = margins_by(sensor, self._by)
+        elif self._aspect is not None:
+            margins = margins_to_aspect(sensor.width, sensor.height, self._aspect)
+        left, top, right, bottom = margins
+        hole = np.pad(mask, ((top, bottom), (left, right)), constant_values=True)
+        camera = sensor.padded(margins)
+        self._canvas = (
+            camera,
+            margins,
+            hole,
+            live_engine(camera, hole, max_age=self._max_age, calibrated=self._calibrated),
+        )
+
+    def _laid_out(self) -> tuple[Camera, Margins, Mask, LiveEngine]:
+        if self._canvas is None:
+            raise InputError(
+                "With no camera and no mask, the canvas is unknown until the first frame."
+            )
+        return self._canvas
+
+
+def expand(
+    frames: Iterable[ArrayLike], camera: Camera | None = None, *, lookahead: int = 0, **options: Any
+) -> Iterator[View]:
+    """Yield a view for each frame, never reading ahead. The options are `Expander`'s."""
+    if lookahead != 0:
+        raise InputError(f"A look-ahead of {lookahead} is not supported. Give 0.")
+    return map(Expander(camera, **options).step, frames)

@@ -1,0 +1,1 @@
+"""Making pixels for a hole: warping, blending and spatial synthesis."""

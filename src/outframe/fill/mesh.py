@@ -1,0 +1,179 @@
+"""Drawing a past frame into the present view, as a mesh over its depth map.
+
+Fragments do not overwrite each other. They add up, weighted by how well their position is known
+and by nearness, so that several frames vote on a colour and near things cover far ones.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outframe.arrays import Floats
+from outframe.jit import inline, kernel
+from outframe.motion.rays import Lens, dot, moved, project
+from outframe.simd import Vector, accumulate, lane, load_pixel, pixel, sample_pixel, store
+
+Cells = NDArray[np.int16]  # (n, 2): the row and column of each cell's top-left node
+
+
+class Votes(NamedTuple):
+    """(H, W, 4) sums over the fragments that landed on each pixel."""
+
+    colour: Floats  # weighted red, green and blue, then the weight
+    moments: Floats  # weighted squared colour, position variance, nothing, then plain trust
+    leader: Floats  # the heaviest fragment's x and y in its frame, that frame's slot, its weight
+    slopes: Floats  # how that x and y change across, and then down
+
+
+def no_votes(shape: tuple[int, ...]) -> Votes:
+    return Votes(*np.zeros((4, *shape[:2], 4), np.float32))
+
+
+@inline
+def _vertex(
+    lens: Lens, motion: Floats, depth: Floats, i: int, j: int, steps: float, corner: tuple[int, int]
+) -> Vector:
+    """A node's (x, y) on the canvas, its nearness there, and the variance of that position."""
+    ray, state = load_pixel(lens.rays, i, j), load_pixel(depth, i, j)
+    own_x, own_y = lane(state, 2), lane(state, 3)
+    drifted = ray
+    if own_x != 0:
+        drifted = ray + (ray - sample_pixel(lens.rays, i - own_y, j - own_x)) * steps
+    point = moved(motion, drifted, lane(state, 0))
+    x, y, distance = project(lens, point)
+    travel = load_pixel(motion, 3, 0)
+    sideways = (dot(travel, travel) - dot(travel, point) ** 2 / distance**2) / distance**2
+    step = load_pixel(lens.rays, i, j + (1 if j == 0 else -1)) - ray
+    parallax = 4 * sideways / dot(step, step)
+    variance = parallax * (1 / lane(state, 1) + 0.001 * lane(state, 0) ** 2)
+    variance += 0.03 * steps + 0.2
+    return pixel(
+        2 * x + 0.5 + corner[0], 2 * y + 0.5 + corner[1], lane(state, 0) / distance, variance
+    )
+
+
+@kernel
+def draw(
+    votes: Votes,
+    wanted: NDArray[np.bool_],
+    corner: tuple[int, int],
+    lens: Lens,
+    motion: Floats,
+    colour: Floats,
+    depth: Floats,
+    cells: Cells,
+    slot: int,
+    age: int,
+    steps: float,
+    unit: float,
+    gain: float,
+) -> tuple[Cells, int]:
+    """Add one frame's cells to `votes`, but for those that land where nothing is `wanted`.
+
+    Args:
+        corner: Where the frame's own grid starts on the canvas.
+        motion: From the frame's camera to the present one, laid out by `rays.columns`.
+        steps: For how many of its own intervals its moving things have gone on.
+        unit: Brings its nearness to the scale that all frames share.
+
+    Returns:
+        The cells still worth keeping, and the number of pixels that they touched.
+    """
+    kept = np.empty_like(cells)
+    count = touched = 0
+    height, width = wanted.shape
+    top_right = bottom_right = pixel(0, 0, 0, 0)
+    for n in range(len(cells)):
+        i, j = int(cells[n, 0]), int(cells[n, 1])
+        if n and cells[n - 1, 0] == i and cells[n - 1, 1] == j - 1:
+            top_left, bottom_left = top_right, bottom_right
+        else:
+            top_left = _vertex(lens, motion, depth, i, j, steps, corner)
+            bottom_left = _vertex(lens, motion, depth, i + 1, j, steps, corner)
+        top_right = _vertex(lens, motion, depth, i, j + 1, steps, corner)
+        bottom_right = _vertex(lens, motion, depth, i + 1, j + 1, steps, corner)
+        centre = (top_left + top_right + bottom_left + bottom_right) * 0.25
+        x, y = lane(centre, 0), lane(centre, 1)
+        inside = 0 <= x < width and 0 <= y < height
+        if inside and not wanted[int(y), int(x)]:
+            continue  # back in plain view, where a newer frame has it
+        if x == x or age < 30:  # far off the canvas, it is kept for a while in case of a turn back
+            kept[count, 0], kept[count, 1] = i, j
+            count += 1
+        if not (-8 < x < width + 8 and -8 < y < height + 8):
+            continue
+
+        across = (top_right - top_left + bottom_right - bottom_left) * 0.25
+        down = (bottom_left - top_left + bottom_right - top_right) * 0.25
+        area = lane(across, 0) * lane(down, 1) - lane(across, 1) * lane(down, 0)
+        stretch = lane(across * across + down * down, 0) + lane(across * across + down * down, 1)
+        if not (area > 0.05 and stretch < 200):
+            continue
+        # An enlarged cell is blurred, and a sheared one spans a gap between two surfaces.
+        variance = lane(centre, 3) + 0.1 * max(stretch - 2, 0.0) + 0.3 * (stretch - 2 * area)
+        speed = abs(depth[i, j, 2]) + abs(depth[i, j, 3])
+        front = max(lane(centre, 2) * unit, 0.0) + 0.09 + 0.5 * min(speed, 2.0)
+        weight = front * np.sqrt(front) / (variance * variance)
+        traits = pixel(weight, variance + 0.06 * (speed * steps) ** 2, gain, slot)
+        upper, lower = (top_left, top_right, bottom_left), (bottom_right, bottom_left, top_right)
+        touched += _triangle(votes, colour, upper, pixel(2 * j + 0.5, 2 * i + 0.5, 2, 0), traits)
+        touched += _triangle(votes, colour, lower, pixel(2 * j + 2.5, 2 * i + 2.5, -2, 0), traits)
+    return kept[:count], touched
+
+
+@inline
+def _triangle(
+    votes: Votes,
+    colour: Floats,
+    corners: tuple[Vector, Vector, Vector],
+    source: Vector,
+    traits: Vector,
+) -> int:
+    """Draw a right triangle of `colour`, and count its pixels.
+
+    Args:
+        corners: Where its apex, the end of its level leg and that of its upright leg land.
+        source: The apex's x and y in `colour`, and the signed length of the legs.
+        traits: Its weight, position variance, gain and slot.
+    """
+    apex, beside, below = corners
+    x0, y0 = lane(apex, 0), lane(apex, 1)
+    ax, ay = lane(beside - apex, 0), lane(beside - apex, 1)
+    bx, by = lane(below - apex, 0), lane(below - apex, 1)
+    area, zero = ax * by - ay * bx, np.float32(0)
+    if area < 0.05:
+        return 0
+    height, width = votes.colour.shape[:2]
+    left, right = int(np.ceil(x0 + min(ax, bx, zero))), int(x0 + max(ax, bx, zero))
+    top, bottom = int(np.ceil(y0 + min(ay, by, zero))), int(y0 + max(ay, by, zero))
+    slopes = pixel(by, -ay, -bx, ax) / area
+    weight, variance, gain, side = (
+        lane(traits, 0),
+        lane(traits, 1),
+        lane(traits, 2),
+        lane(source, 2),
+    )
+    touched = 0
+    for y in range(max(top, 0), min(bottom + 1, height)):
+        for x in range(max(left, 0), min(right + 1, width)):
+            dx, dy = np.float32(x) - x0, np.float32(y) - y0
+            u = lane(slopes, 0) * dx + lane(slopes, 2) * dy
+            v = lane(slopes, 1) * dx + lane(slopes, 3) * dy
+            if (min(u, v) < -1e-3) | (u + v > 1.001):
+                continue
+            at_x, at_y = lane(source, 0) + side * u, lane(source, 1) + side * v
+            sample = sample_pixel(colour, at_y, at_x) * pixel(gain, gain, gain, 1)
+            cover = lane(sample, 3)
+            if cover < 0.3:
+                continue
+            share, squared = weight * cover, dot(sample, sample) / cover - cover
+            accumulate(votes.colour, y, x, sample * weight)
+            accumulate(
+                votes.moments, y, x, pixel(weight * squared, share * variance, 0, cover / variance)
+            )
+            if share > votes.leader[y, x, 3]:
+                store(votes.leader, y, x, pixel(at_x, at_y, lane(traits, 3), share))
+                store(votes.slopes, y, x, slopes * side)
+            touched += 1
+    return touched

@@ -1,0 +1,42 @@
+"""Moving between grids of different fineness. Cell centres lie at whole numbers."""
+
+import cv2
+import numpy as np
+
+from outframe.arrays import Array, Floats
+
+
+def positions(shape: tuple[int, ...]) -> Floats:
+    """(h, w, 2): the (x, y) of every cell of a grid."""
+    grid = np.empty((*shape[:2], 2), np.float32)
+    grid[..., 0], grid[..., 1] = np.arange(shape[1]), np.arange(shape[0])[:, None]
+    return grid
+
+
+def enlarged(values: Array, factor: int, shape: tuple[int, ...]) -> Array:
+    """Interpolate onto a grid `factor` times as fine, and cut or extend that to `shape`."""
+    fine = cv2.resize(values, None, fx=factor, fy=factor)
+    return window(fine, 0, 0, shape)
+
+
+def reduced(values: Array, factor: int) -> Array:
+    """The mean of each `factor` x `factor` block."""
+    size = values.shape[1] // factor, values.shape[0] // factor
+    return cv2.resize(values, size, interpolation=cv2.INTER_AREA)
+
+
+def window(
+    values: Array, left: int, top: int, shape: tuple[int, ...], out: Array | None = None
+) -> Array:
+    """A copy of the part with this corner and shape; edge values stand for what lies beyond."""
+    right, bottom = left + shape[1], top + shape[0]
+    inside = values[max(top, 0) : bottom, max(left, 0) : right]
+    below, after = max(bottom - values.shape[0], 0), max(right - values.shape[1], 0)
+    return cv2.copyMakeBorder(
+        inside, max(-top, 0), below, max(-left, 0), after, cv2.BORDER_REPLICATE, out
+    )
+
+
+def looked_up(values: Floats, where: Floats) -> Floats:
+    """Bilinear samples at (h, w, 2) positions, which are clamped to the grid."""
+    return cv2.remap(values, where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)

@@ -1,0 +1,1 @@
+"""How the picture and the camera move between frames."""

@@ -1,0 +1,252 @@
+"""Optical flow that ignores missing pixels.
+
+Coarse-to-fine inverse search over 8x8 patches (Kroeger et al., "Fast Optical Flow using Dense
+Inverse Search", 2016). Unlike OpenCV's, it leaves NaN pixels out of every sum, so a hole does not
+drag the flow, and it reports how well each patch is pinned down.
+
+Grey levels run from 0 to 255. Flow is (dx, dy) from target to source: target[p] = source[p + flow].
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from outframe.arrays import Floats
+from outframe.grids import enlarged, looked_up
+from outframe.jit import inline, kernel
+from outframe.simd import (
+    PATCH,
+    Vector,
+    lane,
+    load_patch,
+    pixel,
+    sample_patch,
+    store,
+    total,
+    where_known,
+)
+
+STRIDE = 4  # patch (i, j) is centred on the STRIDE x STRIDE block (i, j)
+_PAD = 10
+_CORNER = _PAD - (PATCH - STRIDE) // 2
+_NOISE = 4.0  # variance of grey levels that even a perfect match shows
+_TETHER = 12.0  # the pull towards the coarser level's answer, as a sum of squared gradients
+_MEAN_IGNORED = 0.95  # of a patch's change in brightness
+_GREY_LEVEL = 120  # root mean square
+_COARSEST_SIDE = 12
+
+
+class Matches(NamedTuple):
+    """One match for each patch."""
+
+    flow: Floats  # (h, w, 2)
+    information: Floats  # (h, w, 4): inverse covariance xx, xy, yy in 1 / px^2, then the misfit,
+    # which is near 0 for a good match and 1 or more for none
+    contrast: Floats  # (h, w): the patch's variance, or 0 if it has too few pixels
+
+    @property
+    def agreement(self) -> float:
+        """The share of textured patches that found their match; 0 if there are none."""
+        misfits = self.information[..., 3][self.contrast > 60]
+        return int(np.count_nonzero(misfits < 0.5)) / (misfits.size + 3)
+
+
+def pyramid(grey: Floats) -> list[Floats]:
+    """Ever halved copies of a grey image, finest first, each inside a border of NaN."""
+    levels = [cv2.copyMakeBorder(grey, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_CONSTANT, None, np.nan)]
+    while min(levels[-1].shape) - 2 * _PAD >= 2 * _COARSEST_SIDE:
+        levels.append(_halve(levels[-1]))
+    return levels
+
+
+def levelled_pyramid(colour: Floats) -> tuple[list[Floats], float]:
+    """The grey pyramid of an RGBA picture (all 0 where missing), and the gain that it was given.
+
+    Every picture is brought to one brightness, so that night and day are matched alike.
+    """
+    grey, cover = cv2.cvtColor(colour, cv2.COLOR_RGBA2GRAY), cv2.extractChannel(colour, 3)
+    boost = _GREY_LEVEL / (cv2.norm(grey) / (cv2.norm(cover) + 1) + 1e-3)
+    with np.errstate(invalid="ignore"):
+        return pyramid(grey * np.float32(boost) / cover), boost
+
+
+def unpadded(level: Floats) -> Floats:
+    """The picture in one level of a pyramid."""
+    return level[_PAD:-_PAD, _PAD:-_PAD]
+
+
+def warped(level: Floats, where: Floats) -> Floats:
+    """A level's picture at (h, w, 2) positions; NaN beyond it."""
+    return looked_up(level, where + np.float32(_PAD))
+
+
+def match(targets: list[Floats], sources: list[Floats], *, reach: int = 0) -> Matches:
+    """Match two pyramids down to their first level; `reach` is searched in full at the coarsest."""
+    flow: Floats = np.zeros((1, 1, 2), np.float32)
+    for target, source in zip(targets[::-1], sources[::-1], strict=True):
+        rows, columns = (-(-side // STRIDE) for side in unpadded(target).shape)
+        smooth = cv2.merge([cv2.medianBlur(plane, 3) for plane in cv2.split(2 * flow)])
+        guesses = enlarged(smooth, 2, (rows, columns))
+        blank = np.zeros((rows, columns, 4), np.float32), np.zeros((rows, columns), np.float32)
+        matches = Matches(guesses.copy(), *blank)
+        _search(target, source, guesses, reach, matches)
+        flow, reach = matches.flow, 0
+    return matches
+
+
+def densify(target: Floats, source: Floats, matches: Matches) -> Floats:
+    """(H, W, 2) flow: each pixel follows those of its patches that explain it best."""
+    sums = np.zeros((3, *target.shape), np.float32)
+    _vote(target, source, matches.flow, matches.information, sums[0], sums[1], sums[2])
+    x, y, weight = (unpadded(plane) for plane in sums)
+    return cv2.merge([x / weight, y / weight])
+
+
+@kernel
+def _halve(level: Floats) -> Floats:
+    height, width = (level.shape[0] - 2 * _PAD + 1) // 2, (level.shape[1] - 2 * _PAD + 1) // 2
+    half = np.full((height + 2 * _PAD, width + 2 * _PAD), np.nan, np.float32)
+    sums, weights = np.empty(level.shape[1], np.float32), np.empty(level.shape[1], np.float32)
+    one, three, zero = np.float32(1), np.float32(3), np.float32(0)
+    for y in range(height):
+        top = 2 * y + _PAD - 1
+        for x in range(level.shape[1]):
+            value, weight = zero, zero
+            for tap in range(4):
+                sample, share = level[top + tap, x], (one if tap == 0 or tap == 3 else three)
+                value += share * sample if sample == sample else zero
+                weight += share if sample == sample else zero
+            sums[x], weights[x] = value, weight
+        for x in range(width):
+            at = 2 * x + _PAD
+            value = sums[at - 1] + three * (sums[at] + sums[at + 1]) + sums[at + 2]
+            weight = weights[at - 1] + three * (weights[at] + weights[at + 1]) + weights[at + 2]
+            if weight > 44:  # of 64; with less, the pixel's centre is off
+                half[y + _PAD, x + _PAD] = value / weight
+    return half
+
+
+@inline
+def _misfit(
+    template: Vector, source: Floats, y: float, x: float, count: float, lost: float
+) -> float:
+    """Summed squared difference, less most of its mean; each pixel without a match costs `lost`."""
+    difference = sample_patch(source, y, x) - template
+    shared = total(where_known(difference, 1.0))
+    difference = where_known(difference, difference)
+    offset = total(difference)
+    squares = total(difference * difference) - _MEAN_IGNORED * offset * offset / (shared + 1e-3)
+    return float(squares + (count - shared) * lost)
+
+
+@inline
+def _refine(
+    target: Floats, source: Floats, top: int, left: int, start: Vector, guess: Vector
+) -> tuple[Vector, Vector]:
+    """Inverse-compositional Gauss-Newton steps from the shift `start`, tethered to `guess`.
+
+    Returns:
+        The shift, and (xx, xy, yy, misfit): the gradients' moments and the mean squared error.
+        The moments are 0 if too little of the patch has a match.
+    """
+    across = (load_patch(target, top, left + 1) - load_patch(target, top, left - 1)) * 0.5
+    down = (load_patch(target, top + 1, left) - load_patch(target, top - 1, left)) * 0.5
+    template = load_patch(target, top, left) + (across + down) * 0.0  # NaN without a gradient
+    shift = start
+    for _ in range(3):
+        difference = sample_patch(source, top + lane(shift, 1), left + lane(shift, 0)) - template
+        shared = total(where_known(difference, 1.0)) + 1e-3
+        gx, gy = where_known(difference, across), where_known(difference, down)
+        difference = where_known(difference, difference)
+        sum_x, sum_y, offset = total(gx), total(gy), total(difference)
+        share = _MEAN_IGNORED / shared
+        xx = total(gx * gx) - sum_x * sum_x * share
+        xy = total(gx * gy) - sum_x * sum_y * share
+        yy = total(gy * gy) - sum_y * sum_y * share
+        misfit = (total(difference * difference) - offset * offset * share) / shared
+        tether = _TETHER + 1.5 * misfit
+        pull_x = total(gx * difference) - sum_x * offset * share + tether * lane(shift - guess, 0)
+        pull_y = total(gy * difference) - sum_y * offset * share + tether * lane(shift - guess, 1)
+        move = pixel(
+            (yy + tether) * pull_x - xy * pull_y, (xx + tether) * pull_y - xy * pull_x, 0, 0
+        )
+        move = move / ((xx + tether) * (yy + tether) - xy * xy)
+        shift = shift - move
+        if _length(move) < 0.08:
+            break
+    moments = pixel(xx, xy, yy, misfit) if shared > 16 else pixel(0, 0, 0, 0)
+    return (shift if _length(shift - start) < 3 else start), moments
+
+
+@inline
+def _length(shift: Vector) -> float:
+    return float(abs(lane(shift, 0)) + abs(lane(shift, 1)))
+
+
+@inline
+def _shift_at(flow: Floats, i: int, j: int) -> Vector:
+    i, j = min(max(i, 0), flow.shape[0] - 1), min(max(j, 0), flow.shape[1] - 1)
+    return pixel(flow[i, j, 0], flow[i, j, 1], 0, 0)
+
+
+@kernel
+def _search(target: Floats, source: Floats, guesses: Floats, reach: int, matches: Matches) -> None:
+    """Improve `matches` in two sweeps, the second from the last patch back to the first."""
+    flow = matches.flow
+    rows, columns = flow.shape[:2]
+    side = 2 * reach + 1
+    for n in range(2 * rows * columns):
+        step = 1 if n < rows * columns else -1
+        i, j = divmod(n if step > 0 else 2 * rows * columns - 1 - n, columns)
+        top, left = i * STRIDE + _CORNER, j * STRIDE + _CORNER
+        template = load_patch(target, top, left)
+        count = total(where_known(template, 1.0))
+        if count < 12:
+            continue
+        centred = where_known(template, template - total(where_known(template, template)) / count)
+        matches.contrast[i, j] = contrast = total(centred * centred) / count
+        guess, lost = _shift_at(guesses, i, j), _NOISE + 0.24 * contrast
+
+        # Its own answer so far, two neighbours', no motion, and then every shift in reach.
+        least, best = np.inf, guess
+        for option in range(3 if step < 0 else 4 + (side * side if reach else 0)):
+            shift = pixel(0, 0, 0, 0)
+            if option < 3:
+                shift = _shift_at(flow, i - step * (option == 1), j - step * (option == 2))
+            elif option > 3:
+                shift = pixel((option - 4) % side - reach, (option - 4) // side - reach, 0, 0)
+            if option == 0 or _length(shift - best) > 0.3:
+                y, x = top + lane(shift, 1), left + lane(shift, 0)
+                cost = _misfit(template, source, y, x, count, lost)
+                cost += 1.5 * _TETHER * _length(shift - guess)
+                if cost < least:
+                    least, best = cost, shift
+
+        best, moments = _refine(target, source, top, left, best, guess)
+        flow[i, j, 0], flow[i, j, 1] = lane(best, 0), lane(best, 1)
+        misfit = lane(moments, 3)
+        # Neighbouring pixels' errors are far from independent, hence the 16.
+        store(matches.information, i, j, moments / (16 * (misfit + _NOISE / 2)))
+        matches.information[i, j, 3] = misfit / (_NOISE + 0.3 * contrast) if total(moments) else 1
+
+
+@kernel
+def _vote(
+    target: Floats,
+    source: Floats,
+    flow: Floats,
+    information: Floats,
+    sum_x: Floats,
+    sum_y: Floats,
+    sum_weight: Floats,
+) -> None:
+    for i in range(flow.shape[0]):
+        for j in range(flow.shape[1]):
+            top, left = i * STRIDE + _CORNER, j * STRIDE + _CORNER
+            u, v = flow[i, j, 0], flow[i, j, 1]
+            difference = sample_patch(source, top + v, left + u) - load_patch(target, top, left)
+            weight = where_known(difference, 1.0 / (difference * difference + 24)) + 0.0002
+            store(sum_x, top, left, load_patch(sum_x, top, left) + weight * u)
+            store(sum_y, top, left, load_patch(sum_y, top, left) + weight * v)
+            store(sum_weight, top, left, load_patch(sum_weight, top, left) + weight)

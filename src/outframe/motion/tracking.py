@@ -1,0 +1,148 @@
+"""Following a camera from frame to frame: its motion first, and then the depth of what it sees.
+
+Matching always starts from the earlier frame warped by what is known so far, so that the flow
+has only a small, unstretched remainder to find.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+
+import cv2
+import numpy as np
+
+from outframe.arrays import Doubles, Floats
+from outframe.grids import enlarged, looked_up, positions, reduced
+from outframe.motion import depth as depths
+from outframe.motion import egomotion, flow
+from outframe.motion.rays import Lens, columns
+
+_SUPPORT = attrgetter("support")
+
+
+@dataclass(frozen=True)
+class Track:
+    """What is known of the latest frame."""
+
+    levels: list[Floats]  # its grey pyramid
+    depth: Floats
+    velocity: Doubles | None  # the motion that led to it, in the unit of `depth`
+    rescale: float  # that unit's length over the one before
+
+
+@dataclass(frozen=True)
+class Link:
+    """How a new frame relates to the last."""
+
+    motion: Doubles  # 4x4, from the last camera's frame to the new one's
+    there: Floats  # (h, w, 2): each node's position in the last frame
+    information: Floats
+    agreement: float  # the share of textured patches that found their match
+    gain: float  # of exposure
+    points: Floats  # the matches that the motion was fitted to
+    restarted: bool  # the old depth was found wrong, and `motion` owes nothing to it
+    support: float  # the number of matches that `motion` explains
+
+
+def first_track(levels: list[Floats]) -> Track:
+    return Track(levels, depths.unknown_depth(flow.unpadded(levels[1]).shape), None, 1.0)
+
+
+def link(
+    lens: Lens, track: Track, levels: list[Floats], guess: Doubles | None, *, firm: bool = False
+) -> Link:
+    """Find the motion from the tracked frame to the one with pyramid `levels`, at half size.
+
+    With `firm`, the guess was measured by other means.
+    """
+    attempt = partial(_link_from, lens, track, levels, firm=firm)
+    fresh = track.velocity is None
+    best = attempt(np.eye(4) if guess is None else guess, blind=fresh)
+    if best.agreement < 0.7 or fresh:
+        best = max(best, attempt(best.motion, blind=best.restarted and not fresh), key=_SUPPORT)
+    if best.agreement < 0.5 and guess is not None and not firm:
+        best = max(best, attempt(np.eye(4), blind=True), key=_SUPPORT)
+    return best
+
+
+def _link_from(
+    lens: Lens, track: Track, levels: list[Floats], guess: Doubles, *, blind: bool, firm: bool
+) -> Link:
+    smooth = enlarged(cv2.GaussianBlur(reduced(track.depth, 4), (0, 0), 1.4), 4, track.depth.shape)
+    predicted = depths.sources(lens, columns(np.linalg.inv(guess)), smooth, True)
+    warped = flow.pyramid(flow.warped(track.levels[1], predicted))
+    matches = flow.match(levels[1:], warped, reach=3)
+    here = positions(matches.flow.shape) * flow.STRIDE + (flow.STRIDE - 1) / 2
+    there = looked_up(predicted, here + matches.flow)
+    information = matches.information * np.array([0.25, 0.25, 0.25, 1], np.float32)  # per pixel
+    lists = (grid.reshape(-1, grid.shape[2]) for grid in (here, there, information))
+    points = egomotion.gather_points(lens.rays, track.depth, *lists)
+    fit, restarted = _choose_fit(points, track, guess, blind=blind, firm=firm)
+
+    remainder = flow.densify(levels[1], warped[0], matches)
+    dense = looked_up(predicted, positions(predicted.shape) + remainder)
+    return Link(
+        motion=fit.motion,
+        there=dense,
+        information=enlarged(information, flow.STRIDE, dense.shape),
+        agreement=matches.agreement,
+        gain=_gain(
+            flow.unpadded(levels[1])[::2, ::2], flow.warped(track.levels[1], dense[::2, ::2])
+        ),
+        points=points,
+        restarted=restarted,
+        support=len(points) * (1 - fit.cost),
+    )
+
+
+def _choose_fit(
+    points: Floats, track: Track, guess: Doubles, *, blind: bool, firm: bool
+) -> tuple[egomotion.Fit, bool]:
+    """The best motion, and whether it was found by setting the known depth aside."""
+    fit = egomotion.fit_motion(points, guess, firm=firm)
+    if fit.cost > 0.1:  # false matches may have led it away from a good guess
+        fit = min(
+            fit, egomotion.fit_motion(points, guess, steps=4, firm=firm), key=attrgetter("cost")
+        )
+
+    # A wrong depth map and a wrong motion can keep each other alive. The signs are many
+    # unexplained points, or brisk travel that shows almost no relief.
+    flat = np.linalg.norm(fit.motion[:3, 3]) > 0.02 and track.depth[::4, ::4, 0].std() < 0.2
+    restarted = False
+    if blind or flat or fit.cost > 0.25:
+        rival = egomotion.fit_blind(points, guess, firm=firm)
+        theirs, ours = (egomotion.blind_cost(points, each.motion) for each in (rival, fit))
+        if restarted := (blind and track.velocity is None) or theirs < 0.75 * ours:
+            fit = rival
+    return egomotion.unless_standing(points, fit), restarted
+
+
+def _gain(now: Floats, before: Floats) -> float:
+    clipped = 0.95 * np.fmax.reduce(now, None)
+    usable = (np.minimum(now, before) > 15) & (np.maximum(now, before) < clipped)
+    return float(np.median(now[usable] / before[usable])) if usable.sum() > 50 else 1.0
+
+
+def advance(lens: Lens, track: Track, levels: list[Floats], found: Link) -> Track:
+    """Measure the new frame's depth at full size, and fuse it with the old."""
+    back = columns(np.linalg.inv(found.motion))
+    grey = np.ascontiguousarray(flow.unpadded(levels[1]))
+    earlier = depths.unknown_depth(grey.shape) if found.restarted else track.depth
+    rough = depths.fuse(lens, back, earlier, found.there, found.information, grey)
+    predicted = depths.sources(lens, back, cv2.GaussianBlur(rough, (0, 0), 1.5), False)
+
+    nodes, full = positions(grey.shape), flow.unpadded(levels[0]).shape
+    pixels = positions(full) + enlarged(2 * (predicted - nodes), 2, full)
+    warped = flow.pyramid(flow.warped(track.levels[0], pixels) * found.gain)
+    matches = flow.match(levels[:2], warped[:2])
+    remainder = reduced(flow.densify(levels[0], warped[0], matches), 2)
+    there = looked_up(predicted, nodes + remainder / 2)
+    information = enlarged(matches.information, flow.STRIDE // 2, grey.shape)
+    depth = depths.fuse(lens, back, earlier, there, information, grey)
+
+    rescale = float(np.clip(1 / max(np.abs(depth[::4, ::4, 0]).mean(), 1e-3), 0.5, 2))
+    depth[..., 0] *= rescale
+    depth[..., 1] /= rescale**2
+    velocity = found.motion.copy()
+    velocity[:3, 3] /= rescale
+    return Track(levels, depth, velocity, rescale)

@@ -1,0 +1,246 @@
+"""Short float32 vectors for kernels: an 8x8 patch, or one RGBA pixel, as a single value.
+
+Numba does not vectorise loops this short. These types map to LLVM's portable vectors, which
+become whatever the processor has. They support `+ - * /` with each other and with scalars.
+Nothing here checks bounds, and arrays must be C-contiguous.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from outframe.arrays import Array
+from outframe.jit import inline
+
+Vector = Any
+PATCH = 8
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        self.llvm = ir.VectorType(_FLOAT, lanes)
+        super().__init__(f"float32x{lanes}")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
+        super().__init__(manager, kind, kind.llvm)
+
+
+_PATCH, _PIXEL = _VectorType(PATCH * PATCH), _VectorType(4)
+
+
+def _builtin(typer: Callable[..., Any]) -> Callable[..., Any]:
+    compiled: Callable[..., Any] = intrinsic(typer)
+    return compiled
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    lanes = list(lanes)
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(lanes))
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, to: _VectorType) -> Any:
+    if kind == to:
+        return value
+    scalar = context.cast(builder, value, kind, types.float32)
+    single = builder.insert_element(to.llvm(ir.Undefined), scalar, _INT(0))
+    return _shuffle(builder, single, single, [0] * to.lanes)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, lanes: int, down: int) -> Any:
+    """A pointer to `lanes` elements at array[y + down, x], from the arguments (array, y, x)."""
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, args[0])
+    y, x = (context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2))
+    index = [builder.add(y, y.type(down)), x] + [x.type(0)] * (kind.ndim - 2)
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
+    element = context.get_data_type(kind.dtype)
+    return builder.bitcast(pointer, ir.VectorType(element, lanes).as_pointer())
+
+
+@_builtin
+def load_patch(_: Any, image: Any, y: Any, x: Any) -> Any:
+    """image[y : y + 8, x : x + 8] of a float32 image."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rows = (_address(context, builder, signature, args, PATCH, row) for row in range(PATCH))
+        parts = [builder.load(row, align=4) for row in rows]
+        while len(parts) > 1:
+            joined = range(2 * parts[0].type.count)
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [_shuffle(builder, *pair, joined) for pair in pairs]
+        return parts[0]
+
+    return _PATCH(image, y, x), build
+
+
+@_builtin
+def load_pixel(_: Any, image: Any, y: Any, x: Any) -> Any:
+    """Four consecutive values from image[y, x] on, converted to float32."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = builder.load(_address(context, builder, signature, args, 4, 0), align=1)
+        return value if image.dtype == types.float32 else builder.uitofp(value, _PIXEL.llvm)
+
+    return _PIXEL(image, y, x), build
+
+
+@_builtin
+def store(_: Any, image: Any, y: Any, x: Any, vector: Any) -> Any:
+    """Write a patch or pixel back to where it would be loaded from in a float32 image."""
+    width = PATCH if vector == _PATCH else 4
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        for row in range(vector.lanes // width):
+            part = _shuffle(builder, args[3], args[3], range(row * width, (row + 1) * width))
+            builder.store(part, _address(context, builder, signature, args, width, row), align=4)
+
+    return types.void(image, y, x, vector), build
+
+
+@_builtin
+def pixel(_: Any, red: Any, green: Any, blue: Any, alpha: Any) -> Any:
+    """A pixel from four numbers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = _PIXEL.llvm(ir.Undefined)
+        for index, (value, kind) in enumerate(zip(args, signature.args, strict=True)):
+            scalar = context.cast(builder, value, kind, types.float32)
+            vector = builder.insert_element(vector, scalar, _INT(index))
+        return vector
+
+    return _PIXEL(red, green, blue, alpha), build
+
+
+@_builtin
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    """One element."""
+    return types.float32(vector, index), lambda _c, builder, _s, args: builder.extract_element(
+        *args
+    )
+
+
+@_builtin
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the elements."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        value = args[0]
+        while (half := value.type.count // 2) > 0:
+            low, high = (_shuffle(builder, value, value, range(n, n + half)) for n in (0, half))
+            value = builder.fadd(low, high)
+        return builder.extract_element(value, _INT(0))
+
+    return types.float32(vector), build
+
+
+@_builtin
+def where_known(_: Any, test: Any, value: Any) -> Any:
+    """`value` where `test` is a number, and 0 where it is NaN."""
+
+    def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        known = builder.fcmp_ordered("ord", args[0], args[0])
+        return builder.select(
+            known, _spread(context, builder, args[1], value, test), test.llvm(None)
+        )
+
+    return test(test, value), build
+
+
+def _elementwise(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    def typer(_: Any, left: Any, right: Any) -> Any:
+        kind = left if isinstance(left, _VectorType) else right
+
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            operands = zip(args, signature.args, strict=True)
+            return combine(builder, *(_spread(context, builder, *pair, kind) for pair in operands))
+
+        return kind(left, right), build
+
+    return _builtin(typer)
+
+
+def _define(operation: Any, instruction: str) -> None:
+    apply = _elementwise(
+        lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
+    )
+
+    def resolve(left, right):  # type: ignore[no-untyped-def]  # must match the lambda's signature
+        if isinstance(left, _VectorType) or isinstance(right, _VectorType):
+            return lambda left, right: apply(left, right)
+        return None
+
+    overload(operation, jit_options={"forceinline": True})(resolve)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+@inline
+def accumulate(image: Array, y: int, x: int, value: Vector) -> None:
+    """Add to one pixel."""
+    store(image, y, x, load_pixel(image, y, x) + value)
+
+
+@inline
+def sample_patch(image: Array, y: float, x: float) -> Vector:
+    """The patch whose top-left corner is at a fractional position, clamped to the image."""
+    y = min(max(0.0, y), image.shape[0] - PATCH - 1)
+    x = min(max(0.0, x), image.shape[1] - PATCH - 1)
+    row, column = int(y), int(x)
+    upper, lower = load_patch(image, row, column), load_patch(image, row + 1, column)
+    upper = upper + (load_patch(image, row, column + 1) - upper) * (x - column)
+    lower = lower + (load_patch(image, row + 1, column + 1) - lower) * (x - column)
+    return upper + (lower - upper) * (y - row)
+
+
+@inline
+def sample_pixel(image: Array, y: float, x: float) -> Vector:
+    """The bilinear sample at a position clamped to the image, which is at least 2x2."""
+    y = min(max(0.0, y), image.shape[0] - 1.001)
+    x = min(max(0.0, x), image.shape[1] - 1.001)
+    row, column = int(y), int(x)
+    upper, lower = load_pixel(image, row, column), load_pixel(image, row + 1, column)
+    upper = upper + (load_pixel(image, row, column + 1) - upper) * (x - column)
+    lower = lower + (load_pixel(image, row + 1, column + 1) - lower) * (x - column)
+    return upper + (lower - upper) * (y - row)
+
+
+@inline
+def _catmull_rom(a: Vector, b: Vector, c: Vector, d: Vector, t: float) -> Vector:
+    cubic = (b - c) * 3 + d - a
+    return b + (c - a + (a - b * 2 + c - cubic + cubic * t) * t) * (0.5 * t)
+
+
+@inline
+def _cubic_row(image: Array, y: int, x: int, t: float) -> Vector:
+    a, b = load_pixel(image, y, x - 1), load_pixel(image, y, x)
+    return _catmull_rom(a, b, load_pixel(image, y, x + 1), load_pixel(image, y, x + 2), t)
+
+
+@inline
+def sample_cubic(image: Array, y: float, x: float) -> Vector:
+    """The Catmull-Rom sample. The caller keeps its 4x4 taps inside the image."""
+    row, column = int(y), int(x)
+    a, b = (
+        _cubic_row(image, row - 1, column, x - column),
+        _cubic_row(image, row, column, x - column),
+    )
+    c, d = (
+        _cubic_row(image, row + 1, column, x - column),
+        _cubic_row(image, row + 2, column, x - column),
+    )
+    return _catmull_rom(a, b, c, d, y - row)

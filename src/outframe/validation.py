@@ -1,0 +1,55 @@
+"""Checks on the arrays that callers hand in."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outframe.arrays import Doubles, Image, Mask
+from outframe.errors import InputError
+
+
+def as_frame(frame: ArrayLike, like: Image | None = None) -> Image:
+    """An (H, W, 3) frame of a supported type, and of the same size and type as `like`."""
+    image = np.asarray(frame)
+    if image.ndim != 3 or image.shape[2] != 3 or image.size == 0:
+        raise InputError(
+            f"A frame has shape {image.shape}. Give (height, width, 3) RGB; "
+            "repeat a grey channel three times, and drop an alpha channel."
+        )
+    if image.dtype not in (np.uint8, np.uint16, np.float32):
+        raise InputError(f"A frame has type {image.dtype}. Convert it to uint8, uint16 or float32.")
+    if like is not None and (image.shape, image.dtype) != (like.shape, like.dtype):
+        raise InputError(
+            f"A frame is {size_of(image)} {image.dtype}, but the earlier ones were "
+            f"{size_of(like)} {like.dtype}. Give frames of one size and type."
+        )
+    return image
+
+
+def as_mask(mask: ArrayLike) -> Mask:
+    """A copy of an (H, W) mask as booleans: any value but 0 means fill."""
+    array = np.asarray(mask)
+    if array.ndim != 2 or array.size == 0 or array.dtype.kind not in "buif":
+        raise InputError(
+            f"A mask has shape {array.shape} and type {array.dtype}. "
+            "Give a (height, width) array that is True where the picture is to be filled."
+        )
+    return np.ascontiguousarray(array != 0)
+
+
+def as_pose(pose: ArrayLike) -> Doubles:
+    """A 4x4 camera-to-world matrix, from that or from its first three rows."""
+    matrix = np.asarray(pose, np.float64)
+    if matrix.shape not in ((3, 4), (4, 4)) or not np.isfinite(matrix).all():
+        raise InputError(
+            f"A pose has shape {matrix.shape}, or is not finite. Give a 4x4 camera-to-world matrix."
+        )
+    rotation = matrix[:3, :3]
+    if not np.allclose(rotation @ rotation.T, np.eye(3), atol=1e-2) or np.linalg.det(rotation) < 0:
+        raise InputError(
+            "A pose's upper-left 3x3 is not a rotation. Give a rigid camera-to-world matrix."
+        )
+    return np.vstack([matrix[:3], (0, 0, 0, 1)])
+
+
+def size_of(picture: Image) -> str:
+    return f"{picture.shape[1]}x{picture.shape[0]}"
