@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
+from numbers import Integral
 from os import PathLike
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outframe.arrays import Image, Mask
 from outframe.cameras import Camera, Margins, margins_by, margins_to_aspect
-from outframe.engines import LiveEngine, check_choice, live_engine
+from outframe.engines import Canvas, Stream, open_engine
 from outframe.errors import InputError
 from outframe.validation import as_frame, as_mask, as_pose, size_of
 from outframe.view import View
@@ -54,7 +56,6 @@ class Expander:
         weights: str | PathLike[str] | None = None,
         device: str | None = None,
     ) -> None:
-        check_choice(engine, weights, device)
         if by is not None and aspect is not None:
             raise InputError("Both a rate and an aspect are given. Choose one way to widen.")
         if not max_age > 0:
@@ -62,7 +63,9 @@ class Expander:
         self._by = _DEFAULT_BY if by is None and aspect is None and mask is None else by
         self._aspect, self._max_age = aspect, max_age
         self._mask = None if mask is None else as_mask(mask)
-        self._canvas: tuple[Camera, Margins, Mask, LiveEngine] | None = None
+        self._engine = open_engine(engine, weights, device)
+        self._layout: tuple[Canvas, Margins] | None = None
+        self._stream: Stream | None = None
         self._first: Image | None = None
         self._time = 0.0
         self._calibrated = calibrated and camera is not None
@@ -74,7 +77,7 @@ class Expander:
     @property
     def camera(self) -> Camera:
         """The canvas's camera."""
-        return self._laid_out()[0]
+        return self._laid_out()[0].camera
 
     @property
     def margins(self) -> Margins:
@@ -84,7 +87,7 @@ class Expander:
     @property
     def hole(self) -> Mask:
         """True where the canvas is filled."""
-        return self._laid_out()[2]
+        return self._laid_out()[0].hole
 
     def step(
         self, frame: ArrayLike, timestamp: float | None = None, pose: ArrayLike | None = None
@@ -97,12 +100,46 @@ class Expander:
                 than the last starts afresh.
             pose: 4x4 camera-to-world (x right, y down, z forward), in any unit of length.
         """
+        matrix = None if pose is None else as_pose(pose)
+        canvas, time = self._place(frame, timestamp)
+        self._stream = self._stream or self._engine.stream(self._laid_out()[0])
+        return self._stream.step(canvas, time, matrix)
+
+    def views(
+        self,
+        frames: Iterable[ArrayLike],
+        timestamps: Iterable[float | None] | None = None,
+        *,
+        lookahead: int | Literal["all"] = 0,
+    ) -> Iterator[View]:
+        """Yield a view for each frame, reading at most `lookahead` frames ahead."""
+        times = repeat(None) if timestamps is None else timestamps
+        if lookahead == 0:
+            return map(self.step, frames, times)
+        if lookahead != "all" and not (isinstance(lookahead, Integral) and lookahead > 0):
+            raise InputError(f'The look-ahead is {lookahead!r}. Give a number of frames, or "all".')
+        count = None if lookahead == "all" else int(lookahead)
+        return self._look_ahead(map(self._place, frames, times), count)
+
+    def reset(self) -> None:
+        """Forget all earlier frames."""
+        self._first = self._stream = None
+
+    def _look_ahead(
+        self, placed: Iterator[tuple[Image, float]], count: int | None
+    ) -> Iterator[View]:
+        if first := next(placed, None):  # the canvas may be unknown until then
+            yield from self._engine.look_ahead(self._laid_out()[0], chain([first], placed), count)
+
+    def _place(self, frame: ArrayLike, timestamp: float | None) -> tuple[Image, float]:
+        """A new canvas that holds the frame, and its time."""
         image = as_frame(frame, like=self._first)
-        if self._canvas is None:
+        if self._layout is None:
             self._lay_out(default_camera(image.shape[1], image.shape[0]))
-        _, (left, top, right, bottom), hole, engine = self._laid_out()
-        canvas = np.empty((*hole.shape, 3), image.dtype)
-        sensor = canvas[top : len(hole) - bottom, left : hole.shape[1] - right]
+        height, width = self.hole.shape
+        left, top, right, bottom = self.margins
+        canvas = np.zeros((height, width, 3), image.dtype)
+        sensor = canvas[top : height - bottom, left : width - right]
         if sensor.shape != image.shape:
             raise InputError(
                 f"A frame is {size_of(image)}, but the camera or mask is {size_of(sensor)}. "
@@ -111,16 +148,9 @@ class Expander:
         time = self._time + _DEFAULT_INTERVAL if timestamp is None else float(timestamp)
         if not math.isfinite(time):
             raise InputError(f"A timestamp is {time}. Give seconds, or None.")
-        matrix = None if pose is None else as_pose(pose)
         sensor[:] = image
         self._first, self._time = np.broadcast_to(np.zeros((), image.dtype), image.shape), time
-        return engine.step(canvas, time, matrix)
-
-    def reset(self) -> None:
-        """Forget all earlier frames."""
-        self._first = None
-        if self._canvas:
-            self._canvas[3].reset()
+        return canvas, time
 
     def _lay_out(self, sensor: Camera) -> None:
         mask = np.zeros((sensor.height, sensor.width), bool) if self._mask is None else self._mask
@@ -138,26 +168,28 @@ class Expander:
             margins = margins_to_aspect(sensor.width, sensor.height, self._aspect)
         left, top, right, bottom = margins
         hole = np.pad(mask, ((top, bottom), (left, right)), constant_values=True)
-        camera = sensor.padded(margins)
-        self._canvas = (
-            camera,
+        self._layout = (
+            Canvas(sensor.padded(margins), hole, self._calibrated, self._max_age),
             margins,
-            hole,
-            live_engine(camera, hole, max_age=self._max_age, calibrated=self._calibrated),
         )
 
-    def _laid_out(self) -> tuple[Camera, Margins, Mask, LiveEngine]:
-        if self._canvas is None:
+    def _laid_out(self) -> tuple[Canvas, Margins]:
+        if self._layout is None:
             raise InputError(
                 "With no camera and no mask, the canvas is unknown until the first frame."
             )
-        return self._canvas
+        return self._layout
 
 
 def expand(
-    frames: Iterable[ArrayLike], camera: Camera | None = None, *, lookahead: int = 0, **options: Any
+    frames: Iterable[ArrayLike],
+    camera: Camera | None = None,
+    *,
+    lookahead: int | Literal["all"] = 0,
+    **options: Any,
 ) -> Iterator[View]:
-    """Yield a view for each frame, never reading ahead. The options are `Expander`'s."""
-    if lookahead != 0:
-        raise InputError(f"A look-ahead of {lookahead} is not supported. Give 0.")
-    return map(Expander(camera, **options).step, frames)
+    """Yield a view for each frame. The options are `Expander`'s.
+
+    With `lookahead`, that many later frames are used too, and views come that much later.
+    """
+    return Expander(camera, **options).views(frames, lookahead=lookahead)

@@ -1,4 +1,4 @@
-"""Drawing a past frame into the present view, as a mesh over its depth map.
+"""Drawing another frame into the present view, as a mesh over its depth map.
 
 Fragments do not overwrite each other. They add up, weighted by how well their position is known
 and by nearness, so that several frames vote on a colour and near things cover far ones.
@@ -26,6 +26,17 @@ class Votes(NamedTuple):
     slopes: Floats  # how that x and y change across, and then down
 
 
+class Placing(NamedTuple):
+    """How a frame relates to the present one."""
+
+    motion: Floats  # from its camera to the present one, laid out by `rays.columns`
+    steps: float  # how many times its moving things have repeated their own motion
+    unit: float  # brings its nearness to the scale that all frames share
+    gain: float
+    slot: int
+    age: int
+
+
 def no_votes(shape: tuple[int, ...]) -> Votes:
     return Votes(*np.zeros((4, *shape[:2], 4), np.float32))
 
@@ -47,7 +58,7 @@ def _vertex(
     step = load_pixel(lens.rays, i, j + (1 if j == 0 else -1)) - ray
     parallax = 4 * sideways / dot(step, step)
     variance = parallax * (1 / lane(state, 1) + 0.001 * lane(state, 0) ** 2)
-    variance += 0.03 * steps + 0.2
+    variance += 0.03 * abs(steps) + 0.2
     return pixel(
         2 * x + 0.5 + corner[0], 2 * y + 0.5 + corner[1], lane(state, 0) / distance, variance
     )
@@ -59,27 +70,19 @@ def draw(
     wanted: NDArray[np.bool_],
     corner: tuple[int, int],
     lens: Lens,
-    motion: Floats,
     colour: Floats,
     depth: Floats,
     cells: Cells,
-    slot: int,
-    age: int,
-    steps: float,
-    unit: float,
-    gain: float,
+    placing: Placing,
 ) -> tuple[Cells, int]:
     """Add one frame's cells to `votes`, but for those that land where nothing is `wanted`.
 
-    Args:
-        corner: Where the frame's own grid starts on the canvas.
-        motion: From the frame's camera to the present one, laid out by `rays.columns`.
-        steps: For how many of its own intervals its moving things have gone on.
-        unit: Brings its nearness to the scale that all frames share.
+    `corner` is where the frame's own grid starts on the canvas.
 
     Returns:
         The cells still worth keeping, and the number of pixels that they touched.
     """
+    motion, steps, unit, gain, slot, age = placing
     kept = np.empty_like(cells)
     count = touched = 0
     height, width = wanted.shape
@@ -115,7 +118,7 @@ def draw(
         speed = abs(depth[i, j, 2]) + abs(depth[i, j, 3])
         front = max(lane(centre, 2) * unit, 0.0) + 0.09 + 0.5 * min(speed, 2.0)
         weight = front * np.sqrt(front) / (variance * variance)
-        traits = pixel(weight, variance + 0.06 * (speed * steps) ** 2, gain, slot)
+        traits = pixel(weight, variance + 0.4 * (speed * steps) ** 2, gain, slot)
         upper, lower = (top_left, top_right, bottom_left), (bottom_right, bottom_left, top_right)
         touched += _triangle(votes, colour, upper, pixel(2 * j + 0.5, 2 * i + 0.5, 2, 0), traits)
         touched += _triangle(votes, colour, lower, pixel(2 * j + 2.5, 2 * i + 2.5, -2, 0), traits)

@@ -53,12 +53,23 @@ def fuse(
     beliefs = _measure(lens, back, earlier, there, information, grey, novelty)
     rough = cv2.medianBlur(beliefs[..., 0] / beliefs[..., 3], 5)
     shared = spread(beliefs, *_links(beliefs, rough, grey, novelty))
-    depth, independence = _conclude(lens, back, earlier, there, information, beliefs, shared)
-    # Unexplained flow counts as a thing's own motion only where its neighbours show some too.
-    belief = np.clip((cv2.GaussianBlur(independence, (0, 0), 2) - 0.12) * 5, 0, 1)
-    depth[..., 2] *= belief
-    depth[..., 3] *= belief
+    depth, unexplained = _conclude(lens, back, earlier, there, information, beliefs, shared)
+    # Flow counts as a thing's own only where its neighbours show some too. Sharing it also
+    # carries it over plain bodywork, and up to the edge where matches fail.
+    _keep_own_motion(spread(unexplained, *_flow_links(unexplained, grey)), depth)
     return depth
+
+
+def pace(earlier: Floats, later: Floats, steps: float) -> float:
+    """How fast the things that move by themselves now go, over how fast they went.
+
+    The later map's flow spans `steps` times the time of the earlier one's.
+    """
+    speeds = [np.abs(depth[::2, ::2, 2:]).sum(axis=2) for depth in (earlier, later)]
+    moving = np.minimum(*speeds) > 0.1
+    if np.count_nonzero(moving) < 100:
+        return 1.0
+    return float(np.clip(np.median(speeds[1][moving] / speeds[0][moving]) / steps, 0.7, 1.3))
 
 
 @inline
@@ -146,9 +157,8 @@ def _conclude(
     beliefs: Floats,
     shared: Floats,
 ) -> tuple[Floats, Floats]:
-    """The depth map with all unexplained flow in it, and how sure that flow is, from 0 to 1."""
-    depth = np.empty_like(earlier)
-    independence = np.zeros(earlier.shape[:2], np.float32)
+    """The depth map, and beliefs about its unexplained flow: x, y, and how sure it is."""
+    depth, unexplained = np.zeros_like(earlier), np.zeros_like(earlier)
     for i in range(len(earlier)):
         for j in range(earlier.shape[1]):
             nearness = shared[i, j, 0] / shared[i, j, 3]
@@ -160,10 +170,41 @@ def _conclude(
             evidence /= 1 + 20 * information[i, j, 3]
             persistence = (own_x * lane(state, 2) + own_y * lane(state, 3)) / squared
             evidence *= 1 + 10 * min(max(0.0, persistence), 1.0)
+            xx, xy, yy = information[i, j, 0], information[i, j, 1], information[i, j, 2]
+            weight = min((xx * yy - xy * xy) / (xx + yy + 1e-6) + 0.03 * (xx + yy), 10)
+            weight /= 1 + 30 * information[i, j, 3] ** 2
             if evidence == evidence:
-                independence[i, j] = evidence / (evidence + 15)
-            else:
-                own_x = own_y = 0.0
-            precision = max(beliefs[i, j, 3] + 0.01 * shared[i, j, 3], _IGNORANCE)
-            store(depth, i, j, pixel(nearness, precision, own_x, own_y))
-    return depth, independence
+                store(
+                    unexplained, i, j, pixel(own_x, own_y, evidence / (evidence + 15), 1) * weight
+                )
+            unexplained[i, j, 3] += 1e-3
+            depth[i, j, 0] = nearness
+            depth[i, j, 1] = max(beliefs[i, j, 3] + 0.01 * shared[i, j, 3], _IGNORANCE)
+    return depth, unexplained
+
+
+@kernel
+def _flow_links(unexplained: Floats, grey: Floats) -> tuple[Floats, Floats]:
+    links = np.full((2, *grey.shape), 30, np.float32)
+    for i in range(grey.shape[0] - 1):
+        for j in range(grey.shape[1] - 1):
+            here = load_pixel(unexplained, i, j)
+            for axis in range(2):
+                beside = load_pixel(unexplained, i + axis, j + 1 - axis)
+                step = here / lane(here, 3) - beside / lane(beside, 3)
+                jump = (lane(step, 0) ** 2 + lane(step, 1) ** 2) * min(
+                    lane(here, 3), lane(beside, 3)
+                )
+                edge = (grey[i + axis, j + 1 - axis] - grey[i, j]) ** 2
+                if edge == edge:
+                    links[axis, i, j] /= 1 + edge / 400 + 100 * jump
+    return links[0], links[1]
+
+
+@kernel
+def _keep_own_motion(shared: Floats, depth: Floats) -> None:
+    for i in range(depth.shape[0]):
+        for j in range(depth.shape[1]):
+            mean = load_pixel(shared, i, j) / shared[i, j, 3]
+            mean = mean * min(max(5 * (lane(mean, 2) - 0.12), 0.0), 1.0)
+            depth[i, j, 2], depth[i, j, 3] = lane(mean, 0), lane(mean, 1)

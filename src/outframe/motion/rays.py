@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.arrays import Doubles, Floats
+from outframe.arrays import Array, Doubles, Floats
 from outframe.grids import positions
 from outframe.jit import inline
 from outframe.simd import Vector, lane, load_pixel, pixel, sample_pixel, total
@@ -81,7 +81,7 @@ def moved(motion: Floats, ray: Vector, nearness: float) -> Vector:
     return turned + load_pixel(motion, 2, 0) * lane(ray, 2) + load_pixel(motion, 3, 0) * nearness
 
 
-def columns(motion: Doubles) -> Floats:
+def columns(motion: Array) -> Floats:
     """A 4x4 rigid motion as kernels take it: the columns of [R t], each a 3-vector."""
     laid_out = np.zeros((4, 4), np.float32)
     laid_out[:, :3] = motion[:3].T

@@ -1,12 +1,14 @@
 """The small grid on which a canvas's motion is worked out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Image, Mask, white_level
+from outframe.arrays import Array, Floats, Image, Mask, white_level
 from outframe.cameras import Camera
+from outframe.grids import window
 from outframe.jit import kernel
 from outframe.motion.rays import Lens, tabulate
 from outframe.simd import pixel, store, total
@@ -36,6 +38,17 @@ class Layout:
     def corner(self) -> tuple[int, int]:
         """The window's (left, top) on the working canvas."""
         return self.window[1].start, self.window[0].start
+
+    @cached_property
+    def rim(self) -> tuple[Array, Array]:
+        """In the window at full size: the hidden pixels beside seen ones, and the nearest seen."""
+        shape = tuple(side * self.factor for side in self.seen[self.window].shape)
+        hidden = window(self.hole.view(np.uint8), *self.window_start, shape)
+        distance, labels = cv2.distanceTransformWithLabels(
+            hidden, cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
+        )
+        rim = np.flatnonzero((distance > 0) & (distance <= self.factor + 4))
+        return rim, np.flatnonzero(hidden == 0)[labels.ravel()[rim].astype(int) - 1]
 
     @property
     def window_start(self) -> tuple[int, int]:
@@ -77,8 +90,8 @@ def plan(hole: Mask) -> Layout:
     wanted = cv2.dilate((~seen).view(np.uint8), np.ones((2 * _SEAM + 1,) * 2)) > 0
 
     left, top, width, height = cv2.boundingRect(seen.view(np.uint8))
-    window = _span(top, height, shape[0]), _span(left, width, shape[1])
-    return Layout(factor, _BORDER, hole, seen, wanted, window)
+    box = _span(top, height, shape[0]), _span(left, width, shape[1])
+    return Layout(factor, _BORDER, hole, seen, wanted, box)
 
 
 def _span(start: int, length: int, limit: int) -> slice:

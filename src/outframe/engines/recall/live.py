@@ -1,38 +1,77 @@
-"""Live recall: track the camera, remember what leaves the view, and draw it where it now lies."""
+"""Recall by geometry: track the camera, and draw what left the view where it now lies."""
 
-from outframe.arrays import Doubles, Image, Mask
-from outframe.cameras import Camera
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from outframe.arrays import Doubles, Floats, Image
+from outframe.engines.base import Canvas
 from outframe.engines.recall.finish import finish
 from outframe.engines.recall.fusion import fuse
 from outframe.engines.recall.layout import plan
-from outframe.engines.recall.memory import Memory
+from outframe.engines.recall.memory import Keyframe, Memory
 from outframe.engines.recall.odometer import Odometer
 from outframe.jit import meanwhile
+from outframe.motion.rays import Lens
 from outframe.view import View
 
 
 class LiveRecall:
     """Fills one fixed hole in a stream of frames, from earlier frames alone."""
 
-    def __init__(self, camera: Camera, hole: Mask, *, max_age: float, calibrated: bool) -> None:
-        self._layout = plan(hole)
-        self._camera, self._max_age, self._calibrated = camera, max_age, calibrated
-        self.reset()
-
-    def reset(self) -> None:
-        self._odometer = Odometer(self._layout, self._camera, self._max_age, self._calibrated)
+    def __init__(self, canvas: Canvas) -> None:
+        self._max_age = canvas.max_age
+        self._layout = plan(canvas.hole)
+        self._odometer = Odometer(self._layout, canvas)
         self._memory: Memory | None = None
 
     def step(self, canvas: Image, time: float, pose: Doubles | None) -> View:
-        layout = self._layout
-        memory = self._memory = self._memory or Memory(layout, canvas.dtype)
-        colour = layout.shrink(canvas)
-        sighting = self._odometer.sight(colour, time, pose)
-        lens = self._odometer.lens
+        layout, odometer = self._layout, self._odometer
+        memory = self._memory = self._memory or Memory(layout, canvas.dtype, self._max_age)
+        colour, lens = layout.shrink(canvas), odometer.lens
+        sighting = odometer.sight(colour, time, pose)
+        memory.follow(sighting)
+        slot = memory.free_slot()
+
         # Drawing needs only the motion; the new frame's depth is for the frames after it.
-        settle = meanwhile(self._odometer.settle, sighting)
-        memory.follow(sighting, before=time - self._max_age)
-        votes = memory.draw(lens, sighting.number, time)
+        def remember() -> Keyframe:
+            return memory.store(slot, sighting, canvas, colour, odometer.settle(sighting))
+
+        keyframe = meanwhile(remember)
+        votes = memory.draw(lens, sighting)
         view = finish(layout, canvas, fuse(layout, colour, votes), votes, memory)
-        memory.add(sighting, view.image, colour, settle())
+        memory.admit(keyframe())
         return view
+
+
+def look_ahead(
+    canvas: Canvas, frames: Iterable[tuple[Image, float]], count: int | None
+) -> Iterator[View]:
+    """Fill each frame from earlier ones, and from up to `count` later ones."""
+    layout = plan(canvas.hole)
+    odometer, memory = Odometer(layout, canvas), None
+    waiting: deque[tuple[Image, Floats, Lens]] = deque()
+
+    def draw_next(memory: Memory) -> View:
+        (image, colour, lens), keyframe = waiting.popleft(), memory.upcoming.popleft()
+        memory.follow(keyframe.sighting)
+        votes = memory.draw(lens, keyframe.sighting)
+        memory.draw_upcoming(lens, keyframe, votes)
+        view = finish(layout, image, fuse(layout, colour, votes), votes, memory)
+        memory.admit(keyframe)
+        return view
+
+    for image, time in frames:
+        memory = memory or Memory(
+            layout, image.dtype, canvas.max_age, np.inf if count is None else count
+        )
+        colour, lens = layout.shrink(image), odometer.lens
+        sighting = odometer.sight(colour, time, None)
+        track = odometer.settle(sighting)
+        memory.upcoming.append(memory.store(memory.free_slot(), sighting, image, colour, track))
+        waiting.append((image, colour, lens))
+        if len(waiting) > memory.reach:
+            yield draw_next(memory)
+    while memory and waiting:
+        yield draw_next(memory)

@@ -1,113 +1,148 @@
-"""The past frames that live recall draws from, in a store of fixed size."""
+"""The frames that geometric recall draws from, in a store of fixed size."""
 
-from dataclasses import dataclass, replace
+from collections import deque
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
-from outframe.arrays import Doubles, Floats, Image
+from outframe.arrays import Array, Doubles, Floats, Image
 from outframe.engines.recall.layout import Layout
 from outframe.engines.recall.odometer import Sighting
 from outframe.fill import mesh
 from outframe.grids import window
-from outframe.motion.depth import unknown_depth
+from outframe.motion.depth import pace, unknown_depth
 from outframe.motion.rays import Lens, columns
 from outframe.motion.tracking import Track
 
-_MOST_FRAMES, _FEWEST_FRAMES = 24, 6
-_BUDGET_BYTES = 400_000_000
+_MOST_PAST, _MOST_AHEAD, _FEWEST = 24, 48, 6
+_BUDGET_BYTES = 400_000_000  # for the past frames' pixels, and again for the later ones'
 
 
-@dataclass
+@dataclass(eq=False)
 class Keyframe:
     slot: int
-    number: int
-    time: float
-    interval: float  # the time over which the own motion in `depth` was measured
+    sighting: Sighting
     depth: Floats
-    cells: mesh.Cells  # those that no newer frame has seen again
-    motion: Doubles  # from its camera to the present one, in the unit of `depth`
+    rescale: float  # the unit of `depth` over that of the frame before
+    cells: mesh.Cells  # those that no frame nearer the present has seen
+    motion: Doubles = field(default_factory=lambda: np.eye(4))  # to the present camera
     unit: float = 1.0  # the present unit of length over its own
+    gain: float = 1.0  # the present exposure over its own
+    steps: float = 0.0  # how many times its moving things have repeated their own motion
+    pace: float = 1.0  # their speed now, over their speed then
     use: int = 0  # pixels that it last drew
 
 
 class Memory:
     """Keyframes, with their pixels stacked by slot so that one kernel can read from them all."""
 
-    def __init__(self, layout: Layout, dtype: np.dtype[np.generic]) -> None:
-        self._layout = layout
+    def __init__(
+        self, layout: Layout, dtype: np.dtype[np.generic], max_age: float, ahead: float = 0
+    ) -> None:
+        self._layout, self._max_age = layout, max_age
         seen = layout.seen[layout.window]
-        self._all_cells = np.argwhere(
-            cv2.dilate(seen.view(np.uint8), np.ones((3, 3)))[1:-2:2, 1:-2:2]
-        ).astype(np.int16)
+        near_seen = cv2.dilate(seen.view(np.uint8), np.ones((3, 3)))
+        self._all_cells = np.argwhere(near_seen[1:-2:2, 1:-2:2]).astype(np.int16)
         height, width = (side * layout.factor for side in seen.shape)
-        slots = int(
-            np.clip(
-                _BUDGET_BYTES // (height * width * 3 * dtype.itemsize), _FEWEST_FRAMES, _MOST_FRAMES
-            )
-        )
-        self.keyframes: list[Keyframe] = []
+        affordable = max(_BUDGET_BYTES // (height * width * 3 * dtype.itemsize), _FEWEST)
+        self.reach = int(min(ahead, _MOST_AHEAD, affordable))  # how many frames may be upcoming
+        slots = min(_MOST_PAST, affordable) + self.reach + 1
+        self._past: list[Keyframe] = []
+        self.upcoming: deque[Keyframe] = deque()
         self.colours = np.zeros((slots, *seen.shape, 4), np.float32)
         self.pixels = np.zeros((slots, height, width, 3), dtype)
-        self.gains = np.ones(slots, np.float32)  # present exposure over each slot's
+        self.gains = np.ones(slots, np.float32)
         self.ages = np.zeros(slots, np.uint16)
 
-    def follow(self, sighting: Sighting, before: float) -> None:
-        """Move with the camera to a new frame, forgetting what was seen `before` that time."""
-        link = sighting.link
-        if link is None:
-            self.keyframes = []
-            return
-        if link.restarted:  # only the last frame's place is still known, and not its depth
-            last = self.keyframes[-1]
-            self.keyframes = [replace(last, depth=unknown_depth(last.depth.shape))]
-        self.keyframes = [key for key in self.keyframes if key.time >= before and len(key.cells)]
-        for key in self.keyframes:
-            self.gains[key.slot] *= sighting.gain
-            step = link.motion.copy()
-            step[:3, 3] *= key.unit
-            key.motion = step @ key.motion
+    def free_slot(self) -> int:
+        return min(set(range(len(self.ages))) - {key.slot for key in (*self._past, *self.upcoming)})
 
-    def draw(self, lens: Lens, number: int, time: float) -> mesh.Votes:
-        layout = self._layout
-        votes = mesh.no_votes(layout.seen.shape)
-        for key in self.keyframes:
-            self.ages[key.slot] = age = min(number - key.number, np.iinfo(np.uint16).max)
-            steps = (time - key.time) / key.interval
-            key.cells, key.use = mesh.draw(
-                votes,
-                layout.wanted,
-                layout.corner,
-                lens,
-                columns(key.motion),
-                self.colours[key.slot],
-                key.depth,
-                key.cells,
-                key.slot,
-                age,
-                steps,
-                key.unit,
-                float(self.gains[key.slot]),
-            )
+    def store(
+        self, slot: int, sighting: Sighting, canvas: Image, colour: Floats, track: Track
+    ) -> Keyframe:
+        """Copy a frame into a slot. Only its seen pixels matter, so it may be being filled."""
+        layout, pixels = self._layout, self.pixels[slot]
+        self.colours[slot] = colour
+        window(canvas, *layout.window_start, pixels.shape, pixels)
+        # Interpolation reaches a little past the seen pixels.
+        rim, nearest = layout.rim
+        pixels.reshape(-1, 3)[rim] = pixels.reshape(-1, 3)[nearest]
+        return Keyframe(
+            slot, replace(sighting, levels=[]), track.depth, track.rescale, self._all_cells
+        )
+
+    def admit(self, present: Keyframe) -> None:
+        """Make the present frame a past one, at the cost of the least used if there is no room."""
+        if self._past:
+            last = self._past[-1]
+            steps = present.sighting.interval / last.sighting.interval
+            change = pace(last.depth, present.depth, steps)
+            for key in self._past:
+                key.unit, key.pace = key.unit * present.rescale, key.pace * change
+        if len(self._past) + self.reach + 1 == len(self.ages):
+            self._past.pop(int(np.argmin([key.use for key in self._past[:-1]])))
+        self._past.append(replace(present, cells=self._all_cells))
+
+    def follow(self, now: Sighting) -> None:
+        """Move with the camera to a new frame, and forget what no longer holds."""
+        if now.link is None:
+            self._past = []
+            return
+        if now.link.restarted:  # only the last frame's place is still known, and not its depth
+            last = self._past[-1]
+            self._past = [replace(last, depth=unknown_depth(last.depth.shape))]
+        oldest = now.time - self._max_age
+        self._past = [key for key in self._past if key.sighting.time >= oldest and len(key.cells)]
+        for key in self._past:
+            key.gain *= now.gain
+            key.steps += key.pace * now.interval / key.sighting.interval
+            key.motion = _scaled(now.link.motion, key.unit) @ key.motion
+
+    def draw(self, lens: Lens, now: Sighting) -> mesh.Votes:
+        """The votes of the past frames."""
+        votes = mesh.no_votes(self._layout.seen.shape)
+        for key in self._past:
+            key.cells = self._draw(key, lens, now, votes)
         return votes
 
-    def add(self, sighting: Sighting, filled: Image, colour: Floats, track: Track) -> None:
-        """Remember a frame, at the cost of the least used one if there is no room."""
-        for key in self.keyframes:
-            key.unit *= track.rescale
-        if len(self.keyframes) == len(self.colours):
-            self.keyframes.pop(int(np.argmin([key.use for key in self.keyframes[:-1]])))
-        slot = min(set(range(len(self.colours))) - {key.slot for key in self.keyframes})
-        self.keyframes.append(
-            Keyframe(
-                slot,
-                sighting.number,
-                sighting.time,
-                sighting.interval,
-                track.depth,
-                self._all_cells,
-                np.eye(4),
+    def draw_upcoming(self, lens: Lens, present: Keyframe, votes: mesh.Votes) -> None:
+        """Add the votes of the later frames, as far as tracking holds."""
+        now, nearer = present.sighting, replace(present, unit=1 / present.rescale)
+        for key in self.upcoming:
+            link, later = key.sighting.link, key.sighting.time - now.time
+            if (
+                link is None
+                or later > self._max_age
+                or (link.restarted and now.link and not now.link.restarted)
+            ):
+                return
+            step = _scaled(np.linalg.inv(link.motion), 1 / key.rescale)
+            if key.cells is self._all_cells:  # keep only what the frame before it did not see
+                unused = mesh.no_votes(self._layout.seen.shape)
+                key.cells = self._draw(replace(key, motion=step, steps=-1.0), lens, now, unused)
+            nearer = replace(
+                key,
+                motion=_scaled(nearer.motion, 1 / key.rescale) @ step,
+                unit=nearer.unit / key.rescale,
+                gain=nearer.gain / key.sighting.gain,
+                steps=-later / key.sighting.interval,
             )
+            self._draw(nearer, lens, now, votes)
+
+    def _draw(self, key: Keyframe, lens: Lens, now: Sighting, votes: mesh.Votes) -> mesh.Cells:
+        age = min(abs(now.number - key.sighting.number), np.iinfo(np.uint16).max)
+        self.ages[key.slot], self.gains[key.slot] = age, key.gain
+        layout, colour = self._layout, self.colours[key.slot]
+        placing = mesh.Placing(columns(key.motion), key.steps, key.unit, key.gain, key.slot, age)
+        cells, key.use = mesh.draw(
+            votes, layout.wanted, layout.corner, lens, colour, key.depth, key.cells, placing
         )
-        self.colours[slot], self.gains[slot] = colour, 1
-        window(filled, *self._layout.window_start, self.pixels.shape[1:], self.pixels[slot])
+        return cells
+
+
+def _scaled(motion: Array, factor: float) -> Doubles:
+    """The same turn, with `factor` times the travel."""
+    scaled = motion.copy()
+    scaled[:3, 3] *= factor
+    return scaled

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Doubles, Floats
-from outframe.cameras import Camera
+from outframe.engines.base import Canvas
 from outframe.engines.recall.layout import Layout
 from outframe.motion import flow, tracking
 from outframe.motion.autocalibration import LensEstimate
@@ -32,12 +32,10 @@ class Sighting:
 class Odometer:
     """Call `sight` and then `settle` for each frame."""
 
-    def __init__(
-        self, layout: Layout, camera: Camera, longest_gap: float, calibrated: bool
-    ) -> None:
-        self._layout, self._longest_gap = layout, longest_gap
-        self.lens = layout.lens(camera)
-        self._estimate = None if calibrated else LensEstimate(camera)
+    def __init__(self, layout: Layout, canvas: Canvas) -> None:
+        self._layout, self._longest_gap = layout, canvas.max_age
+        self.lens = layout.lens(canvas.camera)
+        self._estimate = None if canvas.calibrated else LensEstimate(canvas.camera)
         self._last: tuple[Sighting, tracking.Track] | None = None
         self._travel = np.zeros(2)  # recent distance covered, in the track's unit and the poses'
 

@@ -1,0 +1,58 @@
+"""What every engine offers, and what it is given."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from outframe.arrays import Doubles, Image, Mask
+from outframe.cameras import Camera
+from outframe.view import View
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    """A picture with one fixed hole, and the camera that it belongs to."""
+
+    camera: Camera
+    hole: Mask
+    calibrated: bool  # False if the camera is a guessed pinhole
+    max_age: float  # seconds after which a frame is to be forgotten
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """Consecutive frames, or one region of them, with a hole in each. The holes hold anything."""
+
+    frames: Sequence[Image]
+    masks: Sequence[Mask]
+    frame_size: tuple[int, int]  # the width and height of the whole frames
+    # By index: a clean picture of that frame, for the others to be filled from.
+    plates: Mapping[int, Image] = field(default_factory=dict)
+    # How the first frame was filled at the end of the excerpt before, to be continued.
+    opening: View | None = None
+
+
+class Stream(Protocol):
+    """Fills a canvas a frame at a time, with no look-ahead."""
+
+    def step(self, canvas: Image, time: float, pose: Doubles | None) -> View:
+        """Fill `canvas`, which becomes the view's image. Its hole holds anything."""
+
+
+class Engine(Protocol):
+    """Holds what can be shared, such as weights. All state is in the objects that it returns."""
+
+    @property
+    def local(self) -> bool:
+        """Whether `fill` needs only the surroundings of a hole, rather than whole frames."""
+
+    def stream(self, canvas: Canvas) -> Stream:
+        """A new stream that remembers nothing."""
+
+    def look_ahead(
+        self, canvas: Canvas, frames: Iterable[tuple[Image, float]], count: int | None
+    ) -> Iterator[View]:
+        """Like a stream over (image, time) pairs, but reading `count` ahead; None sets no limit."""
+
+    def fill(self, excerpt: Excerpt) -> list[View]:
+        """A view of each frame. The excerpt's arrays are not modified."""
