@@ -16,6 +16,8 @@ def continue_edges(evidence: Floats) -> None:
 
     `evidence` is as `push_pull` takes it.
     """
+    if min(evidence.shape[:2]) <= 4:  # `sample_pixel` needs 2x2 tensors
+        return
     tensors = cv2.pyrDown(cv2.pyrDown(_structure(evidence)))
     tensors = push_pull(cv2.GaussianBlur(tensors, (0, 0), 1.5) * 2)
     _follow(evidence, tensors)

@@ -1,0 +1,125 @@
+"""Inventing texture for what no frame reveals, from the rest of the same picture."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from outframe.arrays import Floats, Mask
+from outframe.fill.isophotes import continue_edges
+from outframe.fill.patches import Scale, cover, whole_patches
+from outframe.fill.pyramid import push_pull
+
+_MARGIN = 64  # sources lie within this many pixels of the hole's box, or twice its depth
+_COARSEST_DEPTH = 14  # pixels from the rim to the middle of the hole
+_FEWEST_PATCHES = 200  # at a coarser scale
+_EFFORT = 96  # random tries for each patch at full size; coarser scales, being cheap, get more
+_KNOWN = 0.3  # a pixel's weight in the guide: low, so that a thin line on the rim tints nothing
+_LOOSENESS = 8.0  # pixels over which the fill's mean colour follows the guide
+
+
+def synthesise(
+    image: Floats, hole: Mask, *, sources: Mask | None = None, guide: Floats | None = None
+) -> Floats:
+    """A copy of `image` whose hole is filled with texture from around it.
+
+    The same input always gives the same result. Where no 8x8 patch can be copied, the fill is
+    the guide.
+
+    Args:
+        image: (H, W, 3) float32, white at 255. What it holds in the hole is never read.
+        hole: (H, W); True is filled.
+        sources: (H, W); True may be copied from. By default, all but the hole.
+        guide: (H, W, 3) smooth colours for the fill to follow loosely. By default, the hole's
+            surroundings carried inward along their edges.
+    """
+    result = image.copy()
+    if hole.any():
+        sources = ~hole if sources is None else sources & ~hole
+        near = _surroundings(hole, sources)
+        filled = _fill(
+            image[near], hole[near], sources[near], None if guide is None else guide[near]
+        )
+        np.copyto(result[near], filled, where=hole[near][..., None])
+    return result
+
+
+def _depth(hole: Mask) -> float:
+    """How far the hole's middle is from a known pixel."""
+    distances = cv2.distanceTransform(hole.astype(np.uint8), cv2.DIST_L2, 3)
+    return min(float(distances.max()), max(hole.shape))
+
+
+def _surroundings(hole: Mask, sources: Mask) -> tuple[slice, slice]:
+    """The part of the picture to work in: the hole, and enough around it to copy from."""
+    x, y, width, height = cv2.boundingRect(hole.astype(np.uint8))
+
+    def within(margin: int) -> tuple[slice, slice]:
+        return np.s_[
+            max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin
+        ]
+
+    margin = max(_MARGIN, round(2 * _depth(hole[within(1)])))
+    while margin < max(hole.shape) and not _plenty(sources[within(margin)]):
+        margin *= 2
+    return within(margin)
+
+
+def _plenty(sources: Mask) -> bool:
+    return bool(np.count_nonzero(whole_patches(sources)) >= _FEWEST_PATCHES)
+
+
+def _fill(image: Floats, hole: Mask, sources: Mask, guide: Floats | None) -> Floats:
+    known = ~hole & np.isfinite(cv2.transform(image, np.ones((1, 3)))).reshape(hole.shape)
+    picture = cv2.copyTo(image, known.view(np.uint8))
+    if guide is None:
+        guide = _spread(picture, known * np.float32(_KNOWN), None, continue_edges)
+    cv2.copyTo(guide, (~known).view(np.uint8), picture)
+    sources = sources & known
+    if not whole_patches(sources).any():
+        return picture
+
+    scales = [Scale(cv2.merge([picture, _energy(picture, known)]), ~known, sources)]
+    depth = _depth(~known)
+    while depth > _COARSEST_DEPTH and _plenty((half := _halved(scales[-1])).sources):
+        scales.append(half)
+        depth /= 2
+
+    coarser = cv2.pyrDown(cv2.cvtColor(scales[-1].picture, cv2.COLOR_RGBA2RGB))
+    offsets = None
+    for level, scale in reversed(list(enumerate(scales))):
+        enlarged = cv2.pyrUp(coarser, dstsize=scale.hole.shape[::-1])
+        votes, offsets = cover(scale, enlarged, offsets, _EFFORT << min(level, 2))
+        patchwork, reached = _normalised(votes)
+        coarser = cv2.cvtColor(scale.picture, cv2.COLOR_RGBA2RGB)
+        cv2.copyTo(patchwork, scale.hole.view(np.uint8), coarser)
+
+    # Patches overhang the rim, which shows how far off their colour is there.
+    weight = np.where(known, reached, np.float32(_LOOSENESS**-2))
+    blended: Floats = patchwork + _spread(picture - patchwork, weight)
+    return np.clip(blended, picture.min(), picture.max(), out=blended)
+
+
+def _spread(colours: Floats, weight: Floats, *enrich: Callable[[Floats], None] | None) -> Floats:
+    evidence = cv2.merge([*(plane * weight for plane in cv2.split(colours)), weight])
+    return cv2.cvtColor(push_pull(evidence, *enrich), cv2.COLOR_RGBA2RGB)
+
+
+def _normalised(votes: Floats) -> tuple[Floats, Mask]:
+    *sums, weight = cv2.split(votes)
+    return cv2.merge([plane / (weight + 1e-9) for plane in sums]), weight > 0.1
+
+
+def _energy(picture: Floats, known: Mask) -> Floats:
+    """The size of the finest gradients, carried smoothly into the hole."""
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    energy = cv2.magnitude(*(cv2.Sobel(grey, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1))))
+    measured = cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    # Averaging roots keeps one strong edge at the rim from asking for edges everywhere.
+    roots = _spread(cv2.merge([np.sqrt(energy)] * 3), measured * np.float32(0.1))[..., 0]
+    return np.where(measured, energy, 1.15 * roots * roots)
+
+
+def _halved(scale: Scale) -> Scale:
+    hole, sources = (cv2.pyrDown(mask * np.uint8(255)) for mask in (scale.hole, scale.sources))
+    return Scale(cv2.pyrDown(scale.picture), hole > 64, sources > 224)
