@@ -41,6 +41,8 @@ _MEAN_IGNORED = 0.7  # of a step in brightness, which blending removes later
 _COHERENT = 0.7  # a factor for carrying on a neighbour's offset, which leaves no seam
 _DISTANCE = 0.003  # a share for each pixel of offset: what is near is more often alike
 _TINT = 0.8  # of the step in colour to its neighbours, which a patch gives up when pasted
+# Away from the rim the coarser scale counts for more, or whole objects would be copied.
+_FAR, _FARTHEST = 6.0, 24.0  # pixels at which its weight has doubled, and stops growing
 
 _INHERITED, _NEIGHBOURS, _BORROWED, _ANYWHERE, _NUDGES = 4, 8, 12, 8, 9
 
@@ -59,6 +61,7 @@ class _Planes(NamedTuple):
     decided: Floats  # brightness, NaN until decided, inside a further border one patch wide
     coarser: Floats  # (3, h, w) the coarser scale's result, enlarged, in opponent colours
     means: Floats  # (h, w, 4) weighted means of the patch that starts here
+    pull: Floats  # for each patch (i, j), the weight of a pixel of `coarser`
     usable: Mask  # whether the patch that starts here may be copied
 
 
@@ -99,7 +102,6 @@ def cover(
     weights = np.diag(np.sqrt([_GUIDE / 3] * 3 + [_ENERGY]))
     means = cv2.transform(cv2.blur(picture, (PATCH, PATCH), anchor=(0, 0)), weights)
     decided = cv2.copyMakeBorder(decided, *(PATCH, PATCH) * 2, cv2.BORDER_CONSTANT, None, np.nan)
-    planes = _Planes(decided, np.stack(cv2.split(soft)), means, whole_patches(sources > 0))
 
     corners = np.s_[: rows * _STRIDE : _STRIDE, : columns * _STRIDE : _STRIDE]
     cells = np.argwhere(~whole_patches(hole == 0)[corners])
@@ -107,6 +109,8 @@ def cover(
     inward = cv2.distanceTransform(undecided.view(np.uint8), cv2.DIST_L2, 3)
     depth = cv2.blur(inward, (PATCH, PATCH), anchor=(0, 0))[corners]
     cells = cells[np.argsort(depth[tuple(cells.T)], kind="stable")]
+    pull = _COARSER * (1 + (np.minimum(depth, _FARTHEST) / _FAR) ** 2)
+    planes = _Planes(decided, np.stack(cv2.split(soft)), means, pull, whole_patches(sources > 0))
     offsets = np.zeros((rows, columns, 2), np.int32)  # (0, 0) is never usable: it means none
     parents = np.zeros((1, 1, 2), np.int32) if inherited is None else inherited
     _search(planes, cells, parents, np.flatnonzero(planes.usable), effort, offsets)
@@ -126,7 +130,7 @@ def _cost(planes: _Planes, top: int, left: int, y: int, x: int, limit: float) ->
         if cost < limit:
             plane = planes.coarser[channel]
             error = load_patch(plane, y, x) - load_patch(plane, top, left)
-            cost += _COARSER * total(error * error)
+            cost += planes.pull[top // _STRIDE, left // _STRIDE] * total(error * error)
     for around in range(9):
         if cost < limit and around != 4:
             down, across = around // 3 * PATCH, around % 3 * PATCH

@@ -12,10 +12,10 @@ from outframe.fill.pyramid import push_pull
 
 _MARGIN = 64  # sources lie within this many pixels of the hole's box, or twice its depth
 _COARSEST_DEPTH = 14  # pixels from the rim to the middle of the hole
-_FEWEST_PATCHES = 200  # at a coarser scale
-_EFFORT = 96  # random tries for each patch at full size; coarser scales, being cheap, get more
+_FEWEST_PATCHES = 5000  # at a coarser scale; with fewer, each patch holds much of an object
+_MOST_TRIES, _FEWEST_TRIES = 384, 16  # random sources for each patch; halved at each finer scale
 _KNOWN = 0.3  # a pixel's weight in the guide: low, so that a thin line on the rim tints nothing
-_LOOSENESS = 8.0  # pixels over which the fill's mean colour follows the guide
+_LOOSENESS = 1.3  # times the hole's depth: the square of the radius that follows the guide
 
 
 def synthesise(
@@ -81,21 +81,22 @@ def _fill(image: Floats, hole: Mask, sources: Mask, guide: Floats | None) -> Flo
 
     scales = [Scale(cv2.merge([picture, _energy(picture, known)]), ~known, sources)]
     depth = _depth(~known)
-    while depth > _COARSEST_DEPTH and _plenty((half := _halved(scales[-1])).sources):
+    while depth > _COARSEST_DEPTH * 2 ** (len(scales) - 1):
+        if not _plenty((half := _halved(scales[-1])).sources):
+            break
         scales.append(half)
-        depth /= 2
 
     coarser = cv2.pyrDown(cv2.cvtColor(scales[-1].picture, cv2.COLOR_RGBA2RGB))
     offsets = None
-    for level, scale in reversed(list(enumerate(scales))):
+    for step, scale in enumerate(reversed(scales)):
         enlarged = cv2.pyrUp(coarser, dstsize=scale.hole.shape[::-1])
-        votes, offsets = cover(scale, enlarged, offsets, _EFFORT << min(level, 2))
+        votes, offsets = cover(scale, enlarged, offsets, max(_MOST_TRIES >> step, _FEWEST_TRIES))
         patchwork, reached = _normalised(votes)
         coarser = cv2.cvtColor(scale.picture, cv2.COLOR_RGBA2RGB)
         cv2.copyTo(patchwork, scale.hole.view(np.uint8), coarser)
 
     # Patches overhang the rim, which shows how far off their colour is there.
-    weight = np.where(known, reached, np.float32(_LOOSENESS**-2))
+    weight = np.where(known, reached, np.float32(1 / (_LOOSENESS * max(depth, 50))))
     blended: Floats = patchwork + _spread(picture - patchwork, weight)
     return np.clip(blended, picture.min(), picture.max(), out=blended)
 
