@@ -1,0 +1,1 @@
+"""Networks that estimate the motion between two pictures."""

@@ -1,0 +1,1 @@
+"""FlowLens (Shi et al.): a flow-guided, clip-recurrent transformer."""
