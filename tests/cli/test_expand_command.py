@@ -18,7 +18,7 @@ from media.make_inputs import BT709, encode, save, save_folder
 
 from outframe import Camera, Expander, Origin
 from outframe.cli import progress
-from outframe.cli.options import parse_aspect, parse_share
+from outframe.cli.options import parse_aspect, parse_lookahead, parse_share
 from outframe.media import open_clip, write_video
 
 FRAMES = awkward.panning(4, 160, 96)
@@ -61,6 +61,15 @@ def test_output_and_maps_are_the_librarys(inputs):
     height, width = view.origin.shape
     assert re.fullmatch(rf"Wrote out: 4 frames of {width}x{height} in .* invented\.\n", said)
     expand("frames", "-o", "out", "--maps", "maps", "--overwrite")
+
+
+@pytest.mark.parametrize("lookahead", [2, "all"])
+def test_looking_ahead_is_the_librarys(inputs, lookahead):
+    expand("frames", "-o", "out", "--fps", 10, "--lookahead", lookahead)
+    views = list(Expander(None).views(FRAMES, np.arange(4) / 10, lookahead=lookahead))
+    assert not np.array_equal(views[0].image, Expander(None).step(FRAMES[0]).image)
+    for index, view in enumerate(views):
+        np.testing.assert_array_equal(read(f"out/{index + 1:04d}.png")[..., ::-1], view.image)
 
 
 @pytest.mark.parametrize(
@@ -186,11 +195,7 @@ def test_progress_in_a_log_gives_speed_and_time_left(inputs, monkeypatch):
     ],
 )
 def test_awkward_inputs(name, tmp_path_factory):
-    def run(video, mask, output):
-        result = outframe("expand", video, "-o", output, "--mask", mask, "--quiet")
-        return result.status == 0, result.err
-
-    awkward.check(name, run, tmp_path_factory)
+    awkward.check(name, "expand", tmp_path_factory)
 
 
 @pytest.mark.parametrize("option", ["--help", "--version"])
@@ -207,7 +212,7 @@ def test_values_read_as_written(percent, across, down):
     assert parse_aspect(f"{across}:{down}") == parse_aspect(str(across / down)) == across / down
 
 
-@pytest.mark.parametrize("parse", [parse_share, parse_aspect])
+@pytest.mark.parametrize("parse", [parse_share, parse_aspect, parse_lookahead])
 @pytest.mark.parametrize("text", ["", "nan", "inf", "inf%", "-1", "1:0", "0:1", "wide"])
 def test_values_that_mean_nothing(parse, text):
     with pytest.raises(typer.BadParameter):

@@ -1,7 +1,6 @@
 """The awkward inputs of make_inputs.py, and an independent judge of what became of them.
 
-The judge reads the output with the ffmpeg program, never with outframe. To put another command
-through all the cases, pass `check` a function that runs it.
+The judge reads the output with the ffmpeg program, never with outframe.
 """
 
 import functools
@@ -15,6 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from cli.commands import outframe
 from media import make_inputs
 from media.make_inputs import COUNTER, HOLE, OCCLUDER, SWATCH, SWATCH_RGB, region
 
@@ -77,13 +77,8 @@ def shown(path, width, height):
     return np.frombuffer(pixels, np.uint8).reshape(-1, height, width, 3).astype(int)
 
 
-def check(name, run, tmp_path_factory):
-    """Run one case with the output in the input's own format.
-
-    Args:
-        run: Takes the video, the mask and the output, and returns whether it succeeded and
-            the text of its warnings or its refusal.
-    """
+def check(name, command, tmp_path_factory):
+    """Put one case through a command, with the output in the input's own format."""
     folder, cases = build(tmp_path_factory.getbasetemp())
     if name not in cases:
         pytest.skip("this system does not allow such a file name")
@@ -91,9 +86,9 @@ def check(name, run, tmp_path_factory):
     source = folder / case.video
     output = results / source.name
     with chdir(folder):
-        succeeded, said = run(case.video, case.mask, output)
-    assert succeeded == (case.expect == "ok"), said
-    if not succeeded:
+        status, _, said = outframe(command, case.video, "--mask", case.mask, "-o", output, "-q")
+    assert status == (0 if case.expect == "ok" else 1), said
+    if status:
         assert case.error_contains in said.lower()
         assert "Traceback" not in said
         assert not list(results.iterdir())
@@ -130,7 +125,10 @@ def _check_pictures(case, source, output):
         if index in (case.untouched_frames or ()):
             assert np.abs(hole - old[region(OCCLUDER)]).mean() < 2
         else:
-            assert (hole[..., [0, 2]].min(axis=2) - hole[..., 1]).max() < 100  # no magenta is left
+            # Neither the magenta occluder nor the other shot is within reach of the wall's colours.
+            wall = old[32:][outside[32:]]
+            assert (hole > wall.min(axis=0) - 20).all()
+            assert (hole < wall.max(axis=0) + 20).all()
 
 
 def _check_file(case, source, output):

@@ -1,32 +1,30 @@
 import numpy as np
 import pytest
+from cli.commands import outframe
 from media import awkward
 from media.make_inputs import HOLE, region
 
-from outframe import OutframeError
-from outframe.media import Patch, ahead, open_clip, open_masks, open_writer
+from outframe.media import open_clip, open_masks
 
 pytestmark = awkward.needs_ffmpeg
 
 
-def blacken(video, mask, output):
-    clip = open_clip(video)
-    masks = open_masks(clip, mask)
-    with open_writer(output, clip, protect=masks.files) as write:
-        for frame, hole in ahead(masks.beside(clip.frames())):
-            write(frame, [Patch(np.zeros_like(frame.rgb()), hole)])
-
-
 @pytest.mark.parametrize("name", awkward.NAMES)
-def test_case(name, tmp_path_factory, caplog):
-    def run(video, mask, output):
-        try:
-            blacken(video, mask, output)
-        except OutframeError as error:
-            return False, str(error)
-        return True, caplog.text
+def test_case(name, tmp_path_factory):
+    awkward.check(name, "inpaint", tmp_path_factory)
 
-    awkward.check(name, run, tmp_path_factory)
+
+def test_what_the_pan_reveals_is_recalled(tmp_path_factory, tmp_path):
+    folder, cases = awkward.build(tmp_path_factory.getbasetemp())
+    video, mask = folder / cases["baseline"].video, folder / cases["baseline"].mask
+    assert outframe("inpaint", video, "--mask", mask, "-o", tmp_path / "out.mp4").status == 0
+    truth, result = (
+        awkward.shown(path, 320, 180) for path in (folder / "truth", tmp_path / "out.mp4")
+    )
+    # Twenty frames later, the wall behind the first frame's hole has moved 40 pixels left.
+    left, top, _, bottom = HOLE
+    revealed = region((left, top, left + 32, bottom))
+    assert np.abs(result[0] - truth[0])[revealed].mean() < 3
 
 
 def test_no_case_is_left_out(tmp_path_factory):

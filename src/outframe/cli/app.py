@@ -10,6 +10,7 @@ import typer
 
 from outframe.cli.demo import demo
 from outframe.cli.expand import expand
+from outframe.cli.inpaint import inpaint
 from outframe.errors import OutframeError
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command(no_args_is_help=True)(expand)
+app.command(no_args_is_help=True)(inpaint)
 
 
 class _Stopped(BaseException):

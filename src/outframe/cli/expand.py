@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from outframe.cli import options
-from outframe.cli.options import parse_aspect, parse_share
+from outframe.cli.options import parse_aspect, parse_lookahead, parse_share
 
 
 def expand(
@@ -42,6 +42,9 @@ def expand(
         float | None,
         typer.Option(parser=parse_share, metavar="10%", help="Fill this much of the centre."),
     ] = None,
+    lookahead: Annotated[
+        str, typer.Option(metavar="N|all", help="Also fill from this many later frames.")
+    ] = "0",
     fps: options.Rate = None,
     maps: options.Maps = None,
     outline: Annotated[
@@ -57,7 +60,7 @@ def expand(
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Widen a video's field of view from its earlier frames."""
+    """Widen a video's field of view from what its other frames saw."""
     from outframe.cli.progress import showing_progress, summary
     from outframe.jobs import expand_file
 
@@ -72,6 +75,7 @@ def expand(
             aspect=aspect,
             mask=mask,
             blind_spot=blind_spot,
+            lookahead=parse_lookahead(lookahead),
             rate=fps,
             maps=maps,
             outline=outline,

@@ -1,10 +1,13 @@
 """The options that commands share, and the forms that their values take."""
 
 import math
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
+
+_WHOLE_NUMBER = r"\d{1,9}"
 
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A video file or a folder of frames.")]
 Output = Annotated[
@@ -55,6 +58,27 @@ def parse_aspect(text: str) -> float:
     if not (across > 0 and down > 0 and 0 < across / down < math.inf):
         raise typer.BadParameter(f"{text!r} is not a shape. Write it as 16:9 or as 2.39.")
     return across / down
+
+
+def parse_lookahead(text: str) -> int | Literal["all"]:
+    if text.lower() == "all":
+        return "all"
+    if not re.fullmatch(_WHOLE_NUMBER, text):
+        raise typer.BadParameter(f"{text!r} is not a look-ahead. Give a number of frames, or all.")
+    return int(text)
+
+
+def parse_references(texts: list[str]) -> dict[int, Path]:
+    """Pictures by frame number, from "12=plate.png" and the like."""
+    references: dict[int, Path] = {}
+    for text in texts:
+        number, _, name = text.partition("=")
+        if not (name and re.fullmatch(_WHOLE_NUMBER, number)):
+            raise typer.BadParameter(f"{text!r} is not a reference. Write it as 12=plate.png.")
+        if int(number) in references:
+            raise typer.BadParameter(f"Frame {int(number)} has two references. Choose one.")
+        references[int(number)] = Path(name)
+    return references
 
 
 def _number(text: str) -> float:

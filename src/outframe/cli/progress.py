@@ -69,8 +69,8 @@ def summary(report: jobs.Report) -> str:
 def _status(task: Task) -> str:
     if task.total is None or not task.completed:
         return "Starting (the first run compiles the engine)"
+    # The mean since the start: frames come a window at a time, which misleads a recent speed.
+    speed = task.completed / max(task.elapsed or 0, 1e-3)
+    minutes, seconds = divmod(round(max(task.total - task.completed, 0) / speed), 60)
     count = f"{task.completed:.0f}/{task.total:.0f} frames"
-    if not task.speed or task.time_remaining is None:
-        return count
-    minutes, seconds = divmod(round(task.time_remaining), 60)
-    return f"{count}, {task.speed:.1f} fps, {minutes}:{seconds:02} left"
+    return f"{count}, {speed:.1f} fps, {minutes}:{seconds:02} left"

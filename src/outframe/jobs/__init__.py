@@ -1,6 +1,7 @@
 """File-to-file functions: what the commands do, for Python callers."""
 
 from outframe.jobs.expand import expand_file
+from outframe.jobs.inpaint import inpaint_file
 from outframe.jobs.render import Progress, Report
 
-__all__ = ["Progress", "Report", "expand_file"]
+__all__ = ["Progress", "Report", "expand_file", "inpaint_file"]

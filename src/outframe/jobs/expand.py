@@ -1,8 +1,11 @@
 """Widening a video file or a folder of frames."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -11,9 +14,9 @@ from outframe.arrays import Image, Mask, white_level
 from outframe.cameras import Camera, inner_mask
 from outframe.errors import InputError
 from outframe.expansion import Expander, default_camera
+from outframe.inpainting import Fill
 from outframe.jobs.render import Destination, Progress, Report, render
-from outframe.media import Clip, open_clip, open_masks
-from outframe.view import View
+from outframe.media import Box, Clip, Frame, ahead, open_clip, open_masks
 
 _OUTLINE_RGB = (1.0, 0.85, 0.0)
 
@@ -29,6 +32,7 @@ def expand_file(
     aspect: float | None = None,
     mask: Path | str | None = None,
     blind_spot: float | None = None,
+    lookahead: int | Literal["all"] = 0,
     rate: float | Fraction | str | None = None,
     maps: Path | str | None = None,
     outline: bool = False,
@@ -58,7 +62,7 @@ def expand_file(
         if (drawn := masks.constant) is None:
             raise InputError(
                 f"{mask} holds a mask for each frame, but expand fills one fixed hole. "
-                "Give a single picture."
+                "Give a single picture, or use outframe inpaint."
             )
         hole = drawn if hole is None else hole | drawn
         protect += masks.files
@@ -74,18 +78,31 @@ def expand_file(
         device=device,
     )
 
-    def fill(images: Iterator[tuple[Image, float]]) -> Iterator[View]:
-        edge = np.nonzero(_edge_of(expander.hole)) if outline else None
-        for image, seconds in images:
-            view = expander.step(image, timestamp=seconds)
-            if edge:
-                view.image[edge] = np.multiply(_OUTLINE_RGB, white_level(image))
-            yield view
-
     destination = Destination(
         Path(output), None if maps is None else Path(maps), lossless, overwrite, tuple(protect)
     )
-    return render(clip, fill, destination, margins=expander.margins, progress=progress)
+    filled = _filled(clip, expander, lookahead, outline)
+    return render(clip, filled, destination, margins=expander.margins, progress=progress)
+
+
+def _filled(
+    clip: Clip, expander: Expander, lookahead: int | Literal["all"], outline: bool
+) -> Generator[tuple[Frame, list[Fill]], None, None]:
+    waiting: deque[Frame] = deque()
+
+    def images() -> Iterator[Image]:
+        for frame, image in decoded:
+            waiting.append(frame)
+            yield image
+
+    times = iter(lambda: float(waiting[-1].time), None)  # each is asked for just after its image
+    canvas = Box(0, 0, expander.camera.width, expander.camera.height)
+    edge = np.nonzero(_edge_of(expander.hole)) if outline else None
+    with closing(ahead((frame, frame.rgb()) for frame in clip.frames())) as decoded:
+        for view in expander.views(images(), times, lookahead=lookahead):
+            if edge:
+                view.image[edge] = np.multiply(_OUTLINE_RGB, white_level(view.image))
+            yield waiting.popleft(), [Fill(canvas, view)]
 
 
 def _camera(

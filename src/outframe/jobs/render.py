@@ -1,21 +1,20 @@
-"""The part that every job shares: frames in, views out, and the files that they become."""
+"""The part that every job shares: turning filled frames into files."""
 
 import os
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from outframe.arrays import Image
 from outframe.errors import OutputError
+from outframe.inpainting import Fill
 from outframe.jobs.maps import open_maps
-from outframe.media import Clip, Frame, Patch, ahead, open_writer
+from outframe.media import Clip, Frame, Patch, open_writer
 from outframe.media.threads import Background
-from outframe.view import Origin, View
+from outframe.view import Origin
 
 Progress = Callable[[int, int], None]  # frames done, frames in all
 
@@ -41,6 +40,7 @@ class Destination:
     lossless: bool = False
     overwrite: bool = False
     protect: tuple[Path, ...] = ()
+    layer: bool = False
 
     def __post_init__(self) -> None:
         if self.maps is None:
@@ -55,32 +55,25 @@ class Destination:
 
 def render(
     clip: Clip,
-    fill: Callable[[Iterator[tuple[Image, float]]], Iterable[View]],
+    filled: Generator[tuple[Frame, list[Fill]], None, None],
     destination: Destination,
     *,
     margins: tuple[int, int, int, int] = (0, 0, 0, 0),
     progress: Progress | None = None,
 ) -> Report:
-    """Write what `fill` makes of `clip`. Pixels that it marks as seen come from the file itself.
+    """Write the frames of `clip` with their fills. Pixels marked as seen come from the file itself.
 
-    Args:
-        fill: Takes RGB images with their seconds, and yields a view of each, in order. It may
-            read ahead. Nothing is asked of it until the destination has been checked.
+    Nothing is asked of `filled` until the destination has been checked.
     """
     started = time.perf_counter()
-    waiting: deque[Frame] = deque()
+    left, top, right, bottom = margins
+    size = clip.size[0] + left + right, clip.size[1] + top + bottom
     done = recalled = invented = 0
-
-    def images(decoded: Iterable[tuple[Frame, Image]]) -> Iterator[tuple[Image, float]]:
-        for frame, image in decoded:
-            waiting.append(frame)
-            yield image, float(frame.time)
-
     with ExitStack() as stack:
         overwrite, protect = destination.overwrite, destination.protect
         # Leaving in reverse, the maps are all written before either output appears.
         save_maps = destination.maps and stack.enter_context(
-            open_maps(destination.maps, clip, overwrite=overwrite, protect=protect)
+            open_maps(destination.maps, clip, size, overwrite=overwrite, protect=protect)
         )
         write = stack.enter_context(
             open_writer(
@@ -88,24 +81,25 @@ def render(
                 clip,
                 margins=margins,
                 lossless=destination.lossless,
+                layer=destination.layer,
                 overwrite=overwrite,
                 protect=protect,
             )
         )
         background = stack.enter_context(Background())
-        decoded = stack.enter_context(closing(ahead((f, f.rgb()) for f in clip.frames())))
         if progress:
             progress(0, clip.frame_count)
-        for done, view in enumerate(fill(images(decoded)), start=1):
-            changed = view.origin != Origin.SEEN.value
-            write(waiting.popleft(), [Patch(view.image, changed)])
+        for done, (frame, fills) in enumerate(stack.enter_context(closing(filled)), start=1):
+            changes = [(box, view.image, view.origin != Origin.SEEN.value) for box, view in fills]
+            write(frame, [Patch(image, where, box.left, box.top) for box, image, where in changes])
             if save_maps:
-                background.submit(save_maps, view)
-            newly_invented = int(np.count_nonzero(view.origin == Origin.INVENTED.value))
-            recalled += int(np.count_nonzero(changed)) - newly_invented
-            invented += newly_invented
+                background.submit(save_maps, fills)
+            recalled += _count(fills, Origin.RECALLED)
+            invented += _count(fills, Origin.INVENTED)
             if progress:
                 progress(done, clip.frame_count)
-    left, top, right, bottom = margins
-    size = clip.size[0] + left + right, clip.size[1] + top + bottom
     return Report(destination.path, done, size, time.perf_counter() - started, recalled, invented)
+
+
+def _count(fills: list[Fill], origin: Origin) -> int:
+    return sum(int(np.count_nonzero(fill.view.origin == origin.value)) for fill in fills)

@@ -5,6 +5,7 @@ from outframe.media.frame import Box, Frame
 from outframe.media.masks import Masks, TimedBox, open_masks
 from outframe.media.new_video import write_video
 from outframe.media.painting import Patch
+from outframe.media.plates import read_plate
 from outframe.media.reader import open_clip
 from outframe.media.threads import ahead
 from outframe.media.writer import open_writer
@@ -20,5 +21,6 @@ __all__ = [
     "open_clip",
     "open_masks",
     "open_writer",
+    "read_plate",
     "write_video",
 ]

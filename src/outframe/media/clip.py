@@ -43,6 +43,13 @@ class Clip(ABC):
         width, height = self.size
         return round(width * self.pixel_aspect), height
 
+    @property
+    def frame_bytes(self) -> int:
+        """The memory that one decoded frame takes."""
+        width, height = self.size
+        samples = sum(width * height // (across * down) for across, down in self.layout.steps)
+        return samples * self.layout.sample_type.itemsize
+
     @abstractmethod
     def frames(self) -> Iterator[Frame]:
         """Decode from the start, one frame at a time. Each call is a pass of its own."""

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Mask
+from outframe.arrays import Array, Mask, white_level
 from outframe.errors import InputError
 from outframe.media.clip import Clip
 from outframe.media.frame import Box, Frame
@@ -131,11 +131,32 @@ def marked_in(frame: Frame, *, lossy: bool) -> Mask:
     """The pixels that a mask picture marks: the opaque ones if some are not, else the bright."""
     layout = frame.layout
     if layout.alpha and frame.planes[-1].min() < layout.peak / 2:
-        strength, white = frame.planes[-1], float(layout.peak)
-    else:
-        red, green, blue = cv2.split(frame.rgb())
+        return _strong(frame.planes[-1], layout.peak, lossy)
+    mask = np.zeros(frame.size[::-1], bool)
+    if box := _drawn_part(frame):
+        red, green, blue = cv2.split(frame.rgb(box))
         strength = np.maximum(np.maximum(red, green), blue)
-        white = 1.0 if layout.floating else float(np.iinfo(strength.dtype).max)
+        mask[box.slices()] = _strong(strength, white_level(strength), lossy)
+    return mask
+
+
+def _drawn_part(frame: Frame) -> Box | None:
+    """A box outside which all is black. Most of a mask is, and need not be converted."""
+    layout, corners = frame.layout, []
+    for plane, black, step in zip(frame.planes, layout.from_rgb[:, 3], layout.steps, strict=False):
+        x, y, width, height = cv2.boundingRect((plane != int(black)).view(np.uint8))
+        if width:  # one sample more, for what interpolation spreads
+            corners += [
+                np.multiply((x - 1, y - 1), step),
+                np.multiply((x + width + 1, y + height + 1), step),
+            ]
+    if not corners:
+        return None
+    inside = np.clip(corners, 0, frame.size)
+    return Box(*inside.min(axis=0).tolist(), *inside.max(axis=0).tolist())
+
+
+def _strong(strength: Array, white: float, lossy: bool) -> Mask:
     highest = float(strength.max())
     if not lossy and _level_count(strength, highest) <= _FEW_LEVELS:
         return strength > 0

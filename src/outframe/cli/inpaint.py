@@ -1,0 +1,77 @@
+"""`outframe inpaint`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from outframe.cli import options
+
+
+def inpaint(
+    source: options.Input,
+    output: options.Output,
+    mask: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            help="Remove what is white, or opaque, in this picture, folder or video.",
+        ),
+    ] = None,
+    box: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="X,Y,W,H[@A-B]",
+            help="Remove this rectangle, in all frames or from A to B, counted from 0. Repeatable.",
+        ),
+    ] = None,
+    grow: Annotated[
+        int | None,
+        typer.Option(
+            metavar="PX",
+            help="Enlarge the masks; 0 is exact.  [default: a few pixels, by frame size]",
+        ),
+    ] = None,
+    reference: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FRAME=IMAGE",
+            help="A clean picture of one frame, counted from 0, to fill from. Repeatable.",
+        ),
+    ] = None,
+    layer: Annotated[
+        bool, typer.Option("--layer", help="Write only the fill, with its matte as alpha.")
+    ] = False,
+    fps: options.Rate = None,
+    maps: options.Maps = None,
+    engine: options.Engine = "recall",
+    weights: options.Weights = None,
+    device: options.Device = None,
+    lossless: options.Lossless = False,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Remove an object, a logo or subtitles from a video."""
+    from outframe.cli.progress import showing_progress, summary
+    from outframe.jobs import inpaint_file
+
+    with showing_progress(quiet=quiet) as progress:
+        report = inpaint_file(
+            source,
+            output,
+            mask=mask,
+            boxes=box or (),
+            grow=grow,
+            references=options.parse_references(reference or []),
+            layer=layer,
+            rate=fps,
+            maps=maps,
+            engine=engine,
+            weights=weights,
+            device=device,
+            lossless=lossless,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    if not quiet:
+        typer.echo(summary(report))

@@ -1,0 +1,65 @@
+"""Removing something from a video file or a folder of frames."""
+
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import closing
+from fractions import Fraction
+from pathlib import Path
+
+from outframe.errors import InputError
+from outframe.inpainting import Fill, fill_regions
+from outframe.jobs.render import Destination, Progress, Report, render
+from outframe.media import Frame, TimedBox, ahead, open_clip, open_masks, read_plate
+
+
+def inpaint_file(
+    source: Path | str,
+    output: Path | str,
+    *,
+    mask: Path | str | None = None,
+    boxes: Iterable[TimedBox | str] = (),
+    grow: int | None = None,
+    references: Mapping[int, Path | str] | None = None,
+    layer: bool = False,
+    rate: float | Fraction | str | None = None,
+    maps: Path | str | None = None,
+    engine: str = "recall",
+    weights: Path | str | None = None,
+    device: str | None = None,
+    lossless: bool = False,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Do what `outframe inpaint` does; docs/command.md describes the options.
+
+    A box may be given as its text, such as "40,20,200,60@0-99". `references` are pictures by
+    frame number, from 0, and `rate` is the frames a second of a folder.
+    """
+    timed = [TimedBox.parse(box) if isinstance(box, str) else box for box in boxes]
+    if mask is None and not timed:
+        raise InputError(f"Nothing in {source} is marked for removal. Add --mask or --box.")
+    clip, references = open_clip(source, rate=rate), references or {}
+    masks = open_masks(clip, mask, timed)
+    plates = {index: read_plate(path, clip, index) for index, path in references.items()}
+
+    def filled() -> Generator[tuple[Frame, list[Fill]], None, None]:
+        with closing(ahead(masks.beside(clip.frames()))) as pairs:
+            yield from fill_regions(
+                pairs,
+                frame_bytes=clip.frame_bytes,
+                grow=grow,
+                references=plates,
+                engine=engine,
+                weights=weights,
+                device=device,
+            )
+
+    protect = [Path(path) for path in (*masks.files, *references.values(), weights) if path]
+    destination = Destination(
+        Path(output),
+        None if maps is None else Path(maps),
+        lossless,
+        overwrite,
+        tuple(protect),
+        layer,
+    )
+    return render(clip, filled(), destination, progress=progress)

@@ -1,0 +1,57 @@
+"""Reading a clean plate: one frame of a clip, as it should look."""
+
+import logging
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from outframe.arrays import Image, as_type, white_level
+from outframe.errors import InputError
+from outframe.media.clip import Clip
+from outframe.media.reader import open_clip
+from outframe.media.stills import kind_of
+
+log = logging.getLogger(__name__)
+
+
+def read_plate(path: Path | str, clip: Clip, index: int) -> Image:
+    """The picture at `path`, checked as frame `index` of `clip`, at its size and of its type."""
+    _check_index(path, clip, index)
+    plate = open_clip(path)
+    if plate.frame_count != 1:
+        raise InputError(f"{path} holds {plate.frame_count} frames. Give one picture.")
+    if plate.size not in (clip.size, clip.display_size):
+        raise InputError(
+            "{} is {}x{} but {} is {}x{}. Give a whole, upright frame at that size.".format(
+                path, *plate.size, clip.path, *clip.display_size
+            )
+        )
+    if (kind_of(plate.files[0]) == ".exr") != (kind_of(clip.files[0]) == ".exr"):
+        raise InputError(
+            f"Only one of {path} and {clip.path} is EXR, which holds linear light, so their "
+            "values do not mean the same. Export the reference in the frames' own format."
+        )
+    (frame,) = plate.frames()
+    if (
+        frame.layout.alpha
+        and not clip.layout.alpha
+        and frame.planes[-1].min() < frame.layout.peak / 2
+    ):
+        raise InputError(f"{path} has transparent parts. Flatten it onto its frame.")
+    image = frame.rgb()
+    if plate.size != clip.size:
+        image = cv2.resize(image, clip.size, interpolation=cv2.INTER_CUBIC)
+    kind = clip.layout.image_type
+    return as_type(image * (white_level(np.empty(0, kind)) / white_level(image)), kind)
+
+
+def _check_index(path: Path | str, clip: Clip, index: int) -> None:
+    if not 0 <= index < clip.frame_count:
+        raise InputError(
+            f"{path} is given for frame {index} but {clip.path} has {clip.frame_count} frames. "
+            "Count them from 0, whatever their names."
+        )
+    if clip.path.is_dir() and not re.search(rf"(?<!\d)0*{index}\D*$", clip.files[index].stem):
+        log.warning("Frames count from 0, so %s stands for %s.", path, clip.files[index].name)
