@@ -1,0 +1,136 @@
+"""Telling which data set a folder holds, and listing its videos without reading them."""
+
+import json
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from outframe.datasets.footage import Footage, pictures_in
+from outframe.errors import InputError
+from outframe.media.sequence import frame_order
+
+Split = Literal["train", "test"]
+Kind = Literal["plain", "KITTI-360", "KITTI360-EX", "DAVIS", "YouTube-VOS"]
+
+VIDEO_LENGTH = 100  # frames, in KITTI360-EX
+TEST_DRIVE = "drive_0010"
+KITTI_CAMERAS = {"outer": "image_00/data_rect", "inner": "image_02/data_rgb"}
+_VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv"),
+    *(".ts", ".mts", ".m2ts", ".mxf", ".y4m", ".3gp", ".h264", ".h265", ".hevc"),
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The videos of one split. A plain folder has no splits, and gives all its videos to both."""
+
+    kind: Kind
+    root: Path
+    videos: tuple[Footage, ...]
+
+
+def open_dataset(
+    path: str | PathLike[str],
+    split: Split = "test",
+    *,
+    percent: int = 10,
+    side: Literal["outer", "inner"] = "outer",
+) -> Dataset:
+    """List a folder of videos or frame folders, or one of the papers' data sets as distributed.
+
+    Args:
+        split: DAVIS's and, without a test folder, YouTube-VOS's validation videos count as test.
+        percent: Which of KITTI360-EX's test masks: 5, 10 or 20.
+        side: KITTI-360's pinhole or fisheye camera, or the half of KITTI360-EX made from it.
+    """
+    root = Path(path).expanduser()
+    if not root.exists():
+        raise InputError(f"{root} does not exist. Check the name.")
+    half = root / {"outer": "OuterPinhole", "inner": "InnerSphere"}[side]
+    root = next((inner for inner in (half, root / "DAVIS") if inner.is_dir()), root)
+    kind: Kind
+    if (root / "JPEGImages").is_dir() and (root / "train.json").exists():
+        kind, videos = "KITTI360-EX", _kitti360_ex(root, split, percent)
+    elif drives := sorted([*root.glob("data_2d_raw/*_sync"), *root.glob("*_drive_*_sync")]):
+        kind, videos = "KITTI-360", _kitti360(drives, split, side)
+    elif (root / "JPEGImages").is_dir() and (root / "ImageSets").is_dir():
+        kind, videos = "DAVIS", _davis(root, split)
+    elif (root / "JPEGImages").is_dir() or any(root.glob("*/JPEGImages")):
+        kind, videos = "YouTube-VOS", _youtube_vos(root, split)
+    else:
+        kind, videos = "plain", _plain(root, root, set())
+    if not videos:
+        what = "videos or folders of frames" if kind == "plain" else f"{split} videos of {kind}"
+        raise InputError(f"{root} holds no {what}. Give the folder that does, fully unpacked.")
+    return Dataset(kind, root, tuple(videos))
+
+
+def _plain(root: Path, path: Path, visited: set[Path]) -> list[Footage]:
+    name = path.name if path == root else path.relative_to(root).as_posix()
+    if not path.is_dir():
+        is_video = path == root or path.suffix.lower() in _VIDEO_SUFFIXES
+        return [Footage(name, path)] if is_video else []
+    if path.resolve() in visited:  # links can lead in a circle
+        return []
+    visited.add(path.resolve())
+    entries = sorted(path.glob("[!.]*"), key=lambda entry: frame_order(entry.name))
+    below = [video for entry in entries for video in _plain(root, entry, visited)]
+    # Pictures beside videos are posters or thumbnails.
+    return below or ([Footage(name, path)] if len(pictures_in(path)) > 1 else [])
+
+
+def _kitti360(drives: list[Path], split: Split, side: str) -> list[Footage]:
+    videos = []
+    for drive in drives:
+        if (TEST_DRIVE in drive.name) == (split == "test"):
+            folder = drive / KITTI_CAMERAS[side]
+            files = pictures_in(folder)
+            for start in range(0, len(files) - VIDEO_LENGTH + 1, VIDEO_LENGTH):
+                part = tuple(files[start : start + VIDEO_LENGTH])
+                videos.append(Footage(f"{drive.name}/{part[0].stem}", folder, files=part))
+    return videos
+
+
+def _kitti360_ex(root: Path, split: Split, percent: int) -> list[Footage]:
+    index = root / f"{split}.json"
+    try:
+        names = list(json.loads(index.read_bytes()).keys())
+    except (OSError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"{index} is missing, or does not map videos to their lengths. Download it again."
+        ) from error
+    masks = f"seq10/fov{percent}/{{}}" if split == "test" else "{}.zip"
+    return [
+        Footage(name, root / "JPEGImages" / f"{name}.zip", _if_there(root / "test_masks" / stored))
+        for name in names
+        for stored in [masks.format(name)]
+    ]
+
+
+def _davis(root: Path, split: Split) -> list[Footage]:
+    file = "train.txt" if split == "train" else "val.txt"
+    lists = [root / "ImageSets" / year / file for year in ("2017", "2016", "480p", "1080p")]
+    sizes = [root / "JPEGImages" / size for size in ("480p", "Full-Resolution", "1080p")]
+    index, images = (next(filter(Path.exists, paths), None) for paths in (lists, sizes))
+    if index is None or images is None:
+        return []
+    # The 2016 release lists every frame by its path, and later ones list names.
+    lines = index.read_text("utf-8-sig", "replace").splitlines()
+    listed = (Path(line.split()[0]) for line in lines if line.strip())
+    names = dict.fromkeys(entry.parent.name or entry.name for entry in listed)
+    labels = root / "Annotations" / images.name
+    return [Footage(name, images / name, _if_there(labels / name)) for name in names]
+
+
+def _youtube_vos(root: Path, split: Split) -> list[Footage]:
+    parts = ["train"] if split == "train" else ["test", "valid"]
+    folders = [root / f"{part}{ending}" for part in parts for ending in ("_all_frames", "")]
+    images = next(filter(Path.is_dir, (folder / "JPEGImages" for folder in [*folders, root])), None)
+    videos = sorted(images.glob("[!.]*")) if images else []
+    return [Footage(video.stem, video) for video in videos if video.suffix in ("", ".zip")]
+
+
+def _if_there(path: Path) -> Path | None:
+    return path if path.exists() else None
