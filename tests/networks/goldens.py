@@ -98,3 +98,19 @@ def recording(network):
 
 def joined(calls):
     return torch.cat([output for _, output in calls])
+
+
+@cache
+def fgt_folder():
+    """Laid out like the authors' weights.zip, with RAFT beside it."""
+    folder = Path(_FOLDER.name) / "fgt"
+    files = {
+        "weights/fgt/fgt.pth.tar": checkpoint("fgt"),
+        "weights/lafc/lafc.pth.tar": checkpoint("lafc"),
+        "weights/lafc_single/lafc_single.pth.tar": checkpoint("lafc", "single_keys"),
+        "raft-things.pth": checkpoint("raft", "small_keys"),
+    }
+    for name, file in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).hardlink_to(file)
+    return folder

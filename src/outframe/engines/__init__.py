@@ -5,13 +5,25 @@ from os import PathLike
 from outframe.engines.base import Canvas, Engine, Excerpt, Stream
 from outframe.errors import InputError
 
-__all__ = ["Canvas", "Engine", "Excerpt", "Stream", "open_engine"]
+__all__ = ["NAMES", "Canvas", "Engine", "Excerpt", "Stream", "open_engine"]
+
+NAMES = ("recall", "flowlens", "flowlens+", "flowlens-s", "flowlens-s+", "fgt", "fgt-watermark")
 
 
-def open_engine(name: str, weights: str | PathLike[str] | None, device: str | None) -> Engine:
-    """The engine of this name, refusing options that it would ignore."""
+def open_engine(
+    name: str | Engine, weights: str | PathLike[str] | None, device: str | None
+) -> Engine:
+    """The engine of this name, refusing options that it would ignore. An engine is passed on."""
+    if not isinstance(name, str):
+        if weights is not None or device is not None:
+            raise InputError("The engine already has its weights and device. Leave them out.")
+        return name
+    if name not in NAMES:
+        raise InputError(f"There is no engine named {name!r}. Choose one of {', '.join(NAMES)}.")
     if name != "recall":
-        raise InputError(f"There is no engine named {name!r}. Choose recall.")
+        from outframe.engines.learned import open_network
+
+        return open_network(name, weights, device)
     if weights is not None:
         raise InputError("The recall engine takes no weights. Leave them out.")
     if device not in (None, "cpu"):

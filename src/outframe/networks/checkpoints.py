@@ -69,23 +69,28 @@ class Network(nn.Module):
         path = Path(path).expanduser()
         if not path.exists():
             raise InputError(f"{path} does not exist. {cls.source}")
-        if not path.is_dir():
-            return path
+        found = cls.search(path) if path.is_dir() else [path]
+        if not found:
+            raise InputError(f"{path} holds no {cls.__name__} checkpoint. {cls.source}")
+        if len(found) > 1:
+            raise InputError(
+                f"{path} holds several {cls.__name__} checkpoints, such as {found[0].name} "
+                f"and {found[1].name}. Keep one there, or name the file."
+            )
+        return found[0]
+
+    @classmethod
+    def search(cls, folder: Path) -> list[Path]:
+        """The shallowest files in a folder that are named like this network's checkpoints."""
         for depth in range(3):
-            found = [
+            if found := [
                 file
-                for file in sorted(path.glob("[!.]*/" * depth + "[!.]*"))
+                for file in sorted(folder.glob("[!.]*/" * depth + "[!.]*"))
                 if file.suffix in _SUFFIXES
-                and re.search(cls.file_pattern, file.relative_to(path).as_posix().lower())
-            ]
-            if len(found) > 1:
-                raise InputError(
-                    f"{path} holds several {cls.__name__} checkpoints, such as {found[0].name} "
-                    f"and {found[1].name}. Keep one there, or name the file."
-                )
-            if found:
-                return found[0]
-        raise InputError(f"{path} holds no {cls.__name__} checkpoint. {cls.source}")
+                and re.search(cls.file_pattern, file.relative_to(folder).as_posix().lower())
+            ]:
+                return found
+        return []
 
     @classmethod
     def from_published(cls, state: State) -> tuple[Any, State]:
@@ -119,7 +124,9 @@ def count_of(state: State, pattern: str) -> int:
 def _read(file: Path) -> tuple[State, dict[str, str]]:
     metadata: dict[str, str] = {}
     try:
-        if file.suffix == ".safetensors":
+        with file.open("rb") as stream:
+            is_safetensors = stream.read(9)[8:] == b"{"  # its JSON header, after the length
+        if is_safetensors:
             with safetensors.safe_open(file, "pt") as opened:
                 metadata = opened.metadata() or {}
             content = safetensors.torch.load(file.read_bytes())

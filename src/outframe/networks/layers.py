@@ -53,7 +53,9 @@ def channels_last(maps: Tensor) -> Tensor:
 
 
 def cpu_inference(tensor: Tensor) -> bool:
-    return tensor.device.type == "cpu" and not torch.is_grad_enabled()
+    """Whether to take the routes that suit a CPU, and that neither autograd nor a compiler does."""
+    traced = torch.is_grad_enabled() or torch.compiler.is_compiling()
+    return tensor.device.type == "cpu" and not traced
 
 
 def one_by_one(function: Callable[..., Tensor], *batches: Tensor) -> Tensor:

@@ -7,19 +7,20 @@ import numpy as np
 from torch import Tensor
 
 from outframe.arrays import Mask
+from outframe.media.frame import Box
 
-Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels of the full-size picture
+__all__ = ["Box", "bounds", "boxes_over", "only_in"]
 
 
 def boxes_over(mask: Mask) -> list[Box]:
     """A few boxes that cover a mask. A border round a picture gets four strips."""
     height, width = mask.shape
-    left, top, right, bottom = _bounds(~mask)
+    left, top, right, bottom = seen = bounds(~mask)
     within = np.zeros_like(mask)
-    within[top:bottom, left:right] = mask[top:bottom, left:right]
-    strips = [(0, 0, width, top), (0, bottom, width, height), (0, top, left, bottom)]
-    strips += [(right, top, width, bottom), _bounds(within)]
-    choices = [[box for box in boxes if _area(box)] for boxes in ([_bounds(mask)], strips)]
+    within[seen.slices()] = mask[seen.slices()]
+    strips = [Box(0, 0, width, top), Box(0, bottom, width, height), Box(0, top, left, bottom)]
+    strips += [Box(right, top, width, bottom), bounds(within)]
+    choices = [[box for box in boxes if _area(box)] for boxes in ([bounds(mask)], strips)]
     return min(choices, key=lambda boxes: sum(_area(box, margin=8) for box in boxes))
 
 
@@ -60,10 +61,11 @@ def only_in(
     return result
 
 
-def _bounds(mask: Mask) -> Box:
+def bounds(mask: Mask) -> Box:
+    """The smallest box that holds a mask."""
     left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    return left, top, left + width, top + height
+    return Box(left, top, left + width, top + height)
 
 
 def _area(box: Box, margin: int = 0) -> int:
-    return (box[2] - box[0] + 2 * margin) * (box[3] - box[1] + 2 * margin)
+    return (box.right - box.left + 2 * margin) * (box.bottom - box.top + 2 * margin)
