@@ -15,3 +15,10 @@ Doubles = NDArray[np.float64]
 def white_level(image: Image) -> float:
     """The value of white in an image of this type."""
     return float(np.iinfo(image.dtype).max) if image.dtype.kind == "u" else 1.0
+
+
+def as_type(values: Array, dtype: np.dtype[Any]) -> Image:
+    """Float values as an image's type: rounded and clipped, unless that is a float too."""
+    if dtype.kind == "u":
+        values = np.clip(np.rint(values), 0, np.iinfo(dtype).max)
+    return values.astype(dtype)

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from outframe.arrays import Image, Mask
 from outframe.cameras import Camera, Margins, margins_by, margins_to_aspect
-from outframe.engines import Canvas, Stream, open_engine
+from outframe.engines import Canvas, Engine, Stream, open_engine
 from outframe.errors import InputError
-from outframe.validation import as_frame, as_mask, as_pose, size_of
+from outframe.validation import as_frame, as_mask, as_pose, check_not_all, size_of
 from outframe.view import View
 
 _DEFAULT_BY = 0.2
@@ -38,7 +38,7 @@ class Expander:
         mask: (H, W) at the frames' size, True where they are to be filled.
         max_age: Seconds after which a frame is forgotten.
         calibrated: False if `camera` is a guessed pinhole, to be improved from the footage.
-        engine: The engine's name.
+        engine: The engine, or its name.
         weights: The engine's checkpoint, if it takes one.
         device: Where the engine runs, if it has a choice.
     """
@@ -52,7 +52,7 @@ class Expander:
         mask: ArrayLike | None = None,
         max_age: float = 3.0,
         calibrated: bool = True,
-        engine: str = "recall",
+        engine: str | Engine = "recall",
         weights: str | PathLike[str] | None = None,
         device: str | None = None,
     ) -> None:
@@ -62,7 +62,7 @@ class Expander:
             raise InputError(f"The greatest age is {max_age}. Give a positive number of seconds.")
         self._by = _DEFAULT_BY if by is None and aspect is None and mask is None else by
         self._aspect, self._max_age = aspect, max_age
-        self._mask = None if mask is None else as_mask(mask)
+        self._mask = None if mask is None else check_not_all(as_mask(mask))
         self._engine = open_engine(engine, weights, device)
         self._layout: tuple[Canvas, Margins] | None = None
         self._stream: Stream | None = None
@@ -159,8 +159,6 @@ class Expander:
                 f"The mask is {size_of(mask)}, but the camera is {sensor.width}x{sensor.height}. "
                 "Give both at the size of the frames."
             )
-        if mask.all():
-            raise InputError("The mask hides every pixel. Is it inverted? True marks what to fill.")
         margins = Margins(0, 0, 0, 0)
         if self._by is not None:
             margins = margins_by(sensor, self._by)

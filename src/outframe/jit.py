@@ -1,7 +1,8 @@
 """Compiling hot loops, and spreading them over the cores."""
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from itertools import pairwise
@@ -58,3 +59,14 @@ def in_bands(loop: Callable[..., None], rows: int, *args: Any) -> None:
     loop(*first, *args)
     for wait in waits:
         wait()
+
+
+def in_order(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+    """Like `map`, but working a few items ahead on the other cores."""
+    waits: deque[Callable[[], T]] = deque()
+    for item in items:
+        waits.append(meanwhile(function, item))
+        if len(waits) > min(cv2.getNumThreads(), 8):
+            yield waits.popleft()()
+    while waits:
+        yield waits.popleft()()

@@ -196,6 +196,14 @@ def accumulate(image: Array, y: int, x: int, value: Vector) -> None:
 
 
 @inline
+def store_colour(image: Array, y: int, x: int, colour: Vector, white: float) -> None:
+    """Write RGB to an image of any type. Floats, whose white is 1, keep values out of range."""
+    for channel in range(3):
+        value = lane(colour, channel)
+        image[y, x, channel] = value if white == 1 else min(max(0.0, value) + 0.5, white)
+
+
+@inline
 def sample_patch(image: Array, y: float, x: float) -> Vector:
     """The patch whose top-left corner is at a fractional position, clamped to the image."""
     y = min(max(0.0, y), image.shape[0] - PATCH - 1)
@@ -220,27 +228,21 @@ def sample_pixel(image: Array, y: float, x: float) -> Vector:
 
 
 @inline
-def _catmull_rom(a: Vector, b: Vector, c: Vector, d: Vector, t: float) -> Vector:
-    cubic = (b - c) * 3 + d - a
-    return b + (c - a + (a - b * 2 + c - cubic + cubic * t) * t) * (0.5 * t)
-
-
-@inline
-def _cubic_row(image: Array, y: int, x: int, t: float) -> Vector:
-    a, b = load_pixel(image, y, x - 1), load_pixel(image, y, x)
-    return _catmull_rom(a, b, load_pixel(image, y, x + 1), load_pixel(image, y, x + 2), t)
+def _cubic_weights(t: float) -> Vector:
+    """Keys' kernel with a = -0.5, which is exact on parabolas."""
+    cubed, squared = pixel(-0.5, 1.5, -1.5, 0.5), pixel(1, -2.5, 2, -0.5)
+    return ((cubed * t + squared) * t + pixel(-0.5, 0, 0.5, 0)) * t + pixel(0, 1, 0, 0)
 
 
 @inline
 def sample_cubic(image: Array, y: float, x: float) -> Vector:
-    """The Catmull-Rom sample. The caller keeps its 4x4 taps inside the image."""
+    """The bicubic sample. The caller keeps its 4x4 taps inside the image."""
     row, column = int(y), int(x)
-    a, b = (
-        _cubic_row(image, row - 1, column, x - column),
-        _cubic_row(image, row, column, x - column),
-    )
-    c, d = (
-        _cubic_row(image, row + 1, column, x - column),
-        _cubic_row(image, row + 2, column, x - column),
-    )
-    return _catmull_rom(a, b, c, d, y - row)
+    across, down = _cubic_weights(x - column), _cubic_weights(y - row)
+    result = pixel(0, 0, 0, 0)
+    for i in range(4):
+        line = pixel(0, 0, 0, 0)
+        for j in range(4):
+            line = line + load_pixel(image, row + i - 1, column + j - 1) * lane(across, j)
+        result = result + line * lane(down, i)
+    return result

@@ -36,6 +36,13 @@ def as_mask(mask: ArrayLike) -> Mask:
     return np.ascontiguousarray(array != 0)
 
 
+def check_not_all(mask: Mask) -> Mask:
+    """Refuse a mask, meant for every frame, that leaves nothing to fill from."""
+    if mask.all():
+        raise InputError("The mask hides every pixel. Is it inverted? True marks what to fill.")
+    return mask
+
+
 def as_pose(pose: ArrayLike) -> Doubles:
     """A 4x4 camera-to-world matrix, from that or from its first three rows."""
     matrix = np.asarray(pose, np.float64)

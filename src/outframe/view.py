@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from outframe.arrays import Floats, Image
+from outframe.arrays import Floats, Image, Mask
 
 
 class Origin(IntEnum):
@@ -32,3 +32,14 @@ class View:
     origin: NDArray[np.uint8]
     age: NDArray[np.uint16]
     confidence: Floats
+
+    @classmethod
+    def of_seen(cls, image: Image) -> "View":
+        """A view that takes over `image`, with every pixel marked as seen."""
+        shape = image.shape[:2]
+        return cls(
+            image, np.zeros(shape, np.uint8), np.zeros(shape, np.uint16), np.ones(shape, np.float32)
+        )
+
+    def mark_invented(self, where: Mask, confidence: float) -> None:
+        self.origin[where], self.age[where], self.confidence[where] = Origin.INVENTED, 0, confidence

@@ -1,7 +1,7 @@
 """What every engine offers, and what it is given."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
 from typing import Protocol
 
 from outframe.arrays import Doubles, Image, Mask
@@ -26,10 +26,9 @@ class Excerpt:
     frames: Sequence[Image]
     masks: Sequence[Mask]
     frame_size: tuple[int, int]  # the width and height of the whole frames
-    # By index: a clean picture of that frame, for the others to be filled from.
-    plates: Mapping[int, Image] = field(default_factory=dict)
-    # How the first frame was filled at the end of the excerpt before, to be continued.
-    opening: View | None = None
+    wanted: range  # the frames to fill; the others are only to be copied from
+    plates: Set[int] = frozenset()  # frames that are a user's clean picture, with an empty mask
+    opening: Image | None = None  # how the excerpt before filled the first wanted frame
 
 
 class Stream(Protocol):
@@ -54,5 +53,5 @@ class Engine(Protocol):
     ) -> Iterator[View]:
         """Like a stream over (image, time) pairs, but reading `count` ahead; None sets no limit."""
 
-    def fill(self, excerpt: Excerpt) -> list[View]:
-        """A view of each frame. The excerpt's arrays are not modified."""
+    def fill(self, excerpt: Excerpt) -> Iterable[View]:
+        """A view of each wanted frame, in order. The excerpt's arrays are not modified."""

@@ -52,10 +52,10 @@ class Matches(NamedTuple):
         return int(np.count_nonzero(misfits < 0.5)) / (misfits.size + 3)
 
 
-def pyramid(grey: Floats) -> list[Floats]:
+def pyramid(grey: Floats, most: int = 99) -> list[Floats]:
     """Ever halved copies of a grey image, finest first, each inside a border of NaN."""
     levels = [cv2.copyMakeBorder(grey, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_CONSTANT, None, np.nan)]
-    while min(levels[-1].shape) - 2 * _PAD >= 2 * _COARSEST_SIDE:
+    while len(levels) < most and min(levels[-1].shape) - 2 * _PAD >= 2 * _COARSEST_SIDE:
         levels.append(_halve(levels[-1]))
     return levels
 

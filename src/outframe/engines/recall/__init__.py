@@ -1,10 +1,14 @@
 """The default engine: geometry and propagation, with nothing to download."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from typing import cast
 
 from outframe.arrays import Image
 from outframe.engines.base import Canvas, Excerpt
+from outframe.engines.recall import offline
 from outframe.engines.recall.live import LiveRecall, look_ahead
+from outframe.engines.windows import Whole, Windows
 from outframe.view import View
 
 
@@ -17,9 +21,20 @@ class Recall:
     def look_ahead(
         self, canvas: Canvas, frames: Iterable[tuple[Image, float]], count: int | None
     ) -> Iterator[View]:
-        return look_ahead(canvas, frames, count)
+        for drawn, run in groupby(
+            look_ahead(canvas, frames, count), key=lambda item: isinstance(item, View)
+        ):
+            yield from (
+                cast(Iterator[View], run)
+                if drawn
+                else self._propagated(canvas, cast(Iterator[Image], run))
+            )
 
-    def fill(self, excerpt: Excerpt) -> list[View]:
-        from outframe.engines.recall.offline import fill
+    def fill(self, excerpt: Excerpt) -> Iterator[View]:
+        return offline.fill(excerpt)
 
-        return fill(excerpt)
+    def _propagated(self, canvas: Canvas, images: Iterator[Image]) -> Iterator[View]:
+        first = next(images)
+        pairs = ((Whole(image), canvas.hole) for image in chain([first], images))
+        for picture, fills in Windows(self, first.nbytes, 0, {}).fill(pairs):
+            yield picture.with_fills(fills)

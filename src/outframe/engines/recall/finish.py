@@ -9,7 +9,7 @@ from outframe.engines.recall.layout import Layout
 from outframe.engines.recall.memory import Memory
 from outframe.fill.mesh import Votes
 from outframe.jit import in_bands, kernel
-from outframe.simd import lane, load_pixel, sample_cubic, sample_pixel, where_known
+from outframe.simd import lane, load_pixel, sample_cubic, sample_pixel, store_colour, where_known
 from outframe.view import Origin, View
 
 _RECALLED, _INVENTED = int(Origin.RECALLED), int(Origin.INVENTED)
@@ -21,8 +21,6 @@ def finish(layout: Layout, canvas: Image, fused: Fused, votes: Votes, memory: Me
     view = View(
         canvas, np.zeros(shape, np.uint8), np.zeros(shape, np.uint16), np.empty(shape, np.float32)
     )
-    integer = canvas.dtype.kind == "u"
-    white = white_level(canvas)
     in_bands(
         _finish,
         shape[0],
@@ -35,9 +33,7 @@ def finish(layout: Layout, canvas: Image, fused: Fused, votes: Votes, memory: Me
         memory.pixels.reshape(-1, *memory.pixels.shape[2:]),
         memory.gains,
         memory.ages,
-        white / 255,
-        0.5 * integer,
-        white if integer else np.inf,
+        white_level(canvas),
         view.image,
         view.origin,
         view.age,
@@ -59,15 +55,14 @@ def _finish(
     pixels: Image,
     gains: Floats,
     ages: NDArray[np.uint16],
-    scale: float,
-    rounding: float,
-    ceiling: float,
+    white: float,
     image: Image,
     origin: NDArray[np.uint8],
     age: NDArray[np.uint16],
     confidence: Floats,
 ) -> None:
     rows, full_rows = len(colours) // len(gains), len(pixels) // len(gains)
+    scale = white / 255
     for y in range(start, stop):
         at_y = (y + 0.5) / factor - 0.5 + border
         i = int(at_y + 0.5)
@@ -102,5 +97,4 @@ def _finish(
                     gains[slot] * fused.sharpness[i, j]
                 )
                 origin[y, x], age[y, x] = _RECALLED, ages[slot]
-            for channel in range(3):
-                image[y, x, channel] = min(max(lane(colour, channel), 0.0) + rounding, ceiling)
+            store_colour(image, y, x, colour, white)

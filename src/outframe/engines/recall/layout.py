@@ -6,12 +6,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Image, Mask, white_level
+from outframe.arrays import Array, Floats, Image, Mask
 from outframe.cameras import Camera
+from outframe.engines.recall.shrinking import seen_blocks, shrink
 from outframe.grids import window
-from outframe.jit import kernel
 from outframe.motion.rays import Lens, tabulate
-from outframe.simd import pixel, store, total
 
 _WORKING_PIXELS = 110_000  # of the seen part
 _BORDER = 4
@@ -72,21 +71,15 @@ class Layout:
     def shrink(self, canvas: Image) -> Floats:
         """The window as RGBA from 0 to 255, with all four 0 where unseen."""
         seen = np.ascontiguousarray(self.seen[self.window])
-        small = np.zeros((*seen.shape, 4), np.float32)
-        scale = 255 / (white_level(canvas) * self.factor**2)
-        _shrink(canvas, seen, *self.window_start, self.factor, scale, small)
-        return small
+        return shrink(canvas, seen, self.factor, *self.window_start)
 
 
 def plan(hole: Mask) -> Layout:
     factor = max(1, round(np.sqrt(np.count_nonzero(~hole) / _WORKING_PIXELS)))
     blocks = [-(-side // factor) for side in hole.shape]
     shape = [max(-(-(count + 2 * _BORDER) // 8) * 8, _SMALLEST_SIDE) for count in blocks]
-    whole = cv2.dilate(hole.view(np.uint8), np.ones((factor, factor)), anchor=(0, 0), borderValue=1)
     seen = np.zeros(shape, bool)
-    seen[_BORDER : _BORDER + blocks[0], _BORDER : _BORDER + blocks[1]] = (
-        whole[::factor, ::factor] == 0
-    )
+    seen[_BORDER : _BORDER + blocks[0], _BORDER : _BORDER + blocks[1]] = seen_blocks(hole, factor)
     wanted = cv2.dilate((~seen).view(np.uint8), np.ones((2 * _SEAM + 1,) * 2)) > 0
 
     left, top, width, height = cv2.boundingRect(seen.view(np.uint8))
@@ -99,20 +92,3 @@ def _span(start: int, length: int, limit: int) -> slice:
     size = min(max(-(-(length + 4) // 8) * 8, _SMALLEST_SIDE), limit)
     first = min(max(start - (size - length) // 2, 0), limit - size)
     return slice(first, first + size)
-
-
-@kernel
-def _shrink(
-    canvas: Image, seen: Mask, left: int, top: int, factor: int, scale: float, small: Floats
-) -> None:
-    for i in range(len(seen)):
-        for j in range(seen.shape[1]):
-            if seen[i, j]:
-                colour = pixel(0, 0, 0, 0)
-                for y in range(top + i * factor, top + (i + 1) * factor):
-                    for x in range(left + j * factor, left + (j + 1) * factor):
-                        colour = colour + pixel(
-                            canvas[y, x, 0], canvas[y, x, 1], canvas[y, x, 2], 0
-                        )
-                if np.isfinite(total(colour)):
-                    store(small, i, j, colour * scale + pixel(0, 0, 0, 1))

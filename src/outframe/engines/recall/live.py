@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from outframe.engines.recall.odometer import Odometer
 from outframe.jit import meanwhile
 from outframe.motion.rays import Lens
 from outframe.view import View
+
+_LEAST_TRAVEL = 0.004  # in a frame, as a share of the scene's typical distance
 
 
 class LiveRecall:
@@ -47,15 +50,26 @@ class LiveRecall:
 
 def look_ahead(
     canvas: Canvas, frames: Iterable[tuple[Image, float]], count: int | None
-) -> Iterator[View]:
-    """Fill each frame from earlier ones, and from up to `count` later ones."""
+) -> Iterator[View | Image]:
+    """Fill each frame from earlier ones, and from up to `count` later ones.
+
+    With no limit, a shot's frames come back unfilled for as long as the camera is not travelling
+    along its axis. Propagation does better on those, and geometry on the rest.
+    """
     layout = plan(canvas.hole)
     odometer, memory = Odometer(layout, canvas), None
     waiting: deque[tuple[Image, Floats, Lens]] = deque()
 
-    def draw_next(memory: Memory) -> View:
+    travelling = False
+
+    def draw_next(memory: Memory) -> View | Image:
+        nonlocal travelling
         (image, colour, lens), keyframe = waiting.popleft(), memory.upcoming.popleft()
         memory.follow(keyframe.sighting)
+        travelling = (travelling and bool(keyframe.sighting.link)) or _travels(memory.upcoming)
+        if count is None and not travelling:
+            memory.admit(keyframe)
+            return image
         votes = memory.draw(lens, keyframe.sighting)
         memory.draw_upcoming(lens, keyframe, votes)
         view = finish(layout, image, fuse(layout, colour, votes), votes, memory)
@@ -75,3 +89,9 @@ def look_ahead(
             yield draw_next(memory)
     while memory and waiting:
         yield draw_next(memory)
+
+
+def _travels(upcoming: Iterable[Keyframe]) -> bool:
+    links = takewhile(bool, (key.sighting.link for key in upcoming))
+    onward = [link.motion[2, 3] for link in links if link]
+    return len(onward) > 0 and abs(float(np.median(onward))) > _LEAST_TRAVEL

@@ -1,0 +1,35 @@
+"""Small float copies of frames, on which motion is worked out."""
+
+import cv2
+import numpy as np
+
+from outframe.arrays import Floats, Image, Mask, white_level
+from outframe.jit import kernel
+from outframe.simd import pixel, store, total
+
+
+def seen_blocks(hole: Mask, factor: int) -> Mask:
+    """True for each `factor` x `factor` block that is whole, and has no part in the hole."""
+    block = np.ones((factor, factor))
+    touched = cv2.dilate(hole.view(np.uint8), block, anchor=(0, 0), borderValue=1)
+    return np.equal(touched[::factor, ::factor], 0)
+
+
+def shrink(image: Image, seen: Mask, factor: int, left: int = 0, top: int = 0) -> Floats:
+    """Means of the blocks from (left, top) on, as RGBA from 0 to 255; all 0 where not `seen`."""
+    return _shrink(image, seen, left, top, factor, 255 / (white_level(image) * factor**2))
+
+
+@kernel
+def _shrink(image: Image, seen: Mask, left: int, top: int, factor: int, scale: float) -> Floats:
+    small = np.zeros((*seen.shape, 4), np.float32)
+    for i in range(seen.shape[0]):
+        for j in range(seen.shape[1]):
+            if seen[i, j]:
+                colour = pixel(0, 0, 0, 0)
+                for y in range(top + i * factor, top + (i + 1) * factor):
+                    for x in range(left + j * factor, left + (j + 1) * factor):
+                        colour = colour + pixel(image[y, x, 0], image[y, x, 1], image[y, x, 2], 0)
+                if np.isfinite(total(colour)):
+                    store(small, i, j, colour * scale + pixel(0, 0, 0, 1))
+    return small

@@ -1,0 +1,187 @@
+"""Cutting a stream of frames into overlapping windows, and joining what an engine makes of them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from outframe.arrays import Image, Mask, as_type
+from outframe.engines.base import Engine, Excerpt
+from outframe.engines.regions import Hole, paste, regions_around
+from outframe.errors import InputError
+from outframe.media.frame import Box
+from outframe.validation import size_of
+from outframe.view import View
+
+_BUDGET_BYTES = 800_000_000
+_ENGINE_BYTES = 25  # of working data for each pixel of a region, up to...
+_ENGINE_PIXELS = 200_000  # ...this many, past which engines shrink it
+_SHORTEST, _LONGEST = 12, 150  # frames in a window
+_CONTEXT = 30  # the most frames at each end of a window that are only copied from
+_FADE = 6  # frames over which one window gives way to the next
+
+
+class Picture(Protocol):
+    def rgb(self, box: Box) -> Image:
+        """The pixels of a box, which the caller will not modify."""
+
+
+P = TypeVar("P", bound=Picture)
+
+
+@dataclass(frozen=True, eq=False)
+class Whole:
+    """A picture that is RGB already."""
+
+    image: Image
+
+    def rgb(self, box: Box) -> Image:
+        return np.ascontiguousarray(self.image[box.slices()])
+
+    def with_fills(self, fills: list["Fill"]) -> View:
+        view = View.of_seen(self.image.copy())
+        for box, part in fills:
+            for plane in fields(View):
+                getattr(view, plane.name)[box.slices()] = getattr(part, plane.name)
+        return view
+
+
+class Fill(NamedTuple):
+    """The result in one region of a frame."""
+
+    box: Box
+    view: View
+
+
+@dataclass(eq=False)
+class _Entry(Generic[P]):
+    number: int
+    picture: P
+    hole: Hole
+    early: list[Fill] = field(default_factory=list)  # what the window before made of it
+
+
+@dataclass(frozen=True)
+class Windows:
+    """How to fill a stream. `plates` are clean pictures, by frame number."""
+
+    engine: Engine
+    frame_bytes: int
+    grow: int | None
+    plates: Mapping[int, Image]
+
+    def fill(self, pairs: Iterable[tuple[P, Mask]]) -> Iterator[tuple[P, list[Fill]]]:
+        window: list[_Entry[P]] = []
+        done = 0  # entries at the window's start that have been yielded, and are only context
+        for entry in self._entries(pairs):
+            window.append(entry)
+            if len(window) == done + 1 and not entry.hole.mask.size:
+                yield entry.picture, []
+                window = window[-max(1, min(_CONTEXT, _BUDGET_BYTES // (5 * self.frame_bytes))) :]
+                done = len(window)
+            elif self._is_full(window, done):
+                context = min(_CONTEXT, (len(window) - done) // 4)
+                stop = len(window) - context
+                ready = stop - min(_FADE, context)
+                for index, fills in enumerate(self._fill(window, range(done, stop)), start=done):
+                    if index < ready:
+                        yield window[index].picture, fills
+                    window[index].early = fills if index >= ready else []
+                window, done = window[ready - context :], context
+        for index, fills in enumerate(self._fill(window, range(done, len(window))), start=done):
+            yield window[index].picture, fills
+        if window and (last := max(self.plates, default=0)) > window[-1].number:
+            raise InputError(
+                f"There is a reference for frame {last}, but the last frame is "
+                f"{window[-1].number}. Count them from 0."
+            )
+
+    def _entries(self, pairs: Iterable[tuple[P, Mask]]) -> Iterator[_Entry[P]]:
+        previous = None
+        for number, (picture, mask) in enumerate(pairs):
+            if previous is None:
+                self._check_plates(mask, picture.rgb(Box(0, 0, 1, 1)))
+            if mask is not previous:
+                hole, previous = Hole.of(mask, self.grow), mask
+            if hole.is_everything and not mask.all():
+                raise InputError(
+                    f"Once grown, the mask of frame {number} hides every pixel. Grow it by less."
+                )
+            yield _Entry(number, picture, hole)
+
+    def _check_plates(self, mask: Mask, sample: Image) -> None:
+        for number, plate in self.plates.items():
+            if (plate.shape[:2], plate.dtype) != (mask.shape, sample.dtype):
+                raise InputError(
+                    f"The reference for frame {number} is {size_of(plate)} {plate.dtype}, but the "
+                    f"frames are {size_of(mask)} {sample.dtype}. Give it at their size and type."
+                )
+
+    def _is_full(self, window: list[_Entry[P]], done: int) -> bool:
+        if len(window) - done < _SHORTEST:
+            return False
+        areas = [(b.right - b.left) * (b.bottom - b.top) for b in self._regions(window[done:])]
+        pixel_bytes = window[0].picture.rgb(Box(0, 0, 1, 1)).nbytes + 2  # with two masks
+        each = sum(area * pixel_bytes + min(area, _ENGINE_PIXELS) * _ENGINE_BYTES for area in areas)
+        return len(window) >= min(_LONGEST, _BUDGET_BYTES / (self.frame_bytes + each))
+
+    def _regions(self, entries: list[_Entry[P]]) -> list[Box]:
+        size, cells = entries[0].hole.size, np.any([entry.hole.cells for entry in entries], axis=0)
+        return (
+            regions_around(cells, size)
+            if self.engine.local
+            else [Box(0, 0, *size)] * int(cells.any())
+        )
+
+    def _fill(self, window: list[_Entry[P]], wanted: range) -> Iterator[list[Fill]]:
+        if not wanted:
+            return
+        boxes = self._regions(window[wanted.start : wanted.stop])
+        streams = [iter(self.engine.fill(self._excerpt(window, wanted, box))) for box in boxes]
+        for position, index in enumerate(wanted):
+            entry, fills = window[index], []
+            for box, stream in zip(boxes, streams, strict=True):
+                view, mask = next(stream), entry.hole.within(box)
+                if entry.number in self.plates:
+                    view.mark_invented(mask, confidence=0.5)
+                elif entry.early:
+                    share = np.float32((position + 1) / (_FADE + 1))
+                    mixed = view.image[mask] * share + _early(entry, box)[mask] * (1 - share)
+                    view.image[mask] = as_type(mixed, view.image.dtype)
+                if mask.any():
+                    fills.append(Fill(box, view))
+            yield fills
+
+    def _excerpt(self, window: list[_Entry[P]], wanted: range, box: Box) -> Excerpt:
+        frames = [entry.picture.rgb(box) for entry in window]
+        masks = [entry.hole.within(box) for entry in window]
+        numbers, nothing = [entry.number for entry in window], np.zeros_like(masks[0])
+        for index, number in enumerate(numbers):
+            if number in self.plates:
+                plate = self.plates[number][box.slices()]
+                frames[index] = np.where(masks[index][..., None], plate, frames[index])
+                masks[index] = nothing
+
+        # The nearest plate beyond each end joins the window, as if it were the next frame.
+        before = sorted(number for number in self.plates if number < numbers[0])[-1:]
+        after = sorted(number for number in self.plates if number > numbers[-1])[:1]
+        first, last = ([self.plates[n][box.slices()].copy() for n in ns] for ns in (before, after))
+        opener = window[wanted.start]
+        return Excerpt(
+            frames=first + frames + last,
+            masks=[nothing] * len(first) + masks + [nothing] * len(last),
+            frame_size=opener.hole.size,
+            wanted=range(wanted.start + len(first), wanted.stop + len(first)),
+            plates={
+                i for i, number in enumerate(before + numbers + after) if number in self.plates
+            },
+            opening=_early(opener, box) if opener.early else None,
+        )
+
+
+def _early(entry: _Entry[P], box: Box) -> Image:
+    image = entry.picture.rgb(box).copy()
+    for fill in entry.early:
+        paste(fill.view.image, fill.box, image, box)
+    return image
