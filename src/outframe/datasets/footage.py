@@ -49,6 +49,10 @@ class Footage:
                 image = as_type(image * (255 / white_level(image)), np.dtype(np.uint8))
             yield resized(image, size)
 
+    def size(self) -> Size:
+        height, width = next(self.frames()).shape[:2]
+        return width, height
+
     def masks(self, size: Size | None = None) -> Iterator[Mask]:
         """The stored masks, one per frame and undilated. A single one is repeated without end."""
         masks = (_resized_mask(mask, size) for mask in self._stored_masks())

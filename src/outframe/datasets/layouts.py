@@ -1,20 +1,24 @@
 """Telling which data set a folder holds, and listing its videos without reading them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from outframe.datasets.footage import Footage, pictures_in
 from outframe.errors import InputError
 from outframe.media.sequence import frame_order
 
+T = TypeVar("T")
+Side = Literal["outer", "inner"]
 Split = Literal["train", "test"]
 Kind = Literal["plain", "KITTI-360", "KITTI360-EX", "DAVIS", "YouTube-VOS"]
 
 VIDEO_LENGTH = 100  # frames, in KITTI360-EX
 TEST_DRIVE = "drive_0010"
+HALVES = {"outer": "OuterPinhole", "inner": "InnerSphere"}  # of KITTI360-EX
 KITTI_CAMERAS = {"outer": "image_00/data_rect", "inner": "image_02/data_rgb"}
 _VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv"),
@@ -33,22 +37,23 @@ class Dataset:
 
 def open_dataset(
     path: str | PathLike[str],
-    split: Split = "test",
+    split: Split | Literal["all"] = "test",
     *,
     percent: int = 10,
-    side: Literal["outer", "inner"] = "outer",
+    side: Side = "outer",
 ) -> Dataset:
     """List a folder of videos or frame folders, or one of the papers' data sets as distributed.
 
     Args:
         split: DAVIS's and, without a test folder, YouTube-VOS's validation videos count as test.
+            "all" is both of KITTI-360's splits, and otherwise the same as "test".
         percent: Which of KITTI360-EX's test masks: 5, 10 or 20.
         side: KITTI-360's pinhole or fisheye camera, or the half of KITTI360-EX made from it.
     """
     root = Path(path).expanduser()
     if not root.exists():
         raise InputError(f"{root} does not exist. Check the name.")
-    half = root / {"outer": "OuterPinhole", "inner": "InnerSphere"}[side]
+    half = root / HALVES[side]
     root = next((inner for inner in (half, root / "DAVIS") if inner.is_dir()), root)
     kind: Kind
     if (root / "JPEGImages").is_dir() and (root / "train.json").exists():
@@ -67,6 +72,13 @@ def open_dataset(
     return Dataset(kind, root, tuple(videos))
 
 
+def hold_out(videos: Sequence[T]) -> tuple[list[T], list[T]]:
+    """Split two or more videos: every tenth, or else the last, is kept from training."""
+    spared = set(range(9, len(videos), 10)) or {len(videos) - 1}
+    kept = [video for index, video in enumerate(videos) if index not in spared]
+    return kept, [videos[index] for index in sorted(spared)]
+
+
 def _plain(root: Path, path: Path, visited: set[Path]) -> list[Footage]:
     name = path.name if path == root else path.relative_to(root).as_posix()
     if not path.is_dir():
@@ -81,10 +93,10 @@ def _plain(root: Path, path: Path, visited: set[Path]) -> list[Footage]:
     return below or ([Footage(name, path)] if len(pictures_in(path)) > 1 else [])
 
 
-def _kitti360(drives: list[Path], split: Split, side: str) -> list[Footage]:
+def _kitti360(drives: list[Path], split: str, side: str) -> list[Footage]:
     videos = []
     for drive in drives:
-        if (TEST_DRIVE in drive.name) == (split == "test"):
+        if split in ("all", "test" if TEST_DRIVE in drive.name else "train"):
             folder = drive / KITTI_CAMERAS[side]
             files = pictures_in(folder)
             for start in range(0, len(files) - VIDEO_LENGTH + 1, VIDEO_LENGTH):
@@ -93,15 +105,15 @@ def _kitti360(drives: list[Path], split: Split, side: str) -> list[Footage]:
     return videos
 
 
-def _kitti360_ex(root: Path, split: Split, percent: int) -> list[Footage]:
-    index = root / f"{split}.json"
+def _kitti360_ex(root: Path, split: str, percent: int) -> list[Footage]:
+    index = root / ("train.json" if split == "train" else "test.json")
     try:
         names = list(json.loads(index.read_bytes()).keys())
     except (OSError, ValueError, AttributeError) as error:
         raise InputError(
             f"{index} is missing, or does not map videos to their lengths. Download it again."
         ) from error
-    masks = f"seq10/fov{percent}/{{}}" if split == "test" else "{}.zip"
+    masks = f"seq10/fov{percent}/{{}}" if split != "train" else "{}.zip"
     return [
         Footage(name, root / "JPEGImages" / f"{name}.zip", _if_there(root / "test_masks" / stored))
         for name in names
@@ -109,7 +121,7 @@ def _kitti360_ex(root: Path, split: Split, percent: int) -> list[Footage]:
     ]
 
 
-def _davis(root: Path, split: Split) -> list[Footage]:
+def _davis(root: Path, split: str) -> list[Footage]:
     file = "train.txt" if split == "train" else "val.txt"
     lists = [root / "ImageSets" / year / file for year in ("2017", "2016", "480p", "1080p")]
     sizes = [root / "JPEGImages" / size for size in ("480p", "Full-Resolution", "1080p")]
@@ -124,7 +136,7 @@ def _davis(root: Path, split: Split) -> list[Footage]:
     return [Footage(name, images / name, _if_there(labels / name)) for name in names]
 
 
-def _youtube_vos(root: Path, split: Split) -> list[Footage]:
+def _youtube_vos(root: Path, split: str) -> list[Footage]:
     parts = ["train"] if split == "train" else ["test", "valid"]
     folders = [root / f"{part}{ending}" for part in parts for ending in ("_all_frames", "")]
     images = next(filter(Path.is_dir, (folder / "JPEGImages" for folder in [*folders, root])), None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -41,6 +42,7 @@ class LAFCConfig:
     width: int = 48  # even
     single: bool = False
     edge_head: bool = True  # serves only the training loss
+    flow_source: Literal["raft", "dis"] = "raft"  # what estimated the flows that it learned from
 
 
 class TimeConv(nn.Conv2d):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from outframe.errors import InputError
 
 WINDOWS = 4  # along each side of the token grid
+FLOW_SHRINKAGE = 20  # MaskFlowNetS predicts pixels divided by this
 _PIXELS_PER_TOKEN = 12
 
 
@@ -21,8 +22,20 @@ class FlowLensConfig:
     hidden_channels: int = 40  # of the feed-forward layers' patches; even
     decoder_width: int = 64
     deform_groups: int = 16  # even, and a divisor of twice the channels
-    flow_network: Literal["maskflownet", "spynet"] = "maskflownet"
+    flow_network: Literal["maskflownet", "spynet", "none"] = "maskflownet"
     flow_width: int = 32
+
+    # The paper's ablations.
+    hub: Literal["early", "middle", "late", "all", "none"] = "early"
+    cross_attention: Literal["decoupled", "vanilla", "local", "axial", "focal"] = "decoupled"
+    strip_pooling: bool = True
+    feed_forward: Literal["mixf3n", "f3n", "mix-ffn", "ffn"] = "mixf3n"
+    deformable: bool = True
+
+    # Where the released code departs from the paper. Its weights depend on all three.
+    reversed_flow: bool = True
+    shrunk_flow: bool = True
+    misaligned_hub: bool = True
 
     def __post_init__(self) -> None:
         unit = WINDOWS * _PIXELS_PER_TOKEN
@@ -42,6 +55,12 @@ class FlowLensConfig:
     @classmethod
     def for_grid(cls, rows: int, columns: int, **sizes: Any) -> "FlowLensConfig":
         return cls(columns * _PIXELS_PER_TOKEN, rows * _PIXELS_PER_TOKEN, **sizes)
+
+    @property
+    def hub_blocks(self) -> list[int]:
+        """Which blocks have a hub."""
+        one = {"early": 0, "middle": self.blocks // 2, "late": self.blocks - 1}
+        return [i for i in range(self.blocks) if self.hub == "all" or i == one.get(self.hub)]
 
     @property
     def grid(self) -> tuple[int, int]:

@@ -23,36 +23,36 @@ class TokenPooling(nn.Linear):
         return (self.weight @ tokens)[..., 0, :] + self.bias
 
 
-class FocalAttention(nn.Module):
+class FocalWindows(nn.Module):
+    """Attention with the focal pattern, to keys and values that a subclass supplies."""
+
     sources: Tensor
     log_counts: Tensor
 
     def __init__(self, width: int, window: tuple[int, int]) -> None:
         super().__init__()
         self.window = window
-        self.query = Linear(width, width)
-        self.key_value = Linear(width, 2 * width)
         self.pooling = TokenPooling(window[0] * window[1])
         self.output = Linear(width, width)
         sources, log_counts = _sources(*window)
         self.register_buffer("sources", torch.tensor(sources, device="cpu"), persistent=False)
         self.register_buffer("log_counts", torch.tensor(log_counts, device="cpu"), persistent=False)
 
-    def forward(self, tokens: Tensor, queries: Tensor, keys_values: Tensor) -> Tensor:
-        """Takes the tokens with their projections, which the hub reads too.
+    def pooled(self, tokens: Tensor) -> Tensor:
+        """One token for each window of each frame."""
+        pooled: Tensor = self.pooling(to_windows(tokens, *self.window).transpose(1, 2))
+        return pooled
 
-        The queries may be those of only some frames.
-        """
-        batch, frames, height, width = tokens.shape[:4]
-        pooled = self.pooling(to_windows(tokens, *self.window).transpose(1, 2))
-        bank = torch.cat([keys_values.flatten(2, 3), self.key_value(pooled)], 2)
+    def read(self, queries: Tensor, keys_values: Tensor, pooled_keys_values: Tensor) -> Tensor:
+        batch, frames, height, width = keys_values.shape[:4]
+        bank = torch.cat([keys_values.flatten(2, 3), pooled_keys_values], 2)
         starts = torch.arange(frames, device=bank.device)[:, None] * bank.shape[2]
         sources = (self.sources[:, None] + starts).flatten(1)
         biases = self.log_counts.repeat(1, frames).to(queries.dtype)
         bank, windows = bank.flatten(1, 2), to_windows(queries, *self.window).flatten(2, 3)
 
         attended = []
-        step = 1 if cpu_inference(tokens) else WINDOWS**2  # one window's keys fit the cache
+        step = 1 if cpu_inference(queries) else WINDOWS**2  # one window's keys fit the cache
         for start in range(0, WINDOWS**2, step):
             some = slice(start, start + step)
             gathered = bank.flatten(0, 1).index_select(0, _for_batch(sources[some], bank))
@@ -62,6 +62,20 @@ class FocalAttention(nn.Module):
         joined = from_windows(torch.cat(attended, 1), *self.window, height, width)
         output: Tensor = self.output(joined)
         return output
+
+
+class FocalAttention(FocalWindows):
+    def __init__(self, width: int, window: tuple[int, int]) -> None:
+        super().__init__(width, window)
+        self.query = Linear(width, width)
+        self.key_value = Linear(width, 2 * width)
+
+    def forward(self, tokens: Tensor, queries: Tensor, keys_values: Tensor) -> Tensor:
+        """Takes the tokens with their projections, which the hub reads too.
+
+        The queries may be those of only some frames.
+        """
+        return self.read(queries, keys_values, self.key_value(self.pooled(tokens)))
 
 
 def _for_batch(sources: Tensor, bank: Tensor) -> Tensor:

@@ -4,6 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from outframe.networks.flowlens.ablations import (
+    AxialAttention,
+    FocalCrossAttention,
+    WindowAttention,
+)
+from outframe.networks.flowlens.config import FlowLensConfig
 from outframe.networks.flowlens.focal import HEADS, TokenPooling
 from outframe.networks.layers import Linear, attend, from_windows
 
@@ -36,9 +42,9 @@ class StripPooling(TokenPooling):
 class StripAttention(nn.Module):
     """Along each row of each frame. Columns are transposed to rows by the caller."""
 
-    def __init__(self, width: int, length: int) -> None:
+    def __init__(self, width: int, length: int, *, pooled: bool) -> None:
         super().__init__()
-        self.pooling: nn.Module = StripPooling(length)
+        self.pooling: nn.Module = StripPooling(length) if pooled else nn.Identity()
         self.position = nn.Conv2d(width, width, 3, groups=width)
 
     def forward(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
@@ -53,11 +59,11 @@ class StripAttention(nn.Module):
 class DecoupledAttention(nn.Module):
     """Cross attention in 3D as three in 1D: along time, columns and rows."""
 
-    def __init__(self, width: int, grid: tuple[int, int]) -> None:
+    def __init__(self, width: int, grid: tuple[int, int], *, pooled: bool) -> None:
         super().__init__()
         self.time = TimeAttention(width)
-        self.columns = StripAttention(width // 2, grid[0])
-        self.rows = StripAttention(width // 2, grid[1])
+        self.columns = StripAttention(width // 2, grid[0], pooled=pooled)
+        self.rows = StripAttention(width // 2, grid[1], pooled=pooled)
         self.merge = Linear(width, width)
 
     def forward(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
@@ -80,12 +86,13 @@ class ReleasedPairing(nn.Module):
 
 
 class Hub(nn.Module):
-    def __init__(self, width: int, grid: tuple[int, int], window: tuple[int, int]) -> None:
+    def __init__(self, config: FlowLensConfig) -> None:
         super().__init__()
+        width = config.token_width
         self.key = Linear(width, width)
         self.value = Linear(width, width)
-        self.attention: nn.Module = DecoupledAttention(width, grid)
-        self.pairing: nn.Module = ReleasedPairing(window)
+        self.attention = _cross_attention(config)
+        self.pairing = ReleasedPairing(config.window) if config.misaligned_hub else nn.Identity()
         self.fusion = Linear(2 * width, width)
 
     def forward(self, attended: Tensor, queries: Tensor, cache: Tensor) -> Tensor:
@@ -94,6 +101,22 @@ class Hub(nn.Module):
         read = self.pairing(self.attention(queries, self.key(keys), self.value(values)))
         fused: Tensor = attended + self.fusion(torch.cat([attended, read], 4))
         return fused
+
+
+def _cross_attention(config: FlowLensConfig) -> nn.Module:
+    width = config.token_width
+    match config.cross_attention:
+        case "decoupled":
+            return DecoupledAttention(width, config.grid, pooled=config.strip_pooling)
+        case "vanilla":
+            return WindowAttention(width, config.grid)
+        case "local":
+            return WindowAttention(width, config.window)
+        case "axial":
+            return AxialAttention(width, config.grid)
+        case "focal":
+            return FocalCrossAttention(width, config.window)
+    raise ValueError(f"unknown cross attention {config.cross_attention!r}")
 
 
 def _shuffled(tokens: Tensor, groups: int) -> Tensor:

@@ -10,13 +10,13 @@ from outframe.errors import InputError
 from outframe.networks.checkpoints import Network, State
 from outframe.networks.flow.maskflownet import MaskFlowNet
 from outframe.networks.flow.spynet import SPyNet
-from outframe.networks.flowlens import published
-from outframe.networks.flowlens.config import FlowLensConfig
+from outframe.networks.flowlens import ablations, published
+from outframe.networks.flowlens.config import FLOW_SHRINKAGE, FlowLensConfig
 from outframe.networks.flowlens.focal import FocalAttention
 from outframe.networks.flowlens.hub import Hub
 from outframe.networks.flowlens.propagation import DeformableAlignment, Propagation
 from outframe.networks.layers import ALL, Conv, each_frame, initialise
-from outframe.networks.patches import FusionFeedForward, MixedConv, Size, SoftComposite, SoftSplit
+from outframe.networks.patches import Size, SoftComposite, SoftSplit
 from outframe.networks.stem import SCALE, Decoder, Encoder
 
 
@@ -47,14 +47,12 @@ class Block(nn.Module):
         self.attention = FocalAttention(width, config.window)
         self.hub = hub
         self.feed_forward_norm = nn.LayerNorm(width)
-        self.feed_forward = FusionFeedForward(
-            width, hidden, activation=F.gelu, mix=MixedConv(hidden)
-        )
+        self.feed_forward = ablations.feed_forward(config.feed_forward, width, hidden)
 
     def forward(
         self, tokens: Tensor, size: Size, cache: Tensor | None, wanted: slice
     ) -> tuple[Tensor, Tensor | None]:
-        """The wanted frames' tokens, and the cache, which only a block with the hub renews."""
+        """The wanted frames' tokens, and the new cache of its hub if it has one."""
         normed = self.attention_norm(tokens)
         keys_values = self.attention.key_value(normed)
         queries = self.attention.query(normed if self.hub else normed[:, wanted])
@@ -79,10 +77,12 @@ class FlowLens(Network):
         self.config = config
         channels, width = config.channels, config.token_width
         self.encoder = Encoder(3, channels)
-        self.propagation = Propagation(channels, config.deform_groups)
+        self.propagation = Propagation(
+            channels, config.deform_groups if config.deformable else None
+        )
         self.split = SoftSplit(channels, width)
         self.blocks = nn.ModuleList(
-            Block(config, None if index else Hub(width, config.grid, config.window))
+            Block(config, Hub(config) if index in config.hub_blocks else None)
             for index in range(config.blocks)
         )
         self.composite = SoftComposite(width, channels)
@@ -92,9 +92,8 @@ class FlowLens(Network):
         for layer in self.modules():
             if isinstance(layer, DeformableAlignment):
                 layer.reset_parameters()
-        self.flow = {"maskflownet": MaskFlowNet, "spynet": SPyNet}[config.flow_network](
-            config.flow_width
-        )
+        kind = {"maskflownet": MaskFlowNet, "spynet": SPyNet, "none": None}[config.flow_network]
+        self.flow = kind(config.flow_width) if kind else None
 
     @classmethod
     def from_published(cls, state: State) -> tuple[FlowLensConfig, State]:
@@ -119,12 +118,14 @@ class FlowLens(Network):
         """`flow_next` and `flow_prev` of (B, L, 3, H, W) frames."""
         batch, count = local.shape[:2]
         size = self.config.height // SCALE, self.config.width // SCALE
-        if count == 1:
-            none = local.new_zeros(batch, 0, 2, *size)
+        if count == 1 or self.flow is None:
+            none = local.new_zeros(batch, count - 1, 2, *size)
             return none, none
         small = F.interpolate(local.flatten(0, 1), size, mode="bilinear", align_corners=True)
         small = ((small + 1) / 2).view(batch, count, 3, *size)
         flow_next, flow_prev = self.flow(small[:, :-1].flatten(0, 1), small[:, 1:].flatten(0, 1))
+        if isinstance(self.flow, MaskFlowNet) and not self.config.shrunk_flow:
+            flow_next, flow_prev = FLOW_SHRINKAGE * flow_next, FLOW_SHRINKAGE * flow_prev
         return flow_next.view(batch, -1, 2, *size), flow_prev.view(batch, -1, 2, *size)
 
     def complete(
@@ -135,15 +136,19 @@ class FlowLens(Network):
         wanted: slice = ALL,
     ) -> tuple[Tensor, Tensor | None]:
         """From the encoder's (B, T, C, h, w) features, the decoder's for the wanted frames."""
-        flow_next, flow_prev = flows
-        num_local, size = flow_next.shape[1] + 1, (features.shape[3], features.shape[4])
-        # Each sweep gets the opposite flow to the paper's Eq. 2, as the trained weights expect.
-        local = self.propagation(features[:, :num_local], flow_prev, flow_next)
+        num_local, size = flows[0].shape[1] + 1, (features.shape[3], features.shape[4])
+        # The released weights expect each sweep to get the opposite flow to the paper's Eq. 2.
+        guides = flows[::-1] if self.config.reversed_flow else flows
+        local = self.propagation(features[:, :num_local], *guides)
         parts = [part.permute(0, 1, 3, 4, 2) for part in (local, features[:, num_local:])]
         features = torch.cat(parts, 1).permute(0, 1, 4, 2, 3)
         tokens = self.split(features).float()  # the residual stream keeps its precision
-        for block in self.blocks:
-            tokens, cache = block(tokens, size, cache, wanted if block is self.blocks[-1] else ALL)
+        hubs = self.config.hub_blocks  # the cache holds theirs side by side
+        caches = {} if cache is None else dict(zip(hubs, cache.chunk(len(hubs), 4), strict=True))
+        for index, block in enumerate(self.blocks):
+            kept = wanted if block is self.blocks[-1] else ALL
+            tokens, caches[index] = block(tokens, size, caches.get(index), kept)
+        cache = torch.cat([caches[index] for index in hubs], 4) if hubs else None
         return features[:, wanted] + each_frame(self.smooth, self.composite(tokens, size)), cache
 
     def _check(self, frames: Tensor, num_local: int, cache: Tensor | None) -> None:

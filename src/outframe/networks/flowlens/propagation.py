@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from outframe.networks.flowlens.ablations import FlowAlignment
 from outframe.networks.layers import Conv, each_frame
 from outframe.networks.sampling import deformed_conv, warp
 
@@ -61,9 +62,11 @@ class DeformableAlignment(nn.Module):
 class Sweep(nn.Module):
     """One recurrent pass over the frames, in the order that they are given."""
 
-    def __init__(self, channels: int, inputs: int, groups: int) -> None:
+    def __init__(self, channels: int, inputs: int, groups: int | None) -> None:
         super().__init__()
-        self.alignment = DeformableAlignment(channels, groups)
+        self.alignment = (
+            DeformableAlignment(channels, groups) if groups else FlowAlignment(channels)
+        )
         self.refine = nn.Sequential(
             Conv((inputs + 1) * channels, channels, slope=_SLOPE), Conv(channels, channels, slope=1)
         )
@@ -86,7 +89,8 @@ class Sweep(nn.Module):
 class Propagation(nn.Module):
     """A sweep from the last frame to the first, and one back that also sees its results."""
 
-    def __init__(self, channels: int, groups: int) -> None:
+    def __init__(self, channels: int, groups: int | None) -> None:
+        """`groups` are those of the deformable convolution. With None, there is none."""
         super().__init__()
         self.backward_sweep = Sweep(channels, 1, groups)
         self.forward_sweep = Sweep(channels, 2, groups)

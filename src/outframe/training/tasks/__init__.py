@@ -1,0 +1,1 @@
+"""What each network is shown, what it is scored by, and the plain method that it must beat."""
