@@ -137,3 +137,9 @@ def test_regions_hold_the_grown_mask_and_never_overlap(points, grow):
 def test_mistakes_are_named(attempt, cause):
     with pytest.raises(InputError, match=cause):
         attempt()
+
+
+def test_a_hole_in_the_corner_of_a_large_odd_frame_has_no_dark_edge():
+    mask = np.zeros((1083, 1925), bool)
+    mask[-50:, -70:] = True
+    assert np.abs(images([np.full((1083, 1925, 3), 200, np.uint8)] * 2, mask) - 200.0).max() <= 1

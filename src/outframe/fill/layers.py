@@ -147,14 +147,19 @@ def lean_on(layers: Floats, k: int, share: float) -> None:
             row[x, k, 3] = part * lane(mean, 3)
 
 
-def merge(target: Floats, hole: Mask, layers: Floats) -> Floats:
-    """`target` with its hole filled. Where the shares sum to less than 1, so does the detail."""
-    values, anchors, links, steps = _equations(target, hole, layers)
+def merge(target: Floats, layers: Floats, *, shadows: bool) -> Floats:
+    """`target` filled where its alpha is 0. Where the shares sum below 1, so does the detail.
+
+    With `shadows`, a rim that is darker than the layers is kept from bleeding in.
+    """
+    values, anchors, links, steps = _equations(target, target[..., 3] == 0, layers, shadows)
     return solve(values, anchors, links[0], links[1], steps[0], steps[1], 0.3)
 
 
 @kernel
-def _equations(target: Floats, hole: Mask, layers: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _equations(
+    target: Floats, hole: Mask, layers: Floats, shadows: bool
+) -> tuple[Floats, Floats, Floats, Floats]:
     height, width, count = layers.shape[:3]
     values, steps = target.copy(), np.zeros((2, height, width, 4), np.float32)
     anchors = np.full((height, width), np.inf, np.float32)
@@ -183,17 +188,17 @@ def _equations(target: Floats, hole: Mask, layers: Floats) -> tuple[Floats, Floa
                 if not (hole[y, x] and hole[i, j]):
                     rim_y, rim_x = (i, j) if hole[y, x] else (y, x)
                     links[axis, y, x] = _grip(
-                        load_pixel(target, rim_y, rim_x), flat, rim_y * width + rim_x
+                        load_pixel(target, rim_y, rim_x), flat, rim_y * width + rim_x, shadows
                     )
     return values * np.array([1, 1, 1, 0], np.float32), anchors, links, steps
 
 
 @inline
-def _grip(seen: Vector, layers: Floats, at: int) -> float:
+def _grip(seen: Vector, layers: Floats, at: int, shadows: bool) -> float:
     """How firmly to join a rim pixel: one unlike the layers is a shadow or a halo."""
     miss = pixel(0, 0, 0, 0)
     for k in range(layers.shape[1]):
         miss = miss + (_opaque(load_pixel(layers, at, k)) - seen) * layers[at, k, 3]
-    darker = min(lane(miss, 0), lane(miss, 1), lane(miss, 2)) > 0
+    darker = shadows and min(lane(miss, 0), lane(miss, 1), lane(miss, 2)) > 0
     doubt = 1 + total(miss * miss) / 5000
-    return float(lane(seen, 3) / (doubt**6 if darker else doubt))
+    return float(1 / (doubt**6 if darker else doubt))

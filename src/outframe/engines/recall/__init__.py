@@ -21,14 +21,12 @@ class Recall:
     def look_ahead(
         self, canvas: Canvas, frames: Iterable[tuple[Image, float]], count: int | None
     ) -> Iterator[View]:
-        for drawn, run in groupby(
-            look_ahead(canvas, frames, count), key=lambda item: isinstance(item, View)
-        ):
-            yield from (
-                cast(Iterator[View], run)
-                if drawn
-                else self._propagated(canvas, cast(Iterator[Image], run))
-            )
+        results = look_ahead(canvas, frames, count)
+        for drawn, run in groupby(results, key=lambda result: isinstance(result, View)):
+            if drawn:
+                yield from cast(Iterator[View], run)
+            else:
+                yield from self._propagated(canvas, cast(Iterator[Image], run))
 
     def fill(self, excerpt: Excerpt) -> Iterator[View]:
         return offline.fill(excerpt)

@@ -104,7 +104,9 @@ def _complete(
     if last is not None:
         layers.lean_on(stack, add(last, site.hole), _STEADINESS)
 
-    picture = layers.merge(site.colour, site.hole, stack)
+    neighbours = (reel.stills.get(site.frame + step) for step in (-1, 1))
+    moves = any(still and reel.stills[site.frame].differs_from(still) for still in neighbours)
+    picture = layers.merge(site.colour, stack, shadows=moves)
     fine = picture - cv2.blur(picture, (3, 3))
     picture += fine * (site.hole[..., None] * np.float32(_CRISPNESS))
     odds = 1e-3 + 1e-4 * dissent + 4.5 * (1 - trust)  # fitted as in `fusion`

@@ -28,6 +28,10 @@ class Still(NamedTuple):
     hole: Mask  # the working pixels that have any part in its mask
     clearance: Floats  # over the patches: working pixels to the nearest hidden one
 
+    def differs_from(self, other: "Still") -> bool:
+        """Whether its mask does. A mask that moves follows a thing, which may cast a shadow."""
+        return not np.array_equal(self.clearance, other.clearance)
+
 
 class Reel:
     def __init__(self, excerpt: Excerpt) -> None:

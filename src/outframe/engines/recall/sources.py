@@ -84,8 +84,7 @@ def _walk(reel: Reel, site: Site, direction: int) -> list[Source]:
         if satisfied and not plate_ahead:
             break
         still = reel.stills[frame]
-        # A mask that moves follows a thing, whose shadow or halo may lie just outside it.
-        moves = not np.array_equal(still.clearance, target.clearance)
+        moves = still.differs_from(target)
         halo = 1.1 if moves else 0.5
         quality = _quality(chain, site.corner, still.clearance, reel.size, halo)
         # Between the ages that are due, a frame is taken only for what none has shown yet.
