@@ -59,6 +59,8 @@ def summary(report: jobs.Report) -> str:
         f"Wrote {report.output}: {report.frames} frame{'s' * (report.frames != 1)} of "
         f"{width}x{height} in {report.seconds:.1f} s ({report.frames / report.seconds:.1f} fps)"
     )
+    if report.dropped is not None:
+        line += f", with {report.dropped} dropped"
     filled = report.recalled + report.invented
     if not filled:
         return f"{line}; there was nothing to fill."
@@ -71,6 +73,8 @@ def _status(task: Task) -> str:
         return "Starting (the first run compiles the engine)"
     # The mean since the start: frames come a window at a time, which misleads a recent speed.
     speed = task.completed / max(task.elapsed or 0, 1e-3)
+    if not task.total:  # live
+        return f"{task.completed:.0f} frames, {speed:.1f} fps; Ctrl-C ends the run"
     minutes, seconds = divmod(round(max(task.total - task.completed, 0) / speed), 60)
     count = f"{task.completed:.0f}/{task.total:.0f} frames"
     return f"{count}, {speed:.1f} fps, {minutes}:{seconds:02} left"

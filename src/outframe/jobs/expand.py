@@ -1,122 +1,95 @@
-"""Widening a video file or a folder of frames."""
+"""Widening a video file, a folder of frames or a bag."""
 
-from collections import deque
-from collections.abc import Generator, Iterator
+import os
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-import cv2
-import numpy as np
-
-from outframe.arrays import Image, Mask, white_level
-from outframe.cameras import Camera, inner_mask
-from outframe.errors import InputError
-from outframe.expansion import Expander, default_camera
+from outframe.errors import InputError, OutputError
 from outframe.inpainting import Fill
+from outframe.jobs.feed import Feed
+from outframe.jobs.framing import Framing
 from outframe.jobs.render import Destination, Progress, Report, render
-from outframe.media import Box, Clip, Frame, ahead, open_clip, open_masks
-
-_OUTLINE_RGB = (1.0, 0.85, 0.0)
+from outframe.media import Box, Clip, Frame
+from outframe.media.poses import PoseOf, match_poses, read_poses
+from outframe.media.reader import BAG_SUFFIXES, open_clips
 
 
 def expand_file(
     source: Path | str,
     output: Path | str,
     *,
-    calibration: Path | str | None = None,
-    camera_name: str | None = None,
-    fov: float | None = None,
-    by: float | None = None,
-    aspect: float | None = None,
-    mask: Path | str | None = None,
-    blind_spot: float | None = None,
+    topics: Sequence[str] = (),
+    poses: Path | str | None = None,
     lookahead: int | Literal["all"] = 0,
     rate: float | Fraction | str | None = None,
     maps: Path | str | None = None,
     outline: bool = False,
-    max_age: float = 3.0,
-    engine: str = "recall",
-    weights: Path | str | None = None,
-    device: str | None = None,
     lossless: bool = False,
     overwrite: bool = False,
     progress: Progress | None = None,
+    **options: Any,
 ) -> Report:
-    """Do what `outframe expand` does; docs/command.md describes the options.
+    """Do what `outframe expand` does with files; docs/command.md describes the options.
 
-    `by` and `blind_spot` are fractions, `aspect` is width over height as shown, and `rate` is the
-    frames a second of a folder.
+    `rate` is the frames a second of a folder, and the other `options` are those of `Framing`.
     """
-    if calibration is not None and fov is not None:
-        raise InputError("Both a calibration and a field of view are given. Choose one.")
-    if camera_name is not None and calibration is None:
-        raise InputError(f"The camera {camera_name} is named, but no calibration. Add --calib.")
-    clip = open_clip(source, rate=rate)
-    camera = _camera(clip, calibration, camera_name, fov)
-    protect = [Path(path) for path in (calibration, weights) if path is not None]
-    hole = None if blind_spot is None else inner_mask(camera, blind_spot)
-    if mask is not None:
-        masks = open_masks(clip, mask)
-        if (drawn := masks.constant) is None:
-            raise InputError(
-                f"{mask} holds a mask for each frame, but expand fills one fixed hole. "
-                "Give a single picture, or use outframe inpaint."
-            )
-        hole = drawn if hole is None else hole | drawn
-        protect += masks.files
-    expander = Expander(
-        camera,
-        by=by,
-        aspect=None if aspect is None else aspect / clip.pixel_aspect,
-        mask=hole,
-        max_age=max_age,
-        calibrated=calibration is not None or fov is not None,
-        engine=engine,
-        weights=weights,
-        device=device,
-    )
+    framing, output = Framing(**options), Path(output)
+    clips = open_clips(source, rate=rate, topics=topics)
+    to_bag = output.suffix.lower() in BAG_SUFFIXES
+    if poses is not None and lookahead != 0:
+        raise InputError("Poses are used only without look-ahead. Leave out one of the two.")
+    if to_bag and maps is not None:
+        raise OutputError(f"{output} holds origin and confidence as topics. Leave --maps out.")
+    pose_file = Path(poses) if poses and os.path.isfile(poses) else None  # noqa: PTH113
+    if len(clips) > 1:
+        _check_several(output, to_bag, framing.calibration or framing.mask or pose_file)
 
+    def feed(clip: Clip) -> Feed:
+        lens = framing.lens(clip)
+        pose_of = None if poses is None else _poses(clip, poses, pose_file, rate is not None)
+        expander = framing.expander(clip, lens)
+        return Feed(clip, expander, lens is not None, pose_of, lookahead, outline)
+
+    feeds = [feed(clip) for clip in clips]
+    protect = framing.files + ((pose_file,) if pose_file else ())
     destination = Destination(
-        Path(output), None if maps is None else Path(maps), lossless, overwrite, tuple(protect)
+        output, None if maps is None else Path(maps), lossless, overwrite, protect
     )
-    filled = _filled(clip, expander, lookahead, outline)
-    return render(clip, filled, destination, margins=expander.margins, progress=progress)
+    if to_bag:
+        from outframe.jobs.bag import render_bag  # needs an extra
+
+        return render_bag(feeds, destination, progress)
+    margins = feeds[0].expander.margins
+    return render(clips[0], _filled(feeds[0]), destination, margins=margins, progress=progress)
 
 
-def _filled(
-    clip: Clip, expander: Expander, lookahead: int | Literal["all"], outline: bool
-) -> Generator[tuple[Frame, list[Fill]], None, None]:
-    waiting: deque[Frame] = deque()
-
-    def images() -> Iterator[Image]:
-        for frame, image in decoded:
-            waiting.append(frame)
-            yield image
-
-    times = iter(lambda: float(waiting[-1].time), None)  # each is asked for just after its image
-    canvas = Box(0, 0, expander.camera.width, expander.camera.height)
-    edge = np.nonzero(_edge_of(expander.hole)) if outline else None
-    with closing(ahead((frame, frame.rgb()) for frame in clip.frames())) as decoded:
-        for view in expander.views(images(), times, lookahead=lookahead):
-            if edge:
-                view.image[edge] = np.multiply(_OUTLINE_RGB, white_level(view.image))
-            yield waiting.popleft(), [Fill(canvas, view)]
+def _check_several(output: Path, to_bag: bool, file_of_one: Path | str | None) -> None:
+    if not to_bag:
+        raise OutputError(
+            f"{output} holds one camera. Choose one topic, or write {', '.join(BAG_SUFFIXES)}."
+        )
+    if file_of_one:
+        raise InputError(f"{file_of_one} describes one camera. Run each topic on its own.")
 
 
-def _camera(
-    clip: Clip, calibration: Path | str | None, name: str | None, fov: float | None
-) -> Camera:
-    if calibration is not None:
-        return Camera.load(calibration, name, size=clip.size)
-    shown = clip.display_size  # an assumed lens is round on the screen, whatever the pixels' shape
-    camera = default_camera(*shown) if fov is None else Camera.from_fov(*shown, fov)
-    return camera.resized(*clip.size)
+def _poses(clip: Clip, name: Path | str, file: Path | None, has_rate: bool) -> PoseOf:
+    if file or not clip.stamped:
+        trajectory = read_poses(name)
+    else:
+        from outframe.media.bags.odometry import read_odometry
+        from outframe.media.bags.topic import Topic
+
+        assert isinstance(clip, Topic)
+        trajectory = read_odometry(clip, str(name))
+    timed = has_rate or clip.stamped or not clip.path.is_dir()
+    return match_poses(trajectory, name, clip, timed=timed)
 
 
-def _edge_of(hole: Mask) -> Mask:
-    """A line just inside the hole, so that it covers nothing that the sensor saw."""
-    width = 2 * max(1, round(max(hole.shape) / 1500))  # even, to fill whole chroma samples
-    near_seen = cv2.dilate((~hole).view(np.uint8), np.ones((2 * width + 1,) * 2, np.uint8))
-    return hole & (near_seen > 0)
+def _filled(feed: Feed) -> Generator[tuple[Frame, list[Fill]], None, None]:
+    canvas = Box(0, 0, feed.expander.camera.width, feed.expander.camera.height)
+    with closing(feed.views()) as views:
+        for frame, view in views:
+            yield frame, [Fill(canvas, view)]

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from outframe.inpainting import Fill
 from outframe.jobs.maps import open_maps
 from outframe.media import Clip, Frame, Patch, open_writer
 from outframe.media.threads import Background
-from outframe.view import Origin
+from outframe.view import Origin, View
 
 Progress = Callable[[int, int], None]  # frames done, frames in all
 
@@ -23,12 +23,13 @@ Progress = Callable[[int, int], None]  # frames done, frames in all
 class Report:
     """What a job wrote. `recalled` and `invented` count pixels over all frames."""
 
-    output: Path
+    output: Path | str
     frames: int
     size: tuple[int, int]
     seconds: float
     recalled: int
     invented: int
+    dropped: int | None = None  # frames of a live source that were passed over
 
 
 @dataclass(frozen=True)
@@ -94,12 +95,17 @@ def render(
             write(frame, [Patch(image, where, box.left, box.top) for box, image, where in changes])
             if save_maps:
                 background.submit(save_maps, fills)
-            recalled += _count(fills, Origin.RECALLED)
-            invented += _count(fills, Origin.INVENTED)
+            counts = count_origins([fill.view for fill in fills])
+            recalled, invented = recalled + counts[0], invented + counts[1]
             if progress:
                 progress(done, clip.frame_count)
     return Report(destination.path, done, size, time.perf_counter() - started, recalled, invented)
 
 
-def _count(fills: list[Fill], origin: Origin) -> int:
-    return sum(int(np.count_nonzero(fill.view.origin == origin.value)) for fill in fills)
+def count_origins(views: Sequence[View]) -> tuple[int, int]:
+    """How many pixels are recalled, and how many invented."""
+    recalled, invented = (
+        sum(int(np.count_nonzero(view.origin == origin.value)) for view in views)
+        for origin in (Origin.RECALLED, Origin.INVENTED)
+    )
+    return recalled, invented

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import ClassVar
 
+from outframe.cameras import Camera
 from outframe.errors import InputError
 from outframe.media.frame import Frame
 from outframe.media.layout import Layout
@@ -36,6 +38,7 @@ class Clip(ABC):
     rate: Fraction
     pixel_aspect: Fraction
     lossy: bool
+    stamped: ClassVar[bool] = False  # its frames carry the time of a robot's clock
 
     @property
     def display_size(self) -> tuple[int, int]:
@@ -49,6 +52,10 @@ class Clip(ABC):
         width, height = self.size
         samples = sum(width * height // (across * down) for across, down in self.layout.steps)
         return samples * self.layout.sample_type.itemsize
+
+    def camera(self) -> Camera | None:
+        """The calibration that is stored with the frames, if any."""
+        return None
 
     @abstractmethod
     def frames(self) -> Iterator[Frame]:

@@ -50,6 +50,11 @@ class Frame:
         height, width = self.planes[0].shape
         return width, height
 
+    @property
+    def taken(self) -> float:
+        """When it was taken, in seconds on its source's clock."""
+        return float(self.time)
+
     def rgb(self, box: Box | None = None) -> Image:
         """A new RGB image of the frame, or of `box` inside it, at a cost that follows the area.
 

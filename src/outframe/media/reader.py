@@ -1,5 +1,6 @@
 """Opening whatever holds frames."""
 
+from collections import abc
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,14 +11,22 @@ from outframe.media.stills import SUFFIXES
 from outframe.media.video import Video
 
 FOLDER_RATE = 25
+BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 
 
 def open_clip(path: Path | str, *, rate: float | Fraction | str | None = None) -> Clip:
-    """Open a video file, a folder of frames or one picture, and refuse it if it is damaged.
+    """Open a video file, a folder of frames, one picture or a bag's only camera, unless damaged.
 
     Args:
         rate: Frames a second, for pictures, which have no times of their own.
     """
+    return open_clips(path, rate=rate)[0]
+
+
+def open_clips(
+    path: Path | str, *, rate: float | Fraction | str | None = None, topics: abc.Sequence[str] = ()
+) -> abc.Sequence[Clip]:
+    """Like `open_clip`, but with a clip for each of a bag's `topics`."""
     path = Path(path)
     try:
         if not path.exists():
@@ -26,12 +35,26 @@ def open_clip(path: Path | str, *, rate: float | Fraction | str | None = None) -
             raise InputError(f"{path} is a pipe or a device. Record it to a file first.")
         if path.is_file() and not path.stat().st_size:
             raise InputError(f"{path} is empty. Copy or export it again.")
-        if path.is_dir() or path.suffix.lower() in SUFFIXES:
-            return Sequence.open(path, parse_rate(FOLDER_RATE if rate is None else rate))
+        is_bag = _is_bag(path)
+        if topics and not is_bag:
+            raise InputError(f"{path} is not a bag, so it has no topics. Leave --topic out.")
+        if not is_bag and (path.is_dir() or path.suffix.lower() in SUFFIXES):
+            return [Sequence.open(path, parse_rate(FOLDER_RATE if rate is None else rate))]
         if rate is not None:
             raise InputError(f"{path} has a frame rate of its own. Give one only for a folder.")
-        return Video.open(path)
+        if is_bag:
+            from outframe.media.bags.bag import Bag  # needs an extra
+            from outframe.media.bags.topic import open_topics
+
+            return open_topics(Bag.open(path), topics)
+        return [Video.open(path)]
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror}. Check the name and your permissions."
         ) from error
+
+
+def _is_bag(path: Path) -> bool:
+    if path.is_dir():
+        return any(next(path.glob(pattern), None) for pattern in ("*.mcap*", "*.db3*"))
+    return path.suffix in BAG_SUFFIXES

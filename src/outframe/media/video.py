@@ -53,7 +53,7 @@ class Video(Clip):
                 path,
             )
         orientation = Orientation.of(first)
-        sample = _upright(first, orientation, Fraction(0), 1 / rate)
+        sample = upright_frame(first, orientation, Fraction(0), 1 / rate)
         return cls(
             path=path,
             files=(path,),
@@ -80,7 +80,7 @@ class Video(Clip):
                 if previous and (time is None or time <= previous.time):
                     time = previous.time + previous.duration
                 duration = decoded.duration * self.time_base or 1 / self.rate
-                previous = _upright(decoded, self.orientation, time or Fraction(0), duration)
+                previous = upright_frame(decoded, self.orientation, time or Fraction(0), duration)
                 if previous.size != self.size:
                     raise InputError(
                         f"{self.path} changes size at frame {index}. Cut it there, or scale it "
@@ -133,7 +133,7 @@ def _decoded(container: InputContainer, stream: av.VideoStream) -> Iterator[av.V
         yield from packet.decode()
 
 
-def _upright(
+def upright_frame(
     decoded: av.VideoFrame, orientation: Orientation, time: Fraction, duration: Fraction
 ) -> Frame:
     layout = Layout.of(decoded)
