@@ -85,10 +85,13 @@ def pull(
 
 
 @kernel
-def share_out(layers: Floats, says: Floats, wanted: Mask) -> tuple[Floats, Floats, Array]:
+def share_out(
+    layers: Floats, says: Floats, wanted: Mask, tolerance: float
+) -> tuple[Floats, Floats, Array]:
     """Turn weights into shares, outvoting layers that disagree. Weak ones sum to less than 1.
 
-    `says` is (K, h, w) over the patches: each layer's weight in that vote.
+    `says` is (K, h, w) over the patches: each layer's weight in that vote. `tolerance` is the
+    squared difference in colour at which a layer keeps a quarter of its weight.
 
     Returns:
         For each pixel: the sum of its shares, its layers' variance in colour, and its top layer.
@@ -118,7 +121,7 @@ def share_out(layers: Floats, says: Floats, wanted: Mask) -> tuple[Floats, Float
                     error = _opaque(load_pixel(row, x, k)) - mean
                     dissent[y, x] += total(error * error) * row[x, k, 3]
                     weights += row[x, k, 3]
-                    row[x, k, 3] /= (1 + total(error * error) / 6000) ** 2
+                    row[x, k, 3] /= (1 + total(error * error) / tolerance) ** 2
                     votes += row[x, k, 3]
                     if row[x, k, 3] > row[x, leader[y, x], 3]:
                         leader[y, x] = k
@@ -131,20 +134,16 @@ def share_out(layers: Floats, says: Floats, wanted: Mask) -> tuple[Floats, Float
 
 @kernel
 def lean_on(layers: Floats, k: int, share: float) -> None:
-    """Give layer `k` up to this part of the others' shares, as far as it agrees with them."""
+    """Give layer `k`, where it has anything, this part of the others' shares."""
     for row in layers:
         for x in range(len(row)):
-            if row[x, k, 3] == 0:
-                continue
-            part, mean = share * min(row[x, k, 3], 1), pixel(0, 0, 0, 1e-9)
-            row[x, k, 3] = 0
-            for other in range(row.shape[1]):
-                mean = mean + _opaque(load_pixel(row, x, other)) * row[x, other, 3]
-            error = _opaque(load_pixel(row, x, k)) - mean / lane(mean, 3)
-            part /= 1 + total(error * error) / 4000
-            for other in range(row.shape[1]):
-                row[x, other, 3] *= 1 - part
-            row[x, k, 3] = part * lane(mean, 3)
+            if row[x, k, 3] > 0:
+                part, others = share * min(row[x, k, 3], 1), 0.0
+                row[x, k, 3] = 0
+                for other in range(row.shape[1]):
+                    others += row[x, other, 3]
+                    row[x, other, 3] *= 1 - part
+                row[x, k, 3] = part * others
 
 
 def merge(target: Floats, layers: Floats, *, shadows: bool) -> Floats:

@@ -150,8 +150,8 @@ def _weights(
             for axis in range(2):
                 i, j = min(y + axis, height - 1), min(x + 1 - axis, width - 1)
                 step, edge = load_pixel(field, i, j) - here, (grey[i, j] - grey[y, x]) ** 2
-                link = 1 / np.sqrt(1 + (lane(step, 0) ** 2 + lane(step, 1) ** 2) / 0.01)
-                links[axis, y, x] = link / (1 + edge / 400) if edge == edge else link
+                link = 1 / np.sqrt(1 + (lane(step, 0) ** 2 + lane(step, 1) ** 2) / 0.003)
+                links[axis, y, x] = link / (1 + edge / 200) if edge == edge else link
     return anchors, links[0], links[1], values
 
 

@@ -63,7 +63,9 @@ def _gather(reel: Reel, frame: int) -> _Gathered:
     for k, source in enumerate(sources):
         layers.pull(source.colour, source.chain, site.corner, site.colour, wanted, stack, k)
     says = np.array([source.chain[..., 2] for source in sources], np.float32, ndmin=3)
-    return _Gathered(site, sources, stack, *layers.share_out(stack, says, wanted))
+    # Under a still mask, sources that disagree are equally likely, and their mean errs least.
+    tolerance = 6000 if reel.mask_moves(frame) else np.inf
+    return _Gathered(site, sources, stack, *layers.share_out(stack, says, wanted, float(tolerance)))
 
 
 def _as_source(reel: Reel, filled: Image) -> Source:
@@ -104,9 +106,7 @@ def _complete(
     if last is not None:
         layers.lean_on(stack, add(last, site.hole), _STEADINESS)
 
-    neighbours = (reel.stills.get(site.frame + step) for step in (-1, 1))
-    moves = any(still and reel.stills[site.frame].differs_from(still) for still in neighbours)
-    picture = layers.merge(site.colour, stack, shadows=moves)
+    picture = layers.merge(site.colour, stack, shadows=reel.mask_moves(site.frame))
     fine = picture - cv2.blur(picture, (3, 3))
     picture += fine * (site.hole[..., None] * np.float32(_CRISPNESS))
     odds = 1e-3 + 1e-4 * dissent + 4.5 * (1 - trust)  # fitted as in `fusion`

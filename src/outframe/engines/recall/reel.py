@@ -89,6 +89,10 @@ class Reel:
         clearance = reduced(np.minimum(distance, 99), flow.STRIDE)
         return Still(image, colour, *flow.levelled_pyramid(colour), hole, clearance)
 
+    def mask_moves(self, frame: int) -> bool:
+        neighbours = (self.stills.get(frame + step) for step in (-1, 1))
+        return any(still and still.differs_from(self.stills[frame]) for still in neighbours)
+
     def step(self, index: int, direction: int) -> Floats | None:
         """The field from a frame to the next one in `direction`; None at an end or a cut."""
         pair = self._fields.get(min(index, index + direction))
