@@ -40,8 +40,8 @@ def fuse(layout: Layout, colour: Floats, votes: Votes) -> Fused:
 def _seam(recalled: Floats, present: Floats) -> Floats:
     """By coarse cell, the colour that memory lacks at the hole's edge, and its squared error."""
     errors, misfits = _seam_errors(recalled, present)
-    errors[..., 3] += 0.001  # far from the edge, the correction fades to nothing
-    seam = push_pull(errors * 1.5)
+    errors[..., 3] += 0.0003  # far from the edge, the correction fades to nothing
+    seam = push_pull(errors * 8)
     misfits = cv2.GaussianBlur(misfits, (0, 0), 2)
     seam[..., 3] = misfits[..., 0] / (misfits[..., 1] + 0.03)
     return seam
