@@ -4,7 +4,9 @@ from importlib.util import find_spec
 
 from outframe.errors import OutframeError
 
-if missing := [name for name in ("torch", "accelerate", "skimage", "tensorboard") if not find_spec(name)]:
+if missing := [
+    name for name in ("torch", "accelerate", "skimage", "tensorboard") if not find_spec(name)
+]:
     raise OutframeError(
         f"Training needs {', '.join(missing)}, which this Python lacks. "
         'In the outframe folder, run: pip install ".[train]"'

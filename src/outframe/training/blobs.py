@@ -32,7 +32,7 @@ def _outline(rng: Generator) -> Doubles:
     points = radii * np.stack([np.cos(angles), np.sin(angles)], 1)
     controls = points[(np.arange(0, count, 3)[:, None] + np.arange(4)) % count]
     t = np.linspace(0, 1, 12, endpoint=False)[:, None]
-    weights = [1, 3, 3, 1] * t ** np.arange(4) * (1 - t) ** np.arange(3, -1, -1)
+    weights = np.array([1, 3, 3, 1]) * t ** np.arange(4) * (1 - t) ** np.arange(3, -1, -1)
     curve = (weights @ controls).reshape(-1, 2)
     box = rng.integers(_FRAME // 3, _FRAME)
     return np.asarray((curve - curve.min(0)) * 0.77 * box / (1.1 * np.ptp(points)))

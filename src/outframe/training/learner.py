@@ -26,9 +26,7 @@ class Optimised:
         self, network: Network, module: nn.Module, recipe: Recipe, accelerator: Accelerator
     ) -> None:
         self.network, self._accelerator = network.train().to(accelerator.device), accelerator
-        adam = torch.optim.Adam(
-            network.parameters(), recipe.rate, tuple(map(float, recipe.betas)), fused=True
-        )  # type: ignore[arg-type]
+        adam = torch.optim.Adam(network.parameters(), recipe.rate, recipe.betas, fused=True)
         self.module = module
         self.wrapped, self._adam = accelerator.prepare(module, adam)
 

@@ -86,7 +86,7 @@ class Material:
             kept, spared = hold_out(reels)
         else:
             kept, spared = _cut_in_two(reels[0], training[0].path)
-        pieces = [piece for reel in kept for piece in reel.pieces()]
+        pieces = [piece for reel in kept for piece in reel.pieces(recipe.video_length)]
         return pieces, spared[: recipe.validation_videos]
 
 
@@ -96,5 +96,5 @@ def _cut_in_two(reel: Reel, path: Path) -> tuple[list[Reel], list[Reel]]:
             f"{path} has {len(reel)} frames, too few both to train and to validate on. "
             "Give more footage."
         )
-    spared = reel.pieces(_HELD_OUT_PARTS)[-1]
+    spared = reel.pieces(len(reel) // _HELD_OUT_PARTS)[-1]
     return [Reel(reel.name, reel.archive, range(spared.span.start))], [spared]

@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from outframe.datasets import Dataset
+from outframe.datasets.layouts import VIDEO_LENGTH
 from outframe.errors import InputError
 from outframe.networks import FGT, LAFC, FGTConfig, FlowLens, FlowLensConfig, LAFCConfig
 from outframe.networks.checkpoints import Network
@@ -35,8 +36,8 @@ NETWORKS: dict[str, type[Network]] = {
     "lafc": LAFC,
     "fgt": FGT,
 }
-_MULTIPLES = {"channels": 8, "flow_width": 8, "token_width": 4}
-_MULTIPLES |= dict.fromkeys(("hidden_channels", "deform_groups", "width"), 2)
+_MULTIPLES = {"channels": 8, "token_width": 4}
+_MULTIPLES |= dict.fromkeys(("hidden_channels", "deform_groups", "flow_width", "width"), 2)
 
 
 class Recipe(BaseModel):
@@ -48,13 +49,14 @@ class Recipe(BaseModel):
     batch: PositiveInt = 2  # for each process
     rate: PositiveFloat = 2.5e-5
     rate_drops: tuple[Share, ...] = (0.8,)  # tenfold, at these shares of the steps
-    betas: tuple[Beta, Beta] = (0, 0.99)
+    betas: tuple[Beta, Beta] = (0.0, 0.99)
     precision: Literal["float32", "bfloat16", "float16"] = "float32"
     seed: NonNegativeInt = 0
     scaled_start: bool = False
 
     size: tuple[Side, Side] = (432, 240)
     crop_from: tuple[Side, Side] | None = None
+    video_length: Annotated[int, Field(ge=2)] = VIDEO_LENGTH
     window: PositiveInt = 5
     references: NonNegativeInt = 3
     references_from: Literal["past", "anywhere"] = "past"
@@ -121,12 +123,12 @@ def make_recipe(name: str, defaults: Settings, settings: Settings, start: Networ
     rest = {key: value for key, value in settings.items() if not key.startswith("model.")}
     if isinstance(start, FlowLens):
         defaults = {**defaults, "size": (start.config.width, start.config.height)}
-    recipe = _checked(Recipe, {**defaults, **rest}, "")
+    recipe: Recipe = _checked(Recipe, {**defaults, **rest}, "")
     if recipe.crop_from and any(a < b for a, b in zip(recipe.crop_from, recipe.size, strict=True)):
         raise InputError(f"crop_from is smaller than size, {list(recipe.size)}. Make it larger.")
 
     usual = {"flowlens": FlowLensConfig(), "flowlens-s": FlowLensConfig.small()}
-    base = start.config if start else {**usual, "lafc": LAFCConfig(), "fgt": FGTConfig()}[name]
+    base: Any = start.config if start else {**usual, "lafc": LAFCConfig(), "fgt": FGTConfig()}[name]
     if name in usual:
         sides = dict(zip(("width", "height"), recipe.size, strict=True))
         if any(model.get(key, side) != side for key, side in sides.items()):

@@ -15,7 +15,6 @@ from outframe.arrays import Array
 from outframe.datasets import Footage
 from outframe.datasets.archives import encoded
 from outframe.datasets.footage import Size
-from outframe.datasets.layouts import VIDEO_LENGTH
 from outframe.errors import InputError, OutputError
 from outframe.jit import in_order
 from outframe.media.staging import reporting, staged_file
@@ -42,9 +41,9 @@ class Reel:
         """(T, H, W) stored masks."""
         return self._read(_masks_of(self.archive), indices, cv2.IMREAD_GRAYSCALE) > 0
 
-    def pieces(self, count: int | None = None) -> list["Reel"]:
-        """Equal parts: by default, none shorter than the papers' videos unless the whole is."""
-        count = count or max(len(self) // VIDEO_LENGTH, 1)
+    def pieces(self, length: int) -> list["Reel"]:
+        """As many equal parts as there can be, none shorter than `length` unless the whole is."""
+        count = max(len(self) // length, 1)
         ends = pairwise(len(self) * index // count for index in range(count + 1))
         return [replace(self, span=self.span[start:stop]) for start, stop in ends]
 
@@ -107,7 +106,9 @@ def _store(path: Path, pictures: Iterable[Array]) -> None:
     try:
         with staged_file(path, overwrite=True) as staged, closing(sqlite3.connect(staged)) as table:
             table.execute("CREATE TABLE pictures (number INTEGER PRIMARY KEY, data BLOB)")
-            table.executemany("INSERT INTO pictures VALUES (?, ?)", enumerate(map(encoded, pictures)))
+            table.executemany(
+                "INSERT INTO pictures VALUES (?, ?)", enumerate(map(encoded, pictures))
+            )
             table.commit()
     except sqlite3.Error as error:
         raise OutputError(f"Cannot write {path}: {error}. Check the free space there.") from error

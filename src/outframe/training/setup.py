@@ -14,7 +14,7 @@ from outframe.errors import InputError, OutputError
 from outframe.networks import LAFC, Discriminator, DiscriminatorConfig, probes
 from outframe.networks.checkpoints import Network
 from outframe.networks.layers import initialise
-from outframe.networks.runtime import best_device, place
+from outframe.networks.runtime import Precision, best_device, place
 from outframe.networks.stem import Decoder, Encoder
 from outframe.training.learner import Learner
 from outframe.training.material import Material
@@ -79,7 +79,8 @@ def train(
         if name == "fgt" and lafc is None:
             lafc, lafc_run = folder, Run(folder, "lafc")
             notes = lafc_run.notes()
-            if not LAFC.search(folder) or (notes and notes["step"] < notes["identity"]["steps"]):
+            unfinished = notes and notes["step"] < notes["identity"]["steps"]
+            if not LAFC.search(folder) or (unfinished and not overwrite):
                 shared = {key: settings[key] for key in _SHARED_WITH_LAFC if key in settings}
                 reports.append(job.train(lafc_run, recipe_of("lafc", shared, None)))
         reports.append(job.train(Run(folder, name), recipe, init, start, lafc))
@@ -138,7 +139,7 @@ class _Job:
         parts = recipe, self.material.source(recipe), Teacher.open(recipe.teacher, device)
         if name == "fgt":
             assert lafc is not None
-            precision = "float32" if recipe.precision == "float32" else "auto"
+            precision: Precision = "float32" if recipe.precision == "float32" else "auto"
             return FGTTask(*parts, place(LAFC.load(lafc), device, precision, probes.lafc))
         return LAFCTask(*parts) if name == "lafc" else FlowLensTask(*parts)
 

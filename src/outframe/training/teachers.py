@@ -10,6 +10,7 @@ from outframe.arrays import Array, Floats, Image
 from outframe.engines.learned.fgt.flows import estimate
 from outframe.motion.dis import dis_flow
 from outframe.networks import RAFT, probes
+from outframe.networks.regions import Box
 from outframe.networks.runtime import Placed, place
 
 
@@ -35,4 +36,4 @@ class Teacher:
         if self.raft is None:
             return dis_flow(first, second)
         pictures = [image.astype(np.float32) for image in (first, second)]
-        return next(estimate(self.raft, pictures, (0, 0, first.shape[1], first.shape[0])))[0]
+        return next(estimate(self.raft, pictures, Box(0, 0, *first.shape[1::-1])))[0]

@@ -16,6 +16,7 @@ from outframe.networks.stem import SCALE, DoublingConv
 
 SOURCE = "Get the checkpoints from github.com/hitachinsk/FGT, or make them with `outframe train`."
 FLOWS = 3  # that the full network takes at once
+_LEAST_SPREAD = 0.01  # pixels
 
 _RENAMES = [
     (r"^net\.|(\.conv)?\.featureConv", ""),
@@ -42,6 +43,7 @@ class LAFCConfig:
     width: int = 48  # even
     single: bool = False
     edge_head: bool = True  # serves only the training loss
+    residual: bool = False  # corrects the Laplace fill, which learns faster; not as published
     flow_source: Literal["raft", "dis"] = "raft"  # what estimated the flows that it learned from
 
 
@@ -127,6 +129,8 @@ class LAFC(Network):
         self.from_half = nn.Sequential(DoublingConv(4 * c, c), Conv(c, c // 2), last)
         self.edges = EdgeHead() if config.edge_head else None
         initialise(self, std=None)
+        if config.residual:
+            nn.init.zeros_(last.weight)
 
     @classmethod
     def from_published(cls, state: State) -> tuple[LAFCConfig, State]:
@@ -157,7 +161,17 @@ class LAFC(Network):
                 f"The flows have shape {tuple(flows.shape)}. Give (batch, 2, "
                 f"{'3, ' if time else ''}height, width), with sides that are multiples of 4."
             )
-        half = self.to_half(maps.transpose(1, 2).flatten(0, 1) if time else maps)
+        if not self.config.residual:
+            return self._predict(maps, boxes)
+        # The correction does not depend on the speed of the whole, and grows with the differences.
+        centred = flows - flows.mean(list(range(2, flows.ndim)), keepdim=True)
+        spread = centred.abs().mean(list(range(1, flows.ndim)), keepdim=True) + _LEAST_SPREAD
+        correction = self._predict(torch.cat([centred / spread, masks], 1), boxes)
+        given, scale = (x[:, :, FLOWS // 2] if time else x for x in (flows, masks * spread))
+        return given + scale * correction
+
+    def _predict(self, maps: Tensor, boxes: Sequence[Box] | None) -> Tensor:
+        half = self.to_half(maps if self.config.single else maps.transpose(1, 2).flatten(0, 1))
         quarter = self.to_quarter(half)
         deep = self.dilated(self.condense_deep(self.deep(quarter)))
         maps = torch.cat([deep, self.condense_quarter(quarter)], 1)

@@ -29,7 +29,7 @@ class _WithEdges(nn.Module):
 
     def forward(self, flows: Tensor, masks: Tensor) -> tuple[Tensor, Tensor | None]:
         flow = self.lafc(flows, masks)
-        return flow, self.lafc.edges and self.lafc.edges(flow)
+        return flow, self.lafc.edges(flow) if self.lafc.edges else None
 
 
 class LAFCTask(Task):
@@ -103,7 +103,7 @@ def lafc_inputs(flows: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def flow_edges(flow: Floats) -> Mask:
-    """Canny's edges in the Middlebury colouring of an (H, W, 2) flow."""
+    """Canny's edges (sigma 1, thresholds 0.1 and 0.2) in the Middlebury colouring of an (H, W, 2) flow."""
     colours = flow_to_image(torch.from_numpy(flow).permute(2, 0, 1)).permute(1, 2, 0).numpy()
-    edges: Mask = canny(rgb2gray(colours), sigma=1, low_threshold=0.1, high_threshold=0.2)
+    edges: Mask = canny(rgb2gray(colours), 1, 0.1, 0.2)  # type: ignore[no-untyped-call]
     return edges

@@ -19,7 +19,7 @@ from outframe.engines.learned.shots import Painted, Shot
 from outframe.errors import InputError
 from outframe.networks import FGT, LAFC, RAFT, probes
 from outframe.networks.regions import Box, bounds
-from outframe.networks.runtime import Precision, best_device, load_placed, place
+from outframe.networks.runtime import Placed, Precision, best_device, load_placed, place
 
 FlowPair = tuple[Floats, Floats]  # between two neighbours: forward, and back
 
@@ -34,7 +34,7 @@ class FGTEngine(NetworkEngine):
 
     Args:
         weights: A folder with the checkpoints of FGT and LAFC. If it has none of RAFT,
-            torchvision's is fetched.
+            torchvision's is fetched, unless LAFC was trained on dense inverse search.
         device: "cpu", "cuda", "cuda:1" or "mps". None picks the best.
         precision: "auto" takes half precision for each network that stays accurate in it.
         mode: "watermark" trusts the flow less than "removal" does.
@@ -67,9 +67,10 @@ class FGTEngine(NetworkEngine):
         where = best_device(device)
         self.fgt = load_placed(FGT, weights, where, precision, probes.fgt)
         self.lafc = load_placed(LAFC, weights, where, precision, probes.lafc)
+        self.raft: Placed[RAFT] | None = None
         if RAFT.search(Path(weights).expanduser()):
             self.raft = load_placed(RAFT, weights, where, precision, probes.raft)
-        else:
+        elif self.lafc.network.config.flow_source == "raft":
             self.raft = place(RAFT.download(), where, precision, probes.raft)
         threshold, self._margin = _MODES[mode]
         self._propagate = Propagation(threshold, subpixels)
@@ -89,7 +90,10 @@ class FGTEngine(NetworkEngine):
         return self.paint(shots, self.complete_flows(shots, self.estimate_flows(shots)), wanted)
 
     def estimate_flows(self, shots: Sequence[Shot]) -> list[FlowPair]:
-        return list(flows.estimate(self.raft, [shot.picture for shot in shots], _ever_seen(shots)))
+        pictures, box = [shot.picture for shot in shots], _ever_seen(shots)
+        if self.raft is None:
+            return list(flows.search(pictures, box))
+        return list(flows.estimate(self.raft, pictures, box))
 
     def flow_holes(self, shots: Sequence[Shot]) -> list[Mask]:
         box = _ever_seen(shots)

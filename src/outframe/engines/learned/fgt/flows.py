@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from outframe.arrays import Floats, Mask
 from outframe.engines.learned.shots import WHITE
 from outframe.fill.poisson import blend
+from outframe.motion.dis import dis_flow
 from outframe.networks import LAFC, RAFT
 from outframe.networks.flow.raft import SMALLEST_SIDE
 from outframe.networks.regions import Box, bounds, boxes_over
@@ -42,6 +43,14 @@ def estimate(
             both = F.interpolate(torch.cat(network.match(first, second)), size, mode="bilinear")
         flows = np.zeros((2, *pictures[0].shape[:2], 2), np.float32)
         flows[:, *box.slices()] = both.permute(0, 2, 3, 1).cpu().numpy() * scale
+        yield flows[0], flows[1]
+
+
+def search(pictures: Sequence[Floats], box: Box) -> Iterator[tuple[Floats, Floats]]:
+    """Like `estimate`, by dense inverse search."""
+    for first, second in pairwise(picture[box.slices()] for picture in pictures):
+        flows = np.zeros((2, *pictures[0].shape[:2], 2), np.float32)
+        flows[:, *box.slices()] = dis_flow(first, second), dis_flow(second, first)
         yield flows[0], flows[1]
 
 
