@@ -72,6 +72,8 @@ def test_kitti_rows_are_matrices(tmp_path):
         (TUM + "11 0 nan 0 0 0 0 1", "line 4: 'nan' is not a number"),
         (TUM + "11 0 0 0 0 0 0 0", "line 4: the last four"),
         (TUM + "10.2 0 0 0 0 0 0 1", "line 4: the time is no later"),
+        (TUM + "#NUM! 0 0 0 0 0 0 1", "line 4: '#NUM!' is not a number"),
+        ("#timestamp [ns], q_RS_w [], q_RS_x []\n" + TUM, "line 1 puts qw first"),
         (TUM.replace(".", ","), "decimal mark"),
         ("1 0 0 0 1 0 0 0 1 4 5 6", "line 1: the matrix holds no rotation"),
     ],

@@ -1,6 +1,7 @@
 """Where a camera was: trajectories, and the KITTI and TUM files that hold them."""
 
 import math
+import re
 from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ LONGEST_GAP = 1.0  # seconds between two poses, past which the motion between th
 _SLACK = 1e-3  # seconds: files round their times
 _LONGEST_LINE = 4096
 _TUM, _KITTI = 8, 12
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A).*")  # but for a spreadsheet's #NUM! and the like
+_W_FIRST = re.compile(r"\bq\w*w\b.*\bq\w*x\b", re.IGNORECASE)  # in a heading, as EuRoC's
 _FORMATS = "12 (KITTI: a 3x4 matrix, row by row) or 8 (TUM: time tx ty tz qx qy qz qw)"
 
 PoseOf = Callable[[int, Frame], Doubles | None]  # from a frame and its number
@@ -160,8 +163,10 @@ def _table(path: Path) -> tuple[Doubles, "array[int]"]:
 
 
 def _row(line: str, where: str, width: int) -> list[float]:
+    if _W_FIRST.search(line):
+        raise InputError(f"{where} puts qw first. Write seconds tx ty tz qx qy qz qw, as in TUM.")
     row = []
-    for word in line.partition("#")[0].replace(",", " ").split():
+    for word in _COMMENT.sub("", line).replace(",", " ").split():
         try:
             row.append(float(word))
         except ValueError:
