@@ -1,0 +1,9 @@
+"""Scoring filled video against the truth. docs/evaluation.md has examples."""
+
+from outframe.evaluation.metrics import psnr, ssim
+from outframe.evaluation.results import Results
+from outframe.evaluation.run import evaluate
+from outframe.evaluation.scoring import Evaluation
+from outframe.evaluation.trials import Trial
+
+__all__ = ["Evaluation", "Results", "Trial", "evaluate", "psnr", "ssim"]

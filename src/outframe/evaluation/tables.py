@@ -1,0 +1,84 @@
+"""An evaluation as tables of plain text, for the terminal and the report alike."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from outframe.evaluation.metrics import IDENTICAL_DB
+from outframe.evaluation.published import COLUMNS, quoted_for
+from outframe.evaluation.scoring import Evaluation, Scores
+
+
+class Figure(NamedTuple):
+    label: str
+    decimals: int
+    scale: float = 1
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: list[list[str]]
+
+
+FIGURES = {
+    "psnr": Figure("PSNR", 2),
+    "ssim": Figure("SSIM", 4),
+    "psnr_hole": Figure("PSNR in hole", 2),
+    "ssim_hole": Figure("SSIM in hole", 4),
+    "warp_error": Figure("Warp error x100", 4, 100),
+    "warp_error_truth": Figure("Warp error x100 of the truth", 4, 100),
+    "lpips": Figure("LPIPS", 4),
+    "vfid": Figure("VFID", 3),
+    "ms_per_frame": Figure("ms a frame", 1),
+    "gflops_per_frame": Figure("GFLOPs a frame", 1),
+    "frames": Figure("Frames", 0),
+}
+_PER_VIDEO = ("psnr", "ssim", "psnr_hole", "warp_error")
+
+
+def tables_of(evaluation: Evaluation) -> list[Table]:
+    """The videos' scores if there are several, the means, and what the paper reports."""
+    methods, tables = evaluation.methods, []
+    found = {key for method in methods.values() for key in method.means}
+    for name, method in methods.items():
+        if len(method.videos) > 1:
+            keys = [key for key in _PER_VIDEO if key in found]
+            rows = [
+                [printable(video.name), *(_cell(video.means, key) for key in keys)]
+                for video in method.videos
+            ]
+            header = ["Video", *(FIGURES[key].label for key in keys)]
+            tables.append(Table(f"Measured by video: {name}", header, rows))
+    rows = [
+        [figure.label, *(_cell(method.means, key) for method in methods.values())]
+        if key in found
+        else [figure.label, *["unavailable"] * len(methods)]
+        for key, figure in FIGURES.items()
+        if key in found or key in evaluation.unavailable
+    ]
+    tables.append(Table("Measured", ["", *methods], rows))
+    if quoted := quoted_for(evaluation.settings):
+        title = f"Quoted from the FlowLens paper, not measured here: {quoted[0]}"
+        tables.append(Table(title, COLUMNS, quoted[1]))
+    return tables
+
+
+def notes_on(evaluation: Evaluation) -> list[str]:
+    notes = [
+        f"{FIGURES[key].label} is unavailable. {printable(reason)}"
+        for key, reason in evaluation.unavailable.items()
+    ]
+    for name, method in evaluation.methods.items():
+        if count := method.means["identical_frames"]:
+            notes.append(f"{count} frames of {name} equal the truth: {IDENTICAL_DB:g} dB each.")
+    return notes
+
+
+def printable(text: str) -> str:
+    """With control characters and undecodable bytes spelt out."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _cell(means: Scores, key: str) -> str:
+    _, decimals, scale = FIGURES[key]
+    return "-" if means.get(key) is None else f"{means[key] * scale:.{decimals}f}"

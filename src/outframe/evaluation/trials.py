@@ -1,0 +1,183 @@
+"""Hiding part of real footage, for engines to fill."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import chain, islice, repeat
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import cv2
+import numpy as np
+
+from outframe.arrays import Mask
+from outframe.cameras import Camera, inner_mask, outer_mask
+from outframe.datasets import Footage, open_dataset
+from outframe.datasets.footage import Size
+from outframe.engines import NAMES, Engine, open_engine
+from outframe.errors import InputError
+from outframe.evaluation.baselines import BASELINES
+from outframe.evaluation.inputs import beside_masks, estimated_length, with_masks
+from outframe.evaluation.protocols import Masked, ProtocolName, Run, blank
+from outframe.evaluation.scoring import Case, Moment
+from outframe.expansion import default_camera
+
+PAPER_RATES = (0.05, 0.10, 0.20)
+PAPER_SIZES = {"outer": (432, 240), "inner": (336, 336)}
+_WARM_UP_FRAMES = 10
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Engines to run on a data set. docs/evaluation.md describes the protocols.
+
+    Attributes:
+        data: A video, a folder of videos or frame folders, or one of the papers' data sets.
+        engines: Engines' names, or the baselines `limited` and `smooth`.
+        clip_length: The frames that the online protocol gives at once.
+        side: Hide the border of the field of view, or its centre.
+        rates: How much of the field to hide; each is a run of its own. None takes the paper's.
+        mask: Instead, masks from files.
+        grow: Steps of a 3x3 cross by which masks are dilated.
+        size: Stretch the frames to this. None takes the paper's.
+        frames: Use only this many from the start of each video.
+    """
+
+    data: Path | str
+    engines: Sequence[str] = ("recall",)
+    protocol: ProtocolName = "live"
+    clip_length: int = 5
+    side: Literal["outer", "inner"] = "outer"
+    rates: Sequence[float] | None = None
+    mask: Path | str | None = None
+    grow: int = 4
+    size: Size | Literal["native"] | None = None
+    frames: int | None = None
+    calibration: Path | str | None = None
+    camera_name: str | None = None
+    weights: Path | str | None = None
+    device: str | None = None
+    _flops: dict[str, float | None] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        known = (*NAMES, *BASELINES)
+        if not self.engines or not set(self.engines) <= set(known):
+            raise InputError(f"Cannot run {list(self.engines)}. Choose from {', '.join(known)}.")
+        if self.protocol not in get_args(ProtocolName) or self.side not in PAPER_SIZES:
+            raise InputError("Choose live, online or offline as protocol; outer or inner as side.")
+        if self.mask is not None and self.rates:
+            raise InputError("Both masks and rates are given. Choose one way to make the holes.")
+        if not all(0 < rate < 1 for rate in self.rates or ()):
+            raise InputError("A rate hides nothing, or everything. Give one such as 10%.")
+        if self.grow < 0 or self.clip_length < 1 or (self.frames is not None and self.frames < 1):
+            raise InputError("Give a growth of 0 or more, and numbers of frames of 1 or more.")
+        if self.camera_name is not None and self.calibration is None:
+            raise InputError(
+                f"The camera {self.camera_name} is named, but no calibration. Add one."
+            )
+        if self.weights is not None and not self._networks:
+            raise InputError("Weights are given, but no engine that takes them. Add --engine.")
+
+    @property
+    def inputs(self) -> list[Path]:
+        paths = self.data, self.mask, self.calibration, self.weights
+        return [Path(path) for path in paths if path is not None]
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "data": str(self.data),
+            "kind": open_dataset(self.data, side=self.side).kind,
+            "protocol": self.protocol,
+            "clip_length": self.clip_length if self.protocol == "online" else None,
+            "side": None if self.mask else self.side,
+            "rates": None if self.mask else list(self.rates or PAPER_RATES),
+            "mask": self.mask and str(self.mask),
+            "grow": self.grow,
+            "size": self.size or PAPER_SIZES[self.side],
+            "frames": self.frames,
+            "calibration": self.calibration and str(self.calibration),
+            "weights": self.weights and str(self.weights),
+        }
+
+    def cases(self) -> list[Case]:
+        cases: list[Case] = []
+        for rate in [None] if self.mask else dict.fromkeys(self.rates or PAPER_RATES):
+            for video in self._videos(rate):
+                native = video.size()
+                size = native if self.size == "native" else self.size or PAPER_SIZES[self.side]
+                camera = self._camera(native).resized(*size)
+                name = video.name if rate is None else f"{video.name} {100 * rate:g}%"
+                run = Run(
+                    name, self.protocol, self.clip_length, camera if self.calibration else None
+                )
+                moments = self._moments(run, self._masked(video, camera, rate))
+                length = min(estimated_length(video), self.frames or 2**62)
+                cases.append(Case(name, video.name, length, native, moments))
+        return cases
+
+    @property
+    def gigaflops(self) -> dict[str, float]:
+        """For each network that has run, the operations per frame over the first frames."""
+        return {name: count / 1e9 for name, count in self._flops.items() if count is not None}
+
+    @property
+    def _networks(self) -> set[str]:
+        return set(self.engines) - {"recall", *BASELINES}
+
+    @cached_property
+    def _methods(self) -> dict[str, Engine | str]:
+        def opened(name: str) -> Engine | str:
+            if name in self._networks:
+                return open_engine(name, self.weights, self.device)
+            return name if name in BASELINES else open_engine(name, None, None)
+
+        return {name: opened(name) for name in self.engines}
+
+    def _videos(self, rate: float | None) -> list[Footage]:
+        dataset = open_dataset(self.data, percent=round(100 * (rate or 0)), side=self.side)
+        if self.mask is not None:
+            return with_masks(dataset.videos, Path(self.mask))
+        if dataset.kind == "KITTI360-EX" and rate in PAPER_RATES:
+            return list(dataset.videos)
+        # Other data sets' masks outline objects, behind which the truth is unknown.
+        return [replace(video, mask_path=None) for video in dataset.videos]
+
+    def _camera(self, size: Size) -> Camera:
+        if self.calibration is None:
+            return default_camera(*size)
+        return Camera.load(self.calibration, self.camera_name, size=size)
+
+    def _masked(self, video: Footage, camera: Camera, rate: float | None) -> Iterator[Masked]:
+        size = camera.width, camera.height
+        frames = video.frames(size)
+        if video.mask_path or rate is None:
+            pairs: Iterator[Masked] = (
+                (frame, self._grown(hole)) for frame, hole in beside_masks(video, frames, size)
+            )
+        else:
+            hole = self._grown((outer_mask if self.side == "outer" else inner_mask)(camera, rate))
+            pairs = zip(frames, repeat(hole))
+        yield from islice(pairs, self.frames)
+
+    def _grown(self, hole: Mask) -> Mask:
+        cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+        return cv2.dilate(hole.view(np.uint8), cross, iterations=self.grow) > 0
+
+    def _moments(self, run: Run, video: Iterator[Masked]) -> Iterator[Moment]:
+        if not self._flops:
+            opening = list(islice(video, _WARM_UP_FRAMES))
+            self._warm_up(run, opening)
+            video = chain(opening, video)
+        yield from run.moments(self._methods, video)
+
+    def _warm_up(self, run: Run, opening: list[Masked]) -> None:
+        """An untimed run, which loads compiled code and counts the networks' operations."""
+        for name, method in self._methods.items():
+            fill: Callable[[], object] = partial(list, run.views(method, map(blank, opening)))
+            if name in self._networks:
+                from outframe.evaluation.flops import count_flops
+
+                self._flops[name] = count_flops(fill) / len(opening)
+            else:
+                fill()
+                self._flops[name] = None

@@ -1,0 +1,64 @@
+"""The published weights are large, so these load random ones from files of the same layout."""
+
+import numpy as np
+import pytest
+from evaluation.footage import pan, save
+
+from outframe.evaluation import Results, evaluate
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("lpips")
+
+
+@pytest.fixture
+def folders(tmp_path):
+    for seed in range(3):
+        save(tmp_path / "truth" / f"v{seed}", pan(seed, 4))
+        save(tmp_path / "result" / f"v{seed}", [frame[::-1] // 2 for frame in pan(seed, 4)])
+    return tmp_path / "result", tmp_path / "truth"
+
+
+def test_lpips_equals_torchmetrics(tmp_path):
+    from torchmetrics.functional.image.lpips import _LPIPS
+
+    from outframe.evaluation.learned import Lpips
+
+    torch.manual_seed(0)
+    other = _LPIPS(pnet_rand=True)
+    stored = {f"features.{k.partition('.')[2]}": v for k, v in other.net.state_dict().items()}
+    torch.save(stored, tmp_path / "alexnet.pth")
+    frames = pan(count=2)
+    tensors = (torch.from_numpy(frame).permute(2, 0, 1)[None] / 255 for frame in frames)
+    expected = other(*tensors, normalize=True).item()
+    assert Lpips(tmp_path / "alexnet.pth")(*frames) == pytest.approx(expected, rel=1e-3)
+    assert expected > 0.01
+
+
+def test_vfid_of_clips_against_themselves_is_zero(tmp_path, folders):
+    from outframe.evaluation.i3d import build_i3d
+
+    torch.manual_seed(0)
+    stored = build_i3d().state_dict() | {"logits.conv3d.bias": torch.zeros(400)}
+    torch.save(stored, weights := tmp_path / "i3d.pt")
+    same, other = (evaluate(Results(each, folders[1]), vfid=weights) for each in folders[::-1])
+    assert same.as_json()["vfid"] == pytest.approx(0, abs=1e-8)
+    assert 1e-3 < other.as_json()["vfid"] < np.inf
+    one = evaluate(Results(folders[0] / "v0", folders[1] / "v0"), vfid=weights)
+    assert "two or more" in one.unavailable["vfid"]
+
+
+def test_missing_or_wrong_weights_give_no_number(tmp_path, folders):
+    (tmp_path / "wrong.pt").write_text("<html>Not found</html>")
+    scores = evaluate(Results(*folders), lpips=tmp_path / "none.pth", vfid=tmp_path / "wrong.pt")
+    assert (scores.as_json()["lpips"], scores.as_json()["vfid"]) == (None, None)
+    assert "Cannot read" in scores.unavailable["lpips"]
+    assert "does not hold the weights" in scores.unavailable["vfid"]
+
+
+def test_flops_include_attention():
+    from outframe.evaluation.flops import count_flops
+
+    tokens, image, kernel = torch.ones(1, 2, 10, 8), torch.ones(1, 3, 6, 6), torch.ones(4, 3, 3, 3)
+    attend = torch.nn.functional.scaled_dot_product_attention
+    assert count_flops(lambda: attend(tokens, tokens, tokens)) == 2 * 2 * (2 * 10 * 10 * 8)
+    assert count_flops(lambda: torch.conv2d(image, kernel)) == 2 * 16 * 4 * 27
