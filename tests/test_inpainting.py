@@ -143,3 +143,10 @@ def test_a_hole_in_the_corner_of_a_large_odd_frame_has_no_dark_edge():
     mask = np.zeros((1083, 1925), bool)
     mask[-50:, -70:] = True
     assert np.abs(images([np.full((1083, 1925, 3), 200, np.uint8)] * 2, mask) - 200.0).max() <= 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_noise_far_brighter_than_white_gives_a_finite_fill(seed):
+    rng = np.random.default_rng(seed)
+    frames = np.float32(rng.uniform(-5e3, 8e3, (5, 31, 7, 3)))
+    assert np.isfinite(images(frames, rng.random((5, 31, 7)) < rng.random(), grow=0)).all()

@@ -200,4 +200,5 @@ def _grip(seen: Vector, layers: Floats, at: int, shadows: bool) -> float:
         miss = miss + (_opaque(load_pixel(layers, at, k)) - seen) * layers[at, k, 3]
     darker = shadows and min(lane(miss, 0), lane(miss, 1), lane(miss, 2)) > 0
     doubt = 1 + total(miss * miss) / 5000
-    return float(1 / (doubt**6 if darker else doubt))
+    # The floor keeps a hole that has no other anchor from floating free.
+    return float(max(1 / (doubt**6 if darker else doubt), 1e-4))

@@ -75,8 +75,10 @@ def _advance(particles: Floats, old: Flow, camera: Floats, direction: int, new: 
         y += np.float32(direction * (lane(shift, 1) + dy) / STRIDE)
         # Nothing keeps its velocity for long, least of all what is fast.
         weight = np.float32(0.95 / (1 / (weight + 1e-9) + 0.1 + 0.0075 * (dx * dx + dy * dy)))
+        if not (weight > 0.03 and -0.5 < x < width - 0.5 and -0.5 < y < height - 0.5):
+            continue
         i, j = int(y + 0.5), int(x + 0.5)
-        if weight < 0.03 or min(x, y) < -0.5 or i >= height or j >= width or not new.hidden[i, j]:
+        if not new.hidden[i, j]:
             continue
         moved[count] = x, y, dx, dy, weight
         count += 1

@@ -46,7 +46,8 @@ def tabulate(
     )
     plane = (spread[..., :2] / np.maximum(1 + spread[..., 2:], 0.2)).reshape(-1, 2)
     low, high = np.nanmin(plane, axis=0), np.nanmax(plane, axis=0)
-    low, high = low - _OVERSCAN * (high - low), high + _OVERSCAN * (high - low)
+    spare = _OVERSCAN * (high - low) + 1e-6
+    low, high = low - spare, high + spare
     u, v = np.meshgrid(*np.linspace(low, high, _TABLE_SIDE).T)
     table = np.zeros((_TABLE_SIDE, _TABLE_SIDE, 4), np.float32)
     table[..., :2] = project(np.dstack([2 * u, 2 * v, 1 - u * u - v * v]))
