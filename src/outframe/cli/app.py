@@ -8,9 +8,13 @@ from typing import Annotated
 
 import typer
 
+from outframe.cli.dataset import dataset
 from outframe.cli.demo import demo
+from outframe.cli.evaluate import evaluate
 from outframe.cli.expand import expand
 from outframe.cli.inpaint import inpaint
+from outframe.cli.perceive import perceive
+from outframe.cli.train import train
 from outframe.errors import OutframeError
 
 app = typer.Typer(
@@ -23,6 +27,10 @@ app = typer.Typer(
 app.command()(demo)
 app.command(no_args_is_help=True)(expand)
 app.command(no_args_is_help=True)(inpaint)
+app.command(no_args_is_help=True)(perceive)
+app.command(no_args_is_help=True)(train)
+app.command(no_args_is_help=True)(dataset)
+app.command("eval", no_args_is_help=True)(evaluate)
 
 
 class _Stopped(BaseException):

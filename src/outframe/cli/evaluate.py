@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from outframe.cli import options
+from outframe.cli import options, perceive
 from outframe.cli.options import parse_share
 
 if TYPE_CHECKING:
@@ -67,6 +67,18 @@ def evaluate(
     vfid: Annotated[
         str | None, _option("WEIGHTS", "Add VFID: I3D's file or hf:// address.")
     ] = None,
+    detect: perceive.Detect = False,
+    segment: perceive.Segment = False,
+    detector: perceive.DetectorName = None,
+    segmenter: perceive.SegmenterName = None,
+    min_score: perceive.MinScore = 0.7,
+    labels: Annotated[
+        Path | None, _option("DIR", "True class pictures, rather than the full view's. Segments.")
+    ] = None,
+    boxes: Annotated[
+        Path | None, _option("PATH", "True KITTI boxes, rather than the full view's. Detects.")
+    ] = None,
+    every: Annotated[int, _option("N", "Run those models on every Nth frame only.")] = 1,
     json_path: Annotated[Path | None, _option("FILE", "Save the scores.", "--json")] = None,
     report: Annotated[
         Path | None, _option("FILE", "Save an HTML report with videos and plots.", "--report", "-o")
@@ -78,6 +90,9 @@ def evaluate(
     from outframe import evaluation
     from outframe.cli.progress import showing_progress
 
+    detect, segment = bool(detect or detector or boxes), bool(segment or segmenter or labels)
+    if data and (detect or segment):  # their tables compare each engine with the limited view
+        engine = list(dict.fromkeys([*(engine or ["recall"]), "limited"]))
     for_engines = {
         "engines": engine,
         "protocol": protocol and protocol.value,
@@ -92,12 +107,17 @@ def evaluate(
     }
     given = {name: value for name, value in for_engines.items() if value is not None}
     subject = _subject(result, truth, data, mask, size, device, given)
+    finder, divider = perceive.load_models(detect, detector, segment, segmenter, min_score, device)
+    meters: list[Any] = [evaluation.Objects(finder, boxes, every)] if finder else []
+    meters += [evaluation.Semantics(divider, labels, every)] if divider else []
     with showing_progress(quiet=quiet) as progress:
         scores = evaluation.evaluate(
             subject,
             lpips=lpips,
             vfid=vfid,
             device=device,
+            meters=meters,
+            protect=[path for path in (labels, boxes) if path],
             json_path=json_path,
             report=report,
             overwrite=overwrite,

@@ -43,9 +43,15 @@ def with_masks(videos: Iterable[Footage], path: Path) -> list[Footage]:
     ]
 
 
-def estimated_length(video: Footage) -> int:
+def check_step(every: int) -> None:
+    if every < 1:
+        raise InputError(f"Cannot score every {every} frames. Give 1 or more.")
+
+
+def known_length(video: Footage) -> int | None:
+    """From the files' headers; an archive would have to be read."""
     if video.files or video.path.suffix.lower() == ".zip":
-        return len(video.files) or 100  # as in KITTI360-EX
+        return len(video.files) or None
     return open_clip(video.path).frame_count
 
 

@@ -12,8 +12,9 @@ from typing import Any
 from outframe.arrays import Image, Mask
 from outframe.datasets import Footage, open_dataset
 from outframe.datasets.footage import Size
+from outframe.datasets.layouts import VIDEO_LENGTH
 from outframe.errors import InputError
-from outframe.evaluation.inputs import beside_masks, estimated_length, stem, with_masks
+from outframe.evaluation.inputs import beside_masks, known_length, stem, with_masks
 from outframe.evaluation.scoring import Attempt, Case, Moment
 from outframe.media import ahead
 
@@ -54,7 +55,7 @@ class Results:
         truths = self._truths_of(results)
         if self.mask is not None:
             truths = with_masks(truths, Path(self.mask))
-        return [self._case(*pair) for pair in zip(results, truths, strict=True)]
+        return [self._case(*pair, len(truths) == 1) for pair in zip(results, truths, strict=True)]
 
     def _truths_of(self, results: tuple[Footage, ...]) -> list[Footage]:
         truths = open_dataset(self.truth).videos
@@ -67,7 +68,7 @@ class Results:
             log.warning("%d true videos have no result, such as %s.", len(missing), missing[0])
         return [true[name] for name in made]
 
-    def _case(self, result: Footage, truth: Footage) -> Case:
+    def _case(self, result: Footage, truth: Footage, alone: bool) -> Case:
         size = truth.size()
         if self.size is None and (other := result.size()) != size:
             raise InputError(
@@ -82,7 +83,8 @@ class Results:
                     "Draw the mask on a whole frame, or stretch everything with --size."
                 )
         moments = _moments(result, truth, self.size or size)
-        return Case(truth.name, truth.name, estimated_length(truth), size, moments)
+        length = known_length(truth)
+        return Case(truth.name, truth.name, length or VIDEO_LENGTH, size, moments, length, alone)
 
 
 def _by_stem(videos: tuple[Footage, ...]) -> dict[str, Footage]:

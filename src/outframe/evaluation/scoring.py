@@ -54,6 +54,8 @@ class Case:
     length: int  # an estimate, for showing progress
     source_size: tuple[int, int]  # before any resizing
     moments: Iterable[Moment]
+    source_length: int | None = None  # before any cutting, if it is known
+    alone: bool = True  # whether the data set has no other video
 
 
 class Meter(Protocol):

@@ -1,5 +1,6 @@
 """Hiding part of real footage, for engines to fill."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -14,10 +15,11 @@ from outframe.arrays import Mask
 from outframe.cameras import Camera, inner_mask, outer_mask
 from outframe.datasets import Footage, open_dataset
 from outframe.datasets.footage import Size
+from outframe.datasets.layouts import VIDEO_LENGTH
 from outframe.engines import NAMES, Engine, open_engine
 from outframe.errors import InputError
 from outframe.evaluation.baselines import BASELINES
-from outframe.evaluation.inputs import beside_masks, estimated_length, with_masks
+from outframe.evaluation.inputs import beside_masks, known_length, with_masks
 from outframe.evaluation.protocols import Masked, ProtocolName, Run, blank
 from outframe.evaluation.scoring import Case, Moment
 from outframe.expansion import default_camera
@@ -102,7 +104,7 @@ class Trial:
     def cases(self) -> list[Case]:
         cases: list[Case] = []
         for rate in [None] if self.mask else dict.fromkeys(self.rates or PAPER_RATES):
-            for video in self._videos(rate):
+            for video in (videos := self._videos(rate)):
                 native = video.size()
                 size = native if self.size == "native" else self.size or PAPER_SIZES[self.side]
                 camera = self._camera(native).resized(*size)
@@ -111,8 +113,9 @@ class Trial:
                     name, self.protocol, self.clip_length, camera if self.calibration else None
                 )
                 moments = self._moments(run, self._masked(video, camera, rate))
-                length = min(estimated_length(video), self.frames or 2**62)
-                cases.append(Case(name, video.name, length, native, moments))
+                whole, alone = known_length(video), len(videos) == 1
+                length = min(whole or VIDEO_LENGTH, self.frames or sys.maxsize)
+                cases.append(Case(name, video.name, length, native, moments, whole, alone))
         return cases
 
     @property

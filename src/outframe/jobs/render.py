@@ -60,10 +60,12 @@ def render(
     destination: Destination,
     *,
     margins: tuple[int, int, int, int] = (0, 0, 0, 0),
+    whole: bool = False,
     progress: Progress | None = None,
 ) -> Report:
     """Write the frames of `clip` with their fills. Pixels marked as seen come from the file itself.
 
+    With `whole`, those too come from the fills.
     Nothing is asked of `filled` until the destination has been checked.
     """
     started = time.perf_counter()
@@ -91,7 +93,10 @@ def render(
         if progress:
             progress(0, clip.frame_count)
         for done, (frame, fills) in enumerate(stack.enter_context(closing(filled)), start=1):
-            changes = [(box, view.image, view.origin != Origin.SEEN.value) for box, view in fills]
+            changes = [
+                (box, view.image, None if whole else view.origin != Origin.SEEN.value)
+                for box, view in fills
+            ]
             write(frame, [Patch(image, where, box.left, box.top) for box, image, where in changes])
             if save_maps:
                 background.submit(save_maps, fills)

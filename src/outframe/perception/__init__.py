@@ -1,0 +1,15 @@
+"""Detecting and segmenting in the widened picture. docs/perception.md has examples."""
+
+from outframe.perception.files import perceive_file
+from outframe.perception.models import load_detector, load_segmenter
+from outframe.perception.percepts import Detection, Perceiver, Percept, perceive
+
+__all__ = [
+    "Detection",
+    "Perceiver",
+    "Percept",
+    "load_detector",
+    "load_segmenter",
+    "perceive",
+    "perceive_file",
+]
