@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from evaluation.footage import pan, save
 
-from outframe.evaluation import Results, evaluate
+from outframe.evaluation import Results, Trial, evaluate
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("lpips")
@@ -62,3 +62,19 @@ def test_flops_include_attention():
     attend = torch.nn.functional.scaled_dot_product_attention
     assert count_flops(lambda: attend(tokens, tokens, tokens)) == 2 * 2 * (2 * 10 * 10 * 8)
     assert count_flops(lambda: torch.conv2d(image, kernel)) == 2 * 16 * 4 * 27
+
+
+@pytest.mark.parametrize("protocol", ["live", "online", "offline"])
+def test_a_network_runs_each_protocol_and_reports_its_flops(tmp_path, protocol):
+    from outframe.networks import FlowLens, FlowLensConfig
+
+    sizes = {"channels": 16, "token_width": 16, "blocks": 1, "decoder_width": 8, "deform_groups": 2}
+    torch.manual_seed(0)
+    network = FlowLens(FlowLensConfig(48, 48, flow_network="none", **sizes))
+    network.save(weights := tmp_path / "tiny.safetensors")
+    data, engines = save(tmp_path / "clip", pan()), ["flowlens", "limited"]
+    trial = Trial(data, engines, protocol, rates=[0.2], size=(48, 48), weights=weights)
+    flowlens, limited = (method.means for method in evaluate(trial).methods.values())
+    assert flowlens["gflops_per_frame"] > 0
+    assert "gflops_per_frame" not in limited
+    assert flowlens["psnr"] > limited["psnr"]  # an untrained network paints grey
