@@ -1,11 +1,12 @@
-steps: 3000
+steps: 2500
 batch: 4
-rate: 2.0e-3
+rate: 1.5e-3
 betas: [0.9, 0.99]
 precision: bfloat16
 scaled_start: true
 size: [48, 48]
 crop_from: [96, 56]
+augment: true
 video_length: 4
 window: 2
 references: 1

@@ -17,7 +17,7 @@ from outframe.training.blobs import random_masks
 from outframe.training.material import Material
 from outframe.training.recipes import make_recipe, published
 from outframe.training.reels import Reel
-from outframe.training.sampling import Epochs, Place, Walk
+from outframe.training.sampling import Epochs, Place, Walk, validation_places
 from outframe.training.tasks.flowlens import FlowLensTask
 from outframe.training.tasks.lafc import LAFCTask, flow_edges
 from outframe.training.teachers import Teacher
@@ -164,3 +164,14 @@ def test_lafc_is_never_shown_the_flow_in_the_hole(tmp_path):
     assert np.array_equal(given[~hole], truth[~hole])
     means = (given[:-2, 1:-1] + given[2:, 1:-1] + given[1:-1, :-2] + given[1:-1, 2:]) / 4
     assert np.abs(means - given[1:-1, 1:-1])[hole[1:-1, 1:-1]].max() < 1e-3
+
+
+def test_augmentation_lasts_through_a_video_and_spares_validation(tmp_path):
+    chosen = recipe("flowlens-s", "size=[48,48]", "augment=true")
+    task, reel = task_on(tmp_path, flat([40] * 20), FlowLensTask, chosen)
+    walk = Walk([reel], 1, chosen)  # four clips to a lap
+    levels = [task.source.frames(walk.place(step, 0), [0]).mean() for step in range(40)]
+    assert set(levels) == {40, 215}
+    assert not np.ptp(np.reshape(levels, (10, 4)), axis=1).any()
+    places = validation_places([reel] * 8, chosen)
+    assert {task.source.frames(place, [0]).mean() for place in places} == {40}

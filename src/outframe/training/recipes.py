@@ -56,6 +56,7 @@ class Recipe(BaseModel):
 
     size: tuple[Side, Side] = (432, 240)
     crop_from: tuple[Side, Side] | None = None
+    augment: bool = False
     video_length: Annotated[int, Field(ge=2)] = VIDEO_LENGTH
     window: PositiveInt = 5
     references: NonNegativeInt = 3

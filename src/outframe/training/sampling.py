@@ -98,7 +98,13 @@ class Source:
 
     def frames(self, place: Place, indices: Sequence[int]) -> Array:
         """(T, H, W, 3) uint8 RGB."""
-        return self._cropped(place.reel.frames(indices), place)
+        frames = self._cropped(place.reel.frames(indices), place)
+        if not (self._recipe.augment and place.visit[1] == _TRAINING):
+            return frames
+        rng = default_rng([*place.visit, 0, 3])
+        down, across, sign = rng.choice([-1, 1], 3)
+        frames = frames[:, ::down, ::across, rng.permutation(3)]
+        return np.ascontiguousarray(frames if sign > 0 else 255 - frames)
 
     def masks(
         self, place: Place, indices: Sequence[int], moments: Sequence[int], rng: Generator

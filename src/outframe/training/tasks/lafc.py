@@ -103,7 +103,7 @@ def lafc_inputs(flows: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def flow_edges(flow: Floats) -> Mask:
-    """Canny's edges (sigma 1, thresholds 0.1 and 0.2) in the Middlebury colouring of an (H, W, 2) flow."""
+    """Canny's edges, with the published sigma and thresholds, in an (H, W, 2) flow's colours."""
     colours = flow_to_image(torch.from_numpy(flow).permute(2, 0, 1)).permute(1, 2, 0).numpy()
     edges: Mask = canny(rgb2gray(colours), 1, 0.1, 0.2)  # type: ignore[no-untyped-call]
     return edges
