@@ -24,7 +24,7 @@ from outframe.media import open_clip
 from outframe.media.live import open_sink
 from outframe.scenes import Scene, carried, mounted, spin, straight, turn
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # for the tests' recorder of bags
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "robots"))  # for its recorder of bags
 
 PERIOD = 750  # frames in which the town repeats, at 9.6 m/s and 30 frames a second
 SOAK_FRAMES, LAPS_A_ROW = 30_000, 4
@@ -96,7 +96,8 @@ def compare(cases, frames):
             case(lambda *_, ticks=ticks: ticks.append((time.perf_counter(), time.process_time())))
             # Starting up is left out; queues hide no work, as the last tick follows the closing.
             ticks.append((time.perf_counter(), time.process_time()))
-            results[name].append(1000 * np.subtract(ticks[-1], ticks[-frames + 8]) / (frames - 9))
+            timed = frames - 10
+            results[name].append(1000 * np.subtract(ticks[-1], ticks[-2 - timed]) / timed)
     table("Path", "ms a frame", "Against the first", "Processor ms a frame")
     medians = {name: np.median(runs, axis=0) for name, runs in results.items()}
     baseline = next(iter(medians.values()))[0]
@@ -104,9 +105,9 @@ def compare(cases, frames):
         row(name, f"{wall:.1f}", f"{wall / baseline - 1:+.0%}", f"{processor:.1f}")
 
 
-def paths(size=(1242, 376), count=100):
+def paths(size=(1242, 376), count=70):
     """Whole runs, from bag to bag and from stream to stream, beside bare steps."""
-    from robots.recordings import recording
+    from recordings import recording
 
     camera, frames = Camera.from_fov(*size, 75), footage(size, count)
 
