@@ -49,24 +49,35 @@ def first_track(levels: list[Floats]) -> Track:
 
 
 def link(
-    lens: Lens, track: Track, levels: list[Floats], guess: Doubles | None, *, firm: bool = False
+    lens: Lens, track: Track, levels: list[Floats], guess: Doubles | None, *, measured: bool = False
 ) -> Link:
     """Find the motion from the tracked frame to the one with pyramid `levels`, at half size.
 
-    With `firm`, the guess was measured by other means.
+    A guess that was `measured` by other means is held to only where the pictures match poorly
+    and do not speak against it. Good matches beat any real odometry.
     """
-    attempt = partial(_link_from, lens, track, levels, firm=firm)
-    fresh = track.velocity is None
-    best = attempt(np.eye(4) if guess is None else guess, blind=fresh)
+    attempt = partial(_link_from, lens, track, levels)
+    fresh, start = track.velocity is None, np.eye(4) if guess is None else guess
+    best = attempt(start, blind=fresh)
+    if measured and best.agreement < 0.7:
+        held = attempt(start, blind=fresh, firm=True)
+        if held.support > 0.995 * best.support:
+            return held
     if best.agreement < 0.7 or fresh:
         best = max(best, attempt(best.motion, blind=best.restarted and not fresh), key=_SUPPORT)
-    if best.agreement < 0.5 and guess is not None and not firm:
+    if best.agreement < 0.5 and guess is not None:
         best = max(best, attempt(np.eye(4), blind=True), key=_SUPPORT)
     return best
 
 
 def _link_from(
-    lens: Lens, track: Track, levels: list[Floats], guess: Doubles, *, blind: bool, firm: bool
+    lens: Lens,
+    track: Track,
+    levels: list[Floats],
+    guess: Doubles,
+    *,
+    blind: bool,
+    firm: bool = False,
 ) -> Link:
     smooth = enlarged(cv2.GaussianBlur(reduced(track.depth, 4), (0, 0), 1.4), 4, track.depth.shape)
     predicted = depths.sources(lens, columns(np.linalg.inv(guess)), smooth, True)

@@ -49,7 +49,7 @@ class Odometer:
         if 0 < interval <= self._longest_gap:
             guess = self._expected_motion(last, track, interval, pose)
             link = tracking.link(
-                self.lens, track, levels, guess, firm=last.pose is not None and pose is not None
+                self.lens, track, levels, guess, measured=last.pose is not None and pose is not None
             )
             if link.agreement >= _LEAST_AGREEMENT:
                 gain = _exposure_change(link.gain * last.boost / boost)
