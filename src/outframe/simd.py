@@ -190,6 +190,12 @@ _define(operator.truediv, "fdiv")
 
 
 @inline
+def where_finite(value: Vector) -> Vector:
+    """`value`, with 0 for NaN and infinity."""
+    return where_known(value * 0, value)
+
+
+@inline
 def accumulate(image: Array, y: int, x: int, value: Vector) -> None:
     """Add to one pixel."""
     store(image, y, x, load_pixel(image, y, x) + value)

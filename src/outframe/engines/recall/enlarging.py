@@ -16,7 +16,7 @@ from outframe.simd import (
     sample_cubic,
     sample_pixel,
     store_colour,
-    where_known,
+    where_finite,
 )
 from outframe.view import Origin, View
 
@@ -108,7 +108,7 @@ def _add_detail(
                             sample_cubic(pixels, full_y, full_x)
                             - sample_pixel(colour, at_y, at_x) * scale
                         )
-                        accumulate(detail, y, x, where_known(lost, lost) * share)
+                        accumulate(detail, y, x, where_finite(lost) * share)
 
 
 @inline

@@ -9,7 +9,7 @@ from outframe.engines.recall.layout import Layout
 from outframe.engines.recall.memory import Memory
 from outframe.fill.mesh import Votes
 from outframe.jit import in_bands, kernel
-from outframe.simd import lane, load_pixel, sample_cubic, sample_pixel, store_colour, where_known
+from outframe.simd import lane, load_pixel, sample_cubic, sample_pixel, store_colour, where_finite
 from outframe.view import Origin, View
 
 _RECALLED, _INVENTED = int(Origin.RECALLED), int(Origin.INVENTED)
@@ -93,8 +93,6 @@ def _finish(
                 detail = sample_cubic(pixels, full_y + slot * full_rows, full_x) - soft * (
                     scale / lane(soft, 3)
                 )
-                colour = colour + where_known(detail, detail) * (
-                    gains[slot] * fused.sharpness[i, j]
-                )
+                colour = colour + where_finite(detail) * (gains[slot] * fused.sharpness[i, j])
                 origin[y, x], age[y, x] = _RECALLED, ages[slot]
             store_colour(image, y, x, colour, white)
