@@ -12,7 +12,7 @@ from outframe.jit import inline, kernel
 from outframe.motion import flow
 from outframe.motion.completion import certainty
 from outframe.motion.smoothing import spread
-from outframe.simd import Vector, accumulate, lane, load_pixel, pixel, sample_pixel, store
+from outframe.simd import Vector, lane, load_pixel, pixel, sample_pixel, store
 
 Corner = tuple[int, int]  # a box's (left, top) in pixels, both multiples of the patch stride
 _STRIDE = flow.STRIDE
@@ -32,13 +32,36 @@ def destination(chain: Floats, corner: Corner, i: int, j: int) -> tuple[float, f
     return y + chain[i, j, 1], x + chain[i, j, 0]
 
 
-@kernel
 def extend(chain: Floats, corner: Corner, field: Floats) -> None:
     """Go on along a field that covers the whole of the frame where the chain ends."""
+    chain += arriving(chain, corner, field)
+
+
+@kernel
+def arriving(chain: Floats, corner: Corner, field: Floats) -> Floats:
+    """The values of a whole frame's field where the chain ends in it."""
+    values = np.empty_like(chain)
     for i in range(chain.shape[0]):
         for j in range(chain.shape[1]):
             y, x = destination(chain, corner, i, j)
-            accumulate(chain, i, j, at_pixel(field, y, x))
+            store(values, i, j, at_pixel(field, y, x))
+    return values
+
+
+@kernel
+def unsmeared(chain: Floats) -> Floats:
+    """1, falling to 0 where a chain would draw a sliver of its source out over a wide area."""
+    height, width = chain.shape[:2]
+    keep = np.empty((height, width), np.float32)
+    for i in range(height):
+        for j in range(width):
+            row, column = min(i, height - 2), min(j, width - 2)
+            here = load_pixel(chain, row, column)
+            across = (load_pixel(chain, row, column + 1) - here) / _STRIDE + pixel(1, 0, 0, 0)
+            down = (load_pixel(chain, row + 1, column) - here) / _STRIDE + pixel(0, 1, 0, 0)
+            area = lane(across, 0) * lane(down, 1) - lane(across, 1) * lane(down, 0)
+            keep[i, j] = min(max(0.0, area - 0.1) / 0.3, 1.0) ** 2
+    return keep
 
 
 def realigned(

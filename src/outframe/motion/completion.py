@@ -1,6 +1,7 @@
 """Flow for every patch, hidden or plain, from those that could be matched.
 
-A field is (h, w, 4) over the patches of `flow`: dx and dy in pixels, then two spare channels.
+A field is (h, w, 4) over the patches of `flow`: dx and dy in pixels, the error of its round trip,
+and the speed that the camera's motion does not explain.
 """
 
 from collections.abc import Sequence
@@ -100,6 +101,7 @@ def complete(measured: Flow, grey: Floats) -> Floats:
     for reweigh in (False, True, True):
         anchors, across, down, values = _weights(measured.rest, field, grey, reweigh)
         field = solve(values, anchors, across, down, None, None, 0.02)
+    field[..., 3] = np.hypot(field[..., 0], field[..., 1])
     return field + measured.camera
 
 

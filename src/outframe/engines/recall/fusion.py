@@ -17,6 +17,7 @@ from outframe.simd import Vector, accumulate, lane, load_pixel, pixel, sample_pi
 _CELL = 4  # the seam and the contrast are measured in cells of this many pixels a side
 _SEEN_WEIGHT = 32  # of a seen pixel, in `push_pull`
 _SURE_VARIANCE = 80  # a position less certain than this is blurred
+_LOST_VARIANCE = 3000  # and beyond this it only tints a guess, and counts as invented
 _CRISPNESS = 1.2  # makes up for the blur of averaging several votes
 
 
@@ -116,8 +117,9 @@ def _weigh(votes: Votes, seam: Floats, evidence: Floats, sharpness: Floats, doub
                 error = _coarse_sample(seam, y, x)
                 colour = colour + error * pixel(1, 1, 1, 0)
                 variance *= 1 + 0.0003 * lane(error, 3)
-                store(doubts, y, x, pixel(variance, dissent, lane(error, 3), 1))
                 trust = _SURE_VARIANCE / variance
                 if evidence[y, x, 3] == 0:
                     store(evidence, y, x, colour * trust)
-                sharpness[y, x] = trust / (trust + 0.5) * _CRISPNESS
+                if variance < _LOST_VARIANCE:
+                    store(doubts, y, x, pixel(variance, dissent, lane(error, 3), 1))
+                    sharpness[y, x] = trust / (trust + 0.5) * _CRISPNESS

@@ -22,7 +22,7 @@ from outframe.view import View
 
 _RIM = np.ones((5, 5), np.uint8)
 _STEADINESS = 0.5  # the last frame's share in the next, against flicker
-_CRISPNESS = 0.07  # makes up for the fine detail that resampling and averaging lose
+_CRISPNESS = 0.1  # makes up for the fine detail that resampling and averaging lose
 
 
 class _Gathered(NamedTuple):

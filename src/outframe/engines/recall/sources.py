@@ -77,6 +77,8 @@ def _walk(reel: Reel, site: Site, direction: int) -> list[Source]:
     frame, due = site.frame, 1.0
     while (field := reel.step(frame, direction)) is not None:
         chains.extend(chain, site.corner, field)
+        if frame == site.frame:
+            own_speed = chain[..., 3].copy()
         frame += direction
         age, is_plate = abs(frame - site.frame), frame in plates
         need = np.maximum(_ENOUGH - found[hidden], 0) ** 3
@@ -100,6 +102,12 @@ def _walk(reel: Reel, site: Site, direction: int) -> list[Source]:
         chain = chains.realigned(chain, site.corner, *greys, target.boost / still.boost, active)
         aloof = _quality(chain, site.corner, still.clearance, reel.size, _SHADOW * halo) ** 2
         found += 0.7 * quality + 0.3 * aloof
+        # A chain that starts on the background and ends on a moving thing has jumped between them.
+        if (back := reel.step(frame, -direction)) is not None and not moves:
+            jump = np.maximum(
+                chains.arriving(chain, site.corner, back)[..., 3] - own_speed - 0.7, 0
+            )
+            quality /= 1 + (jump * age / 4) ** 2
         weighted = _weighted(chain, quality * (_PLATE_WEIGHT if is_plate else 1), aloof, age)
         sources.append(Source(still.pixels, still.colour, weighted, 0 if is_plate else age))
         plate_ahead &= not is_plate
@@ -110,6 +118,7 @@ def _weighted(chain: Floats, quality: Floats, aloof: Floats, age: int) -> Floats
     """A `Source`'s chain: trust falls with age, failed round trips and misfit around the hole."""
     round_trips, misfit = chain[..., 2], chain[..., 3]
     weight = quality / (0.6 + 0.28 * age + 0.8 * round_trips**2 + 0.07 * misfit)
+    weight *= chains.unsmeared(chain)
     return np.dstack([chain[..., :2], weight * aloof, weight])
 
 
