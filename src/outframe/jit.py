@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
@@ -41,14 +41,20 @@ if hasattr(os, "register_at_fork"):
 
 
 def meanwhile(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Callable[[], T]:
-    """Start `function` on another core, and return a callable that waits for its result.
+    """Start `function` on another core, and return a callable that waits for its result, once.
 
     If no core has taken it up by then, the waiting thread runs it, so nesting cannot deadlock.
     """
+    # Taken out when run, or the pool would keep the arguments alive after the caller has gone on.
+    jobs = [partial(function, *args, **kwargs)]
+
+    def run() -> T:
+        return jobs.pop()()
+
     if cv2.getNumThreads() <= 1:
-        return partial(function, *args, **kwargs)
-    future: Future[T] = _pool().submit(function, *args, **kwargs)
-    return lambda: function(*args, **kwargs) if future.cancel() else future.result()
+        return run
+    future = _pool().submit(run)
+    return lambda: run() if future.cancel() else future.result()
 
 
 def in_bands(loop: Callable[..., None], rows: int, *args: Any) -> None:
