@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats
+from outframe.arrays import Array, Floats, Mask
 
 
 def positions(shape: tuple[int, ...]) -> Floats:
@@ -40,3 +40,10 @@ def window(
 def looked_up(values: Floats, where: Floats) -> Floats:
     """Bilinear samples at (h, w, 2) positions, which are clamped to the grid."""
     return cv2.remap(values, where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+
+def touched_blocks(mask: Mask, factor: int, *, beyond: bool = False) -> Mask:
+    """Whether each `factor` x `factor` block holds a True; `beyond` stands past the edge."""
+    block = np.ones((factor, factor))
+    spread = cv2.dilate(mask.view(np.uint8), block, anchor=(0, 0), borderValue=int(beyond))
+    return np.greater(spread[::factor, ::factor], 0)

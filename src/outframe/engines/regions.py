@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Mask
+from outframe.grids import touched_blocks
 from outframe.media.frame import Box
 
 _CELL = 16
@@ -43,8 +44,7 @@ class Hole:
         if grow:
             distance = cv2.distanceTransform((~part).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
             part = distance < grow + 0.5
-        touched = cv2.dilate(part.view(np.uint8), np.ones((_CELL, _CELL)), anchor=(0, 0))
-        cells[box.slices((_CELL, _CELL))] = touched[::_CELL, ::_CELL] > 0
+        cells[box.slices((_CELL, _CELL))] = touched_blocks(part, _CELL)
         return cls((width, height), box, part, cells)
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 from outframe.arrays import Floats, Image, Mask
 from outframe.engines.base import Excerpt
 from outframe.engines.recall.shrinking import seen_blocks, shrink
-from outframe.grids import reduced
+from outframe.grids import reduced, touched_blocks
 from outframe.jit import in_order
 from outframe.motion import completion, flow
 
@@ -71,20 +71,13 @@ class Reel:
             blocks, [(0, want - have) for want, have in zip(self.shape, blocks.shape, strict=True)]
         )
 
-    def _hole(self, mask: Mask) -> Mask:
-        block = np.ones((self.factor, self.factor))
-        return self._padded(
-            cv2.dilate(mask.view(np.uint8), block, anchor=(0, 0))[:: self.factor, :: self.factor]
-            > 0
-        )
-
     def shrink(self, image: Image, mask: Mask) -> Floats:
         return shrink(image, self._padded(seen_blocks(mask, self.factor)), self.factor)
 
     def _still(self, frame: int) -> Still:
         image, mask = self.excerpt.frames[frame], self.excerpt.masks[frame]
         colour = self.shrink(image, mask)
-        hole = self._hole(mask)
+        hole = self._padded(touched_blocks(mask, self.factor))
         distance = cv2.distanceTransform((~hole).view(np.uint8), cv2.DIST_L2, 3)
         clearance = reduced(np.minimum(distance, 99), flow.STRIDE)
         return Still(image, colour, *flow.levelled_pyramid(colour), hole, clearance)

@@ -1,18 +1,16 @@
 """Small float copies of frames, on which motion is worked out."""
 
-import cv2
 import numpy as np
 
 from outframe.arrays import Floats, Image, Mask, white_level
+from outframe.grids import touched_blocks
 from outframe.jit import kernel
 from outframe.simd import pixel, store, total
 
 
 def seen_blocks(hole: Mask, factor: int) -> Mask:
     """True for each `factor` x `factor` block that is whole, and has no part in the hole."""
-    block = np.ones((factor, factor))
-    touched = cv2.dilate(hole.view(np.uint8), block, anchor=(0, 0), borderValue=1)
-    return np.equal(touched[::factor, ::factor], 0)
+    return ~touched_blocks(hole, factor, beyond=True)
 
 
 def shrink(image: Image, seen: Mask, factor: int, left: int = 0, top: int = 0) -> Floats:
