@@ -1,14 +1,9 @@
 """The published networks, in plain PyTorch. They need the `networks` extra."""
 
-from importlib.util import find_spec
+# ruff: noqa: E402 (the check comes before the imports that would fail)
+from outframe.extras import require_extra
 
-from outframe.errors import OutframeError
-
-if missing := [name for name in ("torch", "torchvision", "safetensors") if not find_spec(name)]:
-    raise OutframeError(
-        f"The networks need {', '.join(missing)}, which this Python lacks. "
-        'In the outframe folder, run: pip install ".[networks]"'
-    )
+require_extra("networks", "The networks need", "torch", "torchvision", "safetensors")
 
 from outframe.networks.discriminator import Discriminator, DiscriminatorConfig
 from outframe.networks.fgt.lafc import LAFC, LAFCConfig

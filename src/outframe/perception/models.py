@@ -1,14 +1,15 @@
 """Choosing a detector or segmenter by name. Loading one needs the `perception` extra."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
-from outframe.errors import InputError, OutframeError
+from outframe.errors import InputError
+from outframe.extras import require_extra
 from outframe.perception.percepts import Detector, Segmenter
 
 DETECTOR = "facebook/detr-resnet-50"
 SEGMENTER = "nvidia/segformer-b0-finetuned-cityscapes-1024-1024"
 MIN_SCORE = 0.7
+_EXTRA = ("perception", "These models need", "torch", "transformers", "timm")
 
 
 def load_detector(
@@ -17,7 +18,7 @@ def load_detector(
     """A Transformers object detector, by its name on the Hugging Face hub or from a folder."""
     if not 0 <= min_score <= 1:
         raise InputError(f"The least score is {min_score}. Give one from 0 to 1.")
-    _check_extra()
+    require_extra(*_EXTRA)
     from outframe.perception.pretrained import PretrainedDetector
 
     return PretrainedDetector(name, device, min_score)
@@ -25,15 +26,7 @@ def load_detector(
 
 def load_segmenter(name: str | Path = SEGMENTER, *, device: str | None = None) -> Segmenter:
     """A Transformers semantic segmenter, by its name on the Hugging Face hub or from a folder."""
-    _check_extra()
+    require_extra(*_EXTRA)
     from outframe.perception.pretrained import PretrainedSegmenter
 
     return PretrainedSegmenter(name, device)
-
-
-def _check_extra() -> None:
-    if missing := [name for name in ("torch", "transformers", "timm") if not find_spec(name)]:
-        raise OutframeError(
-            f"These models need {', '.join(missing)}, which this Python lacks. "
-            'In the outframe folder, run: pip install ".[perception]"'
-        )

@@ -1,16 +1,9 @@
 """Training the networks. It needs the `train` extra, and docs/training.md is its manual."""
 
-from importlib.util import find_spec
+# ruff: noqa: E402 (the check comes before the imports that would fail)
+from outframe.extras import require_extra
 
-from outframe.errors import OutframeError
-
-if missing := [
-    name for name in ("torch", "accelerate", "skimage", "tensorboard") if not find_spec(name)
-]:
-    raise OutframeError(
-        f"Training needs {', '.join(missing)}, which this Python lacks. "
-        'In the outframe folder, run: pip install ".[train]"'
-    )
+require_extra("train", "Training needs", "torch", "accelerate", "skimage", "tensorboard")
 
 from outframe.training.recipes import Recipe, read_settings
 from outframe.training.setup import train

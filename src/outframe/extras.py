@@ -1,0 +1,14 @@
+"""Refusing work whose optional libraries are not installed."""
+
+from importlib.util import find_spec
+
+from outframe.errors import OutframeError
+
+
+def require_extra(extra: str, subject: str, *modules: str) -> None:
+    """`subject` opens the message, as in "Training needs"."""
+    if missing := [name for name in modules if not find_spec(name)]:
+        raise OutframeError(
+            f"{subject} {', '.join(missing)}, which this Python lacks. "
+            f'In the outframe folder, run: pip install ".[{extra}]"'
+        )
