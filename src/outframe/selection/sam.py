@@ -1,0 +1,155 @@
+"""The parts of SAM 2.1, driven one step at a time and at any input size.
+
+Transformers' own video session keeps every frame's results and works only at 1024 pixels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+import transformers
+from torch import Tensor
+from torch.nn import functional
+from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
+
+from outframe.arrays import Floats, Image
+from outframe.networks.runtime import best_device, half_type
+
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+# x and y from 0 to 1, and a label: 0 outside, 1 inside, 2 and 3 the corners of a box.
+Point = tuple[float, float, int]
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """A picture's features, at strides of 4 and 8 (`fine`) and of 16."""
+
+    fine: list[Tensor]
+    coarse: Tensor
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A mask as logits at a quarter of the input's size, and the model's guess of its IoU."""
+
+    logits: Floats
+    quality: float
+    present: bool
+    token: Tensor
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What an object looked like in one frame."""
+
+    features: Tensor
+    pointer: Tensor
+
+
+class Sam:
+    def __init__(self, name: str | Path, device: str | None) -> None:
+        self._device = best_device(device)
+        model: Any = transformers.Sam2VideoModel.from_pretrained(name)
+        self._model = model.to(self._device).eval().requires_grad_(False)
+        self._half = (self._device.type == "cpu" and half_type(self._device)) or torch.float32
+        for part in (model.vision_encoder, model.memory_attention, model.memory_encoder):
+            for weights in part.parameters():  # buffers hold frequencies, which need all bits
+                weights.data = weights.data.to(self._half)
+
+    @torch.inference_mode()
+    def embed(self, picture: Image, size: tuple[int, int]) -> Embedding:
+        """Encode a uint8 picture, stretched to `size`, whose sides are multiples of 32."""
+        shrinks = size[0] * size[1] < picture.shape[0] * picture.shape[1] / 2
+        resized = cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else 1)
+        pixels = (resized / np.float32(255) - np.float32(_MEAN)) / np.float32(_DEVIATION)
+        batch = torch.from_numpy(pixels)[None].permute(0, 3, 1, 2).to(self._device, self._half)
+        first, second, coarse = self._model.vision_encoder(batch).fpn_hidden_states
+        decoder = self._model.mask_decoder
+        return Embedding([decoder.conv_s0(first.float()), decoder.conv_s1(second.float())], coarse)
+
+    @torch.inference_mode()
+    def propose(
+        self,
+        embedding: Embedding,
+        points: Sequence[Point] = (),
+        anchors: Sequence[Memory] = (),
+        recent: Sequence[Memory] = (),
+    ) -> list[Proposal]:
+        """Masks for the points, or for the object that is remembered, or both.
+
+        `anchors` are from frames with prompts, and `recent` from the latest frames, newest first.
+        """
+        model = self._model
+        if anchors:
+            features = self._recalled(embedding.coarse, anchors, recent)
+        else:
+            features = embedding.coarse.float() + model.no_memory_embedding.view(1, -1, 1, 1)
+        given = torch.tensor([[points or [(0, 0, -1)]]], device=self._device)
+        sparse, _ = model.prompt_encoder(
+            given[..., :2] * model.image_size - 0.5, given[..., 2].int(), None, None
+        )
+        rows, columns = features.shape[2:]
+        places = (self._grid(rows, columns) + 0.5) / torch.tensor([columns, rows]).to(self._device)
+        masks, qualities, tokens, presence = model.mask_decoder(
+            image_embeddings=features,
+            image_positional_embeddings=model.shared_image_embedding(places).permute(2, 0, 1)[None],
+            sparse_prompt_embeddings=sparse,
+            dense_prompt_embeddings=model.prompt_encoder.no_mask_embed.weight.view(1, -1, 1, 1),
+            multimask_output=len(points) <= 1,
+            high_resolution_features=embedding.fine,
+        )
+        return [
+            Proposal(mask.cpu().numpy(), float(quality), bool(presence > 0), token)
+            for mask, quality, token in zip(masks[0, 0], qualities[0, 0], tokens[0, 0], strict=True)
+        ]
+
+    @torch.inference_mode()
+    def memorise(self, embedding: Embedding, proposal: Proposal) -> Memory:
+        model = self._model
+        logits = torch.from_numpy(proposal.logits).to(self._device)[None, None]
+        size = [16 * side for side in embedding.coarse.shape[2:]]
+        mask = functional.interpolate(logits, size, mode="bilinear") > 0
+        config = model.config
+        scaled = mask * config.sigmoid_scale_for_mem_enc + config.sigmoid_bias_for_mem_enc
+        features, _ = model.memory_encoder(embedding.coarse, scaled.to(self._half))
+        pointer = model.object_pointer_proj(proposal.token)
+        return Memory(features[0].flatten(1).T, pointer.view(-1, model.mem_dim).to(self._half))
+
+    def _recalled(
+        self, coarse: Tensor, anchors: Sequence[Memory], recent: Sequence[Memory]
+    ) -> Tensor:
+        """The frame's features after attention to the memories, which have the frame's size."""
+        model, attention = self._model, self._model.memory_attention
+        rows, columns = coarse.shape[2:]
+
+        def sines(channels: int) -> Tensor:
+            encode = model.memory_encoder.position_encoding.build_sine_position_embedding
+            shape = coarse.shape, self._device, torch.float32
+            table: Tensor = encode(*shape, channels // 2, True, 2 * np.pi)
+            return table[0].flatten(1).T
+
+        memories, spatial = [*anchors, *recent], sines(model.mem_dim)
+        slots = [-1] * len(anchors) + list(range(len(recent)))
+        ages = torch.tensor([1.0 if slot < 0 else (slot + 1) / 15 for slot in slots])
+        times = model.temporal_positional_encoding_projection_layer(
+            get_1d_sine_pe(ages.to(self._device), model.hidden_dim)  # type: ignore[no-untyped-call]
+        ).repeat_interleave(len(memories[0].pointer), 0)
+        keys = torch.cat([m.features for m in memories] + [m.pointer for m in memories])
+        places = [spatial + model.memory_temporal_positional_encoding[slot, 0] for slot in slots]
+        key_places = torch.cat([*places, times]).to(self._half)
+        queries = (coarse[0].flatten(1).T + 0.1 * sines(model.hidden_dim)).to(self._half)
+        queries = queries[None, None]
+        turns = attention.rotary_emb(queries, self._grid(rows, columns).flatten(0, 1))
+        for layer in attention.layers:
+            queries = layer(queries, keys[None, None], key_places[None, None], turns, len(times))
+        recalled: Tensor = attention.layer_norm(queries)[0, 0].T.reshape(coarse.shape)
+        return recalled.float()
+
+    def _grid(self, rows: int, columns: int) -> Tensor:
+        """(rows, columns, 2): x and y of each cell."""
+        steps = (torch.arange(count, device=self._device) for count in (columns, rows))
+        return torch.stack(torch.meshgrid(*steps, indexing="xy"), -1)
