@@ -1,5 +1,6 @@
 """Removing something from a video file or a folder of frames."""
 
+import tempfile
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from fractions import Fraction
@@ -9,6 +10,7 @@ from outframe.errors import InputError
 from outframe.inpainting import Fill, fill_regions
 from outframe.jobs.render import Destination, Progress, Report, render
 from outframe.media import Frame, TimedBox, ahead, open_clip, open_masks, read_plate
+from outframe.selection import Click, Prompt, Selector, TrackedBox, follow
 
 
 def inpaint_file(
@@ -17,6 +19,11 @@ def inpaint_file(
     *,
     mask: Path | str | None = None,
     boxes: Iterable[TimedBox | str] = (),
+    clicks: Iterable[Click | str] = (),
+    tracks: Iterable[TrackedBox | str] = (),
+    shadow: bool = False,
+    save_masks: Path | str | None = None,
+    selector: Selector | Path | str | None = None,
     grow: int | None = None,
     references: Mapping[int, Path | str] | None = None,
     layer: bool = False,
@@ -35,9 +42,27 @@ def inpaint_file(
     frame number, from 0, and `rate` is the frames a second of a folder.
     """
     timed = [TimedBox.parse(box) if isinstance(box, str) else box for box in boxes]
-    if mask is None and not timed:
+    prompts: list[Prompt] = [Click.parse(it) if isinstance(it, str) else it for it in clicks]
+    prompts += [TrackedBox.parse(it) if isinstance(it, str) else it for it in tracks]
+    if mask is None and not timed and not prompts:
         raise InputError(f"Nothing in {source} is marked for removal. Add --mask or --box.")
     clip, references = open_clip(source, rate=rate), references or {}
+    given = open_masks(clip, mask).files if mask and (prompts or shadow or save_masks) else ()
+    if prompts or shadow or save_masks:
+        scratch = tempfile.TemporaryDirectory(prefix="outframe-")
+        folder = Path(save_masks or scratch.name)
+        follow(
+            clip,
+            prompts,
+            folder,
+            mask=mask,
+            shadow=shadow,
+            selector=selector,
+            device=device,
+            overwrite=overwrite,
+            progress=progress,
+        )
+        mask, device = folder, None if engine == "recall" else device
     masks = open_masks(clip, mask, timed)
     plates = {index: read_plate(path, clip, index) for index, path in references.items()}
 
@@ -53,7 +78,7 @@ def inpaint_file(
                 device=device,
             )
 
-    protect = [Path(path) for path in (*masks.files, *references.values(), weights) if path]
+    protect = [Path(it) for it in (*given, *masks.files, *references.values(), weights) if it]
     destination = Destination(
         Path(output),
         None if maps is None else Path(maps),
