@@ -17,9 +17,11 @@ from torch.nn import functional
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
 from outframe.arrays import Floats, Image
+from outframe.networks.pretrained import load_model
 from outframe.networks.runtime import best_device, half_type
 
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_ATTENTION = "outframe"
+_MEAN, _DEVIATION = 255 * np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 # x and y from 0 to 1, and a label: 0 outside, 1 inside, 2 and 3 the corners of a box.
 Point = tuple[float, float, int]
 
@@ -53,9 +55,11 @@ class Memory:
 class Sam:
     def __init__(self, name: str | Path, device: str | None) -> None:
         self._device = best_device(device)
-        model: Any = transformers.Sam2VideoModel.from_pretrained(name)
-        self._model = model.to(self._device).eval().requires_grad_(False)
-        self._half = (self._device.type == "cpu" and half_type(self._device)) or torch.float32
+        self._half = _fast_type(self._device)
+        transformers.AttentionInterface.register(_ATTENTION, _attend)  # type: ignore[no-untyped-call]
+        kind = transformers.Sam2VideoModel
+        model = load_model(kind, "SAM 2.1 model", name, attn_implementation=_ATTENTION)
+        self._model = model.to(self._device, torch.float32).eval().requires_grad_(False)
         for part in (model.vision_encoder, model.memory_attention, model.memory_encoder):
             for weights in part.parameters():  # buffers hold frequencies, which need all bits
                 weights.data = weights.data.to(self._half)
@@ -64,8 +68,9 @@ class Sam:
     def embed(self, picture: Image, size: tuple[int, int]) -> Embedding:
         """Encode a uint8 picture, stretched to `size`, whose sides are multiples of 32."""
         shrinks = size[0] * size[1] < picture.shape[0] * picture.shape[1] / 2
-        resized = cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else 1)
-        pixels = (resized / np.float32(255) - np.float32(_MEAN)) / np.float32(_DEVIATION)
+        method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+        resized = cv2.resize(picture, size, interpolation=method)
+        pixels = (resized - _MEAN) / _DEVIATION
         batch = torch.from_numpy(pixels)[None].permute(0, 3, 1, 2).to(self._device, self._half)
         first, second, coarse = self._model.vision_encoder(batch).fpn_hidden_states
         decoder = self._model.mask_decoder
@@ -153,3 +158,23 @@ class Sam:
         """(rows, columns, 2): x and y of each cell."""
         steps = (torch.arange(count, device=self._device) for count in (columns, rows))
         return torch.stack(torch.meshgrid(*steps, indexing="xy"), -1)
+
+
+def _fast_type(device: torch.device) -> torch.dtype:
+    """SAM 2.1 was trained in bfloat16, so that needs no probe. float16 could overflow."""
+    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.bfloat16
+    return torch.bfloat16 if half_type(device) == torch.bfloat16 else torch.float32
+
+
+def _attend(
+    _module: object, query: Tensor, key: Tensor, value: Tensor, *, scaling: float, **_: Any
+) -> tuple[Tensor, None]:
+    """On a CPU, plain products in bfloat16 take a third of the time of the fused kernel."""
+    if query.is_cpu and query.dtype == torch.bfloat16:
+        key, value = key.contiguous().mT, value.contiguous()
+        parts = (query * scaling).split(256, 2)  # so that the weights stay in the cache
+        result = torch.cat([(part @ key).softmax(-1) @ value for part in parts], 2)
+    else:
+        result = functional.scaled_dot_product_attention(query, key, value, scale=scaling)
+    return result.transpose(1, 2).contiguous(), None
