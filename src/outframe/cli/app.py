@@ -15,6 +15,7 @@ from outframe.cli.expand import expand
 from outframe.cli.inpaint import inpaint
 from outframe.cli.perceive import perceive
 from outframe.cli.train import train
+from outframe.cli.ui import ui
 from outframe.errors import OutframeError
 
 app = typer.Typer(
@@ -25,6 +26,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(demo)
+app.command()(ui)
 app.command(no_args_is_help=True)(expand)
 app.command(no_args_is_help=True)(inpaint)
 app.command(no_args_is_help=True)(perceive)

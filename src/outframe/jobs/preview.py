@@ -1,0 +1,62 @@
+"""What a job would make of a few frames, without running it on them all.
+
+A preview draws only on the frames close by, so the whole job recalls at least as much.
+"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from outframe.inpainting import inpaint
+from outframe.jobs.framing import Framing
+from outframe.jobs.render import Progress
+from outframe.media import open_clip, open_masks
+from outframe.media.masks import marked_in
+from outframe.media.scrubbing import Scrubber
+from outframe.media.video import Video
+from outframe.selection import Prompt, follow
+from outframe.view import View
+
+_CONTEXT = 12  # frames at each end that are only copied from
+
+
+def preview_inpaint(
+    video: Video,
+    frames: range,
+    *,
+    mask: Path | None = None,
+    prompts: Sequence[Prompt] = (),
+    shadow: bool = False,
+    grow: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[View]:
+    """A view for each of `frames`. `progress` hears of the tracking, which comes first."""
+    read = _around(video, frames, _CONTEXT, _CONTEXT)
+    with tempfile.TemporaryDirectory(prefix="outframe-") as folder:
+        if prompts or shadow:
+            follow(video, prompts, folder, mask=mask, shadow=shadow, frames=read, progress=progress)
+            masks = (marked_in(each, lossy=False) for each in open_clip(folder).frames())
+        else:
+            masks = (each for each in islice(open_masks(video, mask), read.start, read.stop))
+        frame = Scrubber(video).frame
+        views = inpaint((frame(n).rgb() for n in read), masks, grow=grow)
+        yield from islice(views, frames.start - read.start, frames.stop - read.start)
+
+
+def preview_expand(
+    video: Video, frames: range, framing: Framing, *, lookahead: int | Literal["all"] = 0
+) -> Iterator[View]:
+    """A view for each of `frames`."""
+    context = 2 * _CONTEXT  # cheap here, and the edges fill only as the camera moves on
+    read = _around(video, frames, context, context if lookahead == "all" else lookahead)
+    frame = Scrubber(video).frame  # which keeps the latest, so none is decoded twice
+    views = framing.expander(video, framing.lens(video)).views(
+        (frame(n).rgb() for n in read), (frame(n).taken for n in read), lookahead=lookahead
+    )
+    return islice(views, frames.start - read.start, frames.stop - read.start)
+
+
+def _around(video: Video, frames: range, before: int, after: int) -> range:
+    return range(max(frames.start - before, 0), min(frames.stop + after, video.frame_count))

@@ -1,0 +1,192 @@
+"""What one browser tab is working on. It is kept until the app stops, so a reload finds it."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from outframe.errors import InputError
+from outframe.extras import require_extra
+from outframe.jobs import Progress
+from outframe.selection import Click
+from outframe.ui.brush import Stroke
+from outframe.ui.example import write_example
+from outframe.ui.pictures import Outcome, scrubber
+from outframe.ui.recipes import Recipe, Removal, Widening
+from outframe.ui.storage import File, Folder, Footage
+from outframe.ui.tasks import Cancelled, Task, hearing_warnings, sentence
+
+Mode = Literal["remove", "widen"]
+_LONGEST_PREVIEW = 60  # frames, for footage that was shot for slow motion
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The values of the page's controls. Numbers that may be left empty are texts."""
+
+    tool: str = "click"
+    keep: bool = False
+    brush: float = 5  # the diameter, in hundredths of the picture's longer side
+    shadow: bool = False
+    grow: str = ""
+    reframe: bool = False
+    by: float = 20
+    aspect: str = "2.39:1"
+    lookahead: str = "all"
+    fov: str = ""
+    camera: str = ""
+    suffix: str = ""
+    lossless: bool = False
+
+
+class Desk:
+    """Hold `lock` while using it."""
+
+    def __init__(self, name: str, root: Path) -> None:
+        self.name, self.root, self.lock = name, root, threading.RLock()
+        self.revision = 0
+        self.mode: Mode = "remove"
+        self.settings = Settings()
+        self.footage: Footage | None = None
+        self.calibration: File | None = None
+        self.marks: list[Click | Stroke] = []
+        self.previews: dict[Mode, Outcome] = {}
+        self.results: dict[Mode, Outcome] = {}
+        self.task: Task | None = None
+        self.notices: list[tuple[str, str]] = []  # "fault" or "warning", and its text
+
+    @property
+    def clicks(self) -> tuple[Click, ...]:
+        return tuple(mark for mark in self.marks if isinstance(mark, Click))
+
+    @property
+    def strokes(self) -> tuple[Stroke, ...]:
+        return tuple(mark for mark in self.marks if isinstance(mark, Stroke))
+
+    def recipe(self) -> Recipe | None:
+        """What Run would do, or None while there is nothing to do."""
+        if not self.footage:
+            return None
+        chosen = self.settings
+        common = self.footage, chosen.suffix, chosen.lossless
+        if self.mode == "remove":
+            grow = _number(chosen.grow, int, "a margin. Give whole pixels")
+            removal = Removal(*common, self.clicks, self.strokes, chosen.shadow, grow)
+            return removal if self.marks else None
+        return Widening(
+            *common,
+            by=None if chosen.reframe else f"{chosen.by:g}%",
+            aspect=chosen.aspect if chosen.reframe else None,
+            fov=None if self.calibration else _number(chosen.fov, float, "an angle. Give degrees"),
+            calibration=self.calibration,
+            camera=(chosen.camera.strip() or None) if self.calibration else None,
+            lookahead=chosen.lookahead,
+        )
+
+    def outcome_of(self, recipe: Recipe | None) -> Outcome | None:
+        """The result of this very recipe, or else its preview."""
+        kept = self.results.get(self.mode), self.previews.get(self.mode)
+        return next((each for each in kept if each and each.recipe == recipe), None)
+
+    def open(self, file: File) -> None:
+        warnings: list[str] = []
+        with hearing_warnings(warnings.append):
+            footage = Footage.open(file)
+        scrubber(footage.video)  # indexed now, while the user expects to wait
+        with self.lock:
+            self.footage, self.marks, self.previews = footage, [], {}
+            self.notices = [("warning", sentence(text, self.root)) for text in warnings]
+
+    def open_example(self) -> None:
+        def work(progress: Progress) -> None:
+            file = File(Folder(self.root), "example.mp4")
+            write_example(file.path, progress)
+            if not self.footage:  # the user may have opened a video meanwhile
+                self.open(file)
+
+        self._start("Rendering the example", work)
+
+    def mark(self, mark: Click | Stroke) -> None:
+        if isinstance(mark, Click):
+            require_extra(
+                "click", "The brush works as it is, but clicking needs", "torch", "transformers"
+            )
+        if isinstance(mark, Click) or not mark.keep or self.strokes:
+            self.marks.append(mark)
+
+    def preview(self, first: int) -> None:
+        """Try the recipe on the second that begins at this frame, or on the last second."""
+        if (recipe := self.recipe()) is None:
+            return
+        video, mode = recipe.footage.video, self.mode
+        count = min(max(round(video.rate), 1), _LONGEST_PREVIEW, video.frame_count)
+        first = max(min(first, video.frame_count - count), 0)
+
+        def work(progress: Progress) -> None:
+            frames = range(first, first + count)
+            self.previews[mode] = Outcome.of_preview(recipe, frames, Folder(self.root), progress)
+
+        self._start("Previewing", work)
+
+    def run(self) -> None:
+        if (recipe := self.recipe()) is None:
+            return
+        mode = self.mode
+
+        def work(progress: Progress) -> None:
+            self.results[mode] = Outcome.of_run(recipe, Folder(self.root), progress)
+
+        self._start("Running", work)
+
+    def cancel(self) -> None:
+        if self.task:
+            self.task.cancelled = True
+
+    def tell(self, fault: Exception | str) -> None:
+        notice = "warning" if isinstance(fault, str) else "fault", sentence(fault, self.root)
+        if notice not in self.notices:
+            self.notices.append(notice)
+
+    def _start(self, title: str, work: Callable[[Progress], None]) -> None:
+        def attempt(task: Task) -> None:
+            try:
+                with hearing_warnings(self.tell):
+                    work(task.progress)
+            except Cancelled:
+                self.tell("Cancelled.")
+            except Exception as fault:
+                self.tell(fault)
+            with self.lock:
+                self.task = None
+
+        if not self.task:
+            self.task = Task(title, attempt)
+            self.task.thread.start()
+
+
+class Desks:
+    """Every tab's desk, by the random name that the tab chose."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._desks: dict[str, Desk] = {}
+
+    def __getitem__(self, name: str) -> Desk:
+        return self._desks.setdefault(name, Desk(name, self.root))
+
+    def close(self) -> None:
+        """Stop the jobs, and close the files, so that they can be deleted."""
+        tasks = [task for desk in self._desks.values() if (task := desk.task)]
+        for task in tasks:
+            task.cancelled = True
+        for task in tasks:
+            task.thread.join()
+        scrubber.cache_clear()
+
+
+def _number(text: str, kind: Callable[[str], Any], cure: str) -> Any:
+    try:
+        return kind(text) if text.strip() else None
+    except ValueError:
+        raise InputError(f"{text!r} is not {cure}, or leave it empty.") from None

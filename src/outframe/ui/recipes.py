@@ -1,0 +1,159 @@
+"""What the user has asked for: as a command line, as a preview and as the job itself."""
+
+import os
+import shlex
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+from outframe.cli.options import parse_aspect, parse_lookahead, parse_share
+from outframe.jobs import Progress, Report, expand_file, inpaint_file
+from outframe.jobs.framing import Framing
+from outframe.jobs.preview import preview_expand, preview_inpaint
+from outframe.media.encoders import CONTAINERS
+from outframe.media.stills import write_pixels
+from outframe.media.video import Video
+from outframe.selection import Click
+from outframe.ui.brush import Stroke, painted
+from outframe.ui.storage import File, Footage
+from outframe.view import View
+
+Margins = tuple[int, int, int, int]
+Options = list[tuple[str, object]]  # True stands for a flag; False and None are left out
+
+
+@dataclass(frozen=True)
+class Recipe(ABC):
+    """`suffix` is the output's, or empty to follow the source."""
+
+    footage: Footage
+    suffix: str
+    lossless: bool
+    verb: ClassVar[str]
+    ending: ClassVar[str]
+
+    @property
+    def output_name(self) -> str:
+        source = self.footage.file.path
+        own = source.suffix if source.suffix.lower() in CONTAINERS else ".mov"
+        return f"{source.stem}-{self.ending}{self.suffix or own}"
+
+    def command(self) -> str:
+        """The command that makes the same result, in a folder that holds the inputs."""
+        words = ["outframe", self.verb, _as_argument(self.footage.file.name)]
+        output = ("-o", _as_argument(self.output_name))
+        for name, value in [output, *self._options(), ("--lossless", self.lossless)]:
+            if value is not None and value is not False:
+                words += [name] if value is True else [name, str(value)]
+        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+    def margins(self) -> Margins:
+        """The samples that the result adds left, top, right and bottom. Checks the settings."""
+        return 0, 0, 0, 0
+
+    def run(self, folder: Path, progress: Progress) -> Report:
+        """Write `output_name`, and beside it the folder `maps`."""
+        paths = self.footage.file.path, folder / self.output_name
+        return self._run(*paths, maps=folder / "maps", lossless=self.lossless, progress=progress)
+
+    @abstractmethod
+    def preview(self, frames: range, folder: Path, progress: Progress) -> Iterator[View]: ...
+
+    @abstractmethod
+    def _run(self, source: Path, output: Path, **common: Any) -> Report: ...
+
+    @abstractmethod
+    def _options(self) -> Options: ...
+
+
+@dataclass(frozen=True)
+class Removal(Recipe):
+    clicks: tuple[Click, ...]
+    strokes: tuple[Stroke, ...]
+    shadow: bool
+    grow: int | None
+    verb = "inpaint"
+    ending = "clean"
+
+    @property
+    def mask_name(self) -> str | None:
+        return f"{self.footage.file.path.stem}-mask.png" if self.strokes else None
+
+    def preview(self, frames: range, folder: Path, progress: Progress) -> Iterator[View]:
+        video, options = self.footage.video, self._selection(folder)
+        return preview_inpaint(video, frames, prompts=self.clicks, progress=progress, **options)
+
+    def _run(self, source: Path, output: Path, **common: Any) -> Report:
+        options = self._selection(output.parent)
+        return inpaint_file(source, output, clicks=self.clicks, **options, **common)
+
+    def _selection(self, folder: Path) -> dict[str, Any]:
+        if mask := folder / self.mask_name if self.mask_name else None:
+            write_pixels(mask, painted(self.strokes, self.footage.video.display_size))
+        return {"mask": mask, "shadow": self.shadow, "grow": self.grow}
+
+    def _options(self) -> Options:
+        return [
+            *(("--click", click) for click in self.clicks),
+            ("--mask", self.mask_name and _as_argument(self.mask_name)),
+            ("--shadow", self.shadow),
+            ("--grow", self.grow),
+        ]
+
+
+@dataclass(frozen=True)
+class Widening(Recipe):
+    """`by`, `aspect` and `lookahead` are the options' texts, and are read as the command does."""
+
+    by: str | None
+    aspect: str | None
+    fov: float | None
+    calibration: File | None
+    camera: str | None
+    lookahead: str
+    verb = "expand"
+    ending = "wide"
+
+    def margins(self) -> Margins:
+        parse_lookahead(self.lookahead)
+        return _margins(self.footage.video, Framing(**self._framing()))
+
+    def preview(self, frames: range, folder: Path, progress: Progress) -> Iterator[View]:
+        framing, lookahead = Framing(**self._framing()), parse_lookahead(self.lookahead)
+        return preview_expand(self.footage.video, frames, framing, lookahead=lookahead)
+
+    def _run(self, source: Path, output: Path, **common: Any) -> Report:
+        lookahead = parse_lookahead(self.lookahead)
+        return expand_file(source, output, lookahead=lookahead, **self._framing(), **common)
+
+    def _framing(self) -> dict[str, Any]:
+        return {
+            "by": None if self.by is None else parse_share(self.by),
+            "aspect": None if self.aspect is None else parse_aspect(self.aspect),
+            "fov": self.fov,
+            "calibration": self.calibration and self.calibration.path,
+            "camera_name": self.camera,
+        }
+
+    def _options(self) -> Options:
+        return [
+            ("--by", self.by),
+            ("--aspect", self.aspect),
+            ("--fov", self.fov),
+            ("--calib", self.calibration and _as_argument(self.calibration.name)),
+            ("--camera", self.camera),
+            ("--lookahead", self.lookahead),
+        ]
+
+
+@lru_cache(maxsize=16)
+def _margins(video: Video, framing: Framing) -> Margins:
+    return framing.expander(video, framing.lens(video)).margins
+
+
+def _as_argument(name: str) -> str:
+    return f"./{name}" if name.startswith("-") else name

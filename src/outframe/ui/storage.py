@@ -1,0 +1,56 @@
+"""The files that a desk holds. Each is deleted when nothing refers to it any more."""
+
+import shutil
+import tempfile
+import weakref
+from dataclasses import dataclass
+from pathlib import Path
+
+from outframe.errors import InputError
+from outframe.media import open_clip
+from outframe.media.video import Video, open_container
+
+# Formats that are lists of other files, which FFmpeg would open.
+_PLAYLISTS = {"concat", "dash", "hls", "imf"}
+
+
+class Folder:
+    """A new folder. Its name is never used again, so it also names what the folder holds."""
+
+    def __init__(self, parent: Path) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="f", dir=parent))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class File:
+    """A file alone in its folder, under the name that the user knows it by."""
+
+    folder: Folder
+    name: str
+
+    def __post_init__(self) -> None:
+        if self.path.name != self.name or self.name == ".." or "\0" in self.name:
+            raise InputError(f"{self.name!r} is not a file's name. Rename the file.")
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path / self.name
+
+
+@dataclass(frozen=True)
+class Footage:
+    file: File
+    video: Video
+
+    @classmethod
+    def open(cls, file: File) -> "Footage":
+        if file.path.stat().st_size:
+            with open_container(file.path) as container:
+                if container.format.name in _PLAYLISTS:
+                    raise InputError(f"{file.path} is a playlist. Open the video itself.")
+        if not isinstance(clip := open_clip(file.path), Video):
+            raise InputError(
+                f"{file.path} is not a video. For pictures and bags, use the outframe command."
+            )
+        return cls(file, clip)

@@ -1,0 +1,73 @@
+"""Work that outlasts a request, and how its faults are put into words."""
+
+import logging
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from outframe.errors import OutframeError
+
+log = logging.getLogger(__name__)
+
+
+class Cancelled(Exception):
+    """Raised by a cancelled task's `progress`, to unwind its job."""
+
+
+class Task:
+    """Runs `work(task)` on a thread, which goes on whether or not a page is watching."""
+
+    def __init__(self, title: str, work: Callable[["Task"], None]) -> None:
+        self.title, self.cancelled = title, False
+        self.done = self.total = 0
+        self._since = self._latest = time.monotonic()
+        self.thread = threading.Thread(target=work, args=(self,), name="outframe-task")
+
+    def progress(self, done: int, total: int) -> None:
+        if self.cancelled:
+            raise Cancelled
+        if done < self.done or (self.done and total != self.total):  # the next stage
+            self._since = self._latest
+        self.done, self.total, self._latest = done, total, time.monotonic()
+
+    @property
+    def seconds_left(self) -> float | None:
+        """By the mean speed of this stage, since frames come a window at a time."""
+        if not self.done:
+            return None
+        return (self._latest - self._since) * (self.total - self.done) / self.done
+
+
+def sentence(fault: Exception | str, root: Path) -> str:
+    """What to tell the user, who knows the files under `root` by their names alone."""
+    if isinstance(fault, MemoryError):
+        return "Out of memory. Close other programs, or use smaller frames."
+    if not isinstance(fault, str | OutframeError | typer.BadParameter):
+        log.error("An unexpected fault:", exc_info=fault)
+        return "Something went wrong inside outframe. The terminal that runs it has the details."
+    separator = re.escape(os.sep)
+    return re.sub(rf"{re.escape(str(root))}{separator}\w+{separator}", "", str(fault))
+
+
+@contextmanager
+def hearing_warnings(hear: Callable[[str], None]) -> Iterator[None]:
+    """Pass on the warnings that this thread logs."""
+    thread = threading.get_ident()
+
+    class Listener(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread:
+                hear(record.getMessage())
+
+    logger, listener = logging.getLogger("outframe"), Listener(logging.WARNING)
+    logger.addHandler(listener)
+    try:
+        yield
+    finally:
+        logger.removeHandler(listener)
