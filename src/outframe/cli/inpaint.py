@@ -25,6 +25,35 @@ def inpaint(
             help="Remove this rectangle, in all frames or from A to B, counted from 0. Repeatable.",
         ),
     ] = None,
+    click: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[not:]X,Y[@FRAME]",
+            help="Remove the object at this point, through its whole shot; with not: in front, "
+            "leave out what is there. Repeatable.",
+        ),
+    ] = None,
+    track: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="X,Y,W,H[@FRAME]",
+            help="Remove the object in this rectangle, through its whole shot. Repeatable.",
+        ),
+    ] = None,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Also remove the shadow that it casts on the ground.")
+    ] = False,
+    save_masks: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the masks here, for --mask to read.")
+    ] = None,
+    selector: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="The SAM 2.1 model for --click and --track, by name or folder.  "
+            "[default: facebook/sam2.1-hiera-tiny]",
+        ),
+    ] = None,
     grow: Annotated[
         int | None,
         typer.Option(
@@ -61,6 +90,11 @@ def inpaint(
             output,
             mask=mask,
             boxes=box or (),
+            clicks=click or (),
+            tracks=track or (),
+            shadow=shadow,
+            save_masks=save_masks,
+            selector=selector,
             grow=grow,
             references=options.parse_references(reference or []),
             layer=layer,

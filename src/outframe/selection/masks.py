@@ -1,17 +1,38 @@
 """A folder with one mask for each frame, from prompts and from masks that the user brings."""
 
-from collections.abc import Callable, Iterable
+import logging
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, pairwise, repeat
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from outframe.arrays import white_level
+from outframe.arrays import Array, Image, Mask
+from outframe.errors import InputError
 from outframe.media import Clip, open_masks
 from outframe.media.staging import frame_stem, reporting, staged_folder
-from outframe.media.stills import write_pixels
-from outframe.selection.prompts import Prompt, check_prompts
-from outframe.selection.selector import Selector
+from outframe.selection.following import SELECTED, follow_shot
+from outframe.selection.marks import Mark, objects_in
+from outframe.selection.prompts import (
+    Prompt,
+    check_prompts,
+    named,
+    nothing_to_correct,
+    past_the_end,
+)
+from outframe.selection.selector import Selector, as_bytes
+from outframe.selection.shadows import with_shadows
+from outframe.selection.shots import Spool, is_cut, thumbnail
+
+log = logging.getLogger(__name__)
+
+_LONGEST_SIDE = 1920  # pixels; larger frames are tracked at this size
+# The time that a frame takes to be written, and to get its shadows, where tracking takes 1.
+_WRITING, _SHADOWING = 0.02, 0.2
 
 
 def follow(
@@ -41,36 +62,154 @@ def follow(
         frames: Write only these frames' masks, under their numbers in the clip.
         progress: Called with the work done and in all, in frames. It may raise, to cancel.
     """
-    prompts = list(prompts)
+    prompts, folder = list(prompts), Path(folder)
     check_prompts(prompts, clip)
-    frames = range(clip.frame_count) if frames is None else frames
+    wanted = _within(frames, clip)
     given = open_masks(clip, mask) if mask else None
-    names = [f"{frame_stem(index)}.png" for index in frames]
+    names = [f"{frame_stem(index)}.png" for index in wanted]
     inputs = [clip.path, *clip.files, *(given.files if given else ()), *protect]
-    with staged_folder(Path(folder), names, overwrite=overwrite, inputs=inputs) as staged:
-        if prompts and not isinstance(selector, Selector):
-            selector = Selector(selector, device=device)
-        others = iter(given or ())
-        tracks: list[list] = []  # type: ignore[type-arg]
-        for index, frame in zip(range(frames.stop), clip.frames(), strict=False):
-            union = next(others, np.zeros(clip.size[::-1], bool)).copy()
-            if isinstance(selector, Selector):
-                sam, image = selector.sam, cv2.resize(frame.rgb(), clip.display_size)
-                picture = cv2.convertScaleAbs(image, alpha=255 / white_level(image))
-                embedding = sam.embed(picture, (512, 512)) if tracks else None
-                for track in tracks:
-                    assert embedding
-                    found = sam.propose(embedding, (), track[:1], track[1:])
-                    best = max(found, key=lambda one: one.quality)
-                    if best.present:
-                        track[1:] = [sam.memorise(embedding, best), *track[1:2]]
-                        union |= cv2.resize(best.logits, clip.size) > 0
-                if here := [prompt for prompt in prompts if prompt.frame == index]:
-                    for embedding, best in selector.objects(image, here):
-                        tracks.append([sam.memorise(embedding, best)])
-                        union |= cv2.resize(best.logits, clip.size) > 0
-            if index in frames:
-                with reporting(Path(folder)):
-                    write_pixels(staged / f"{frame_stem(index)}.png", union * np.uint8(255))
-            if progress:
-                progress(index + 1, frames.stop)
+    writing = _WRITING + _SHADOWING * shadow
+    meter = _Meter(progress, len(wanted), planned=len(wanted) * writing)
+    with (
+        staged_folder(folder, names, overwrite=overwrite, inputs=inputs) as staged,
+        reporting(folder),
+    ):
+        masks: Iterable[Mask] = repeat(np.zeros(clip.size[::-1], bool), len(wanted))
+        if prompts:
+            if not isinstance(selector, Selector):
+                selector = Selector(selector, device=device)
+            shots, wanted = _survey(clip, prompts, selector, wanted, meter)
+            masks = _selected(clip, shots, selector, wanted, staged, meter)
+        if given:
+            masks = map(np.logical_or, masks, islice(given, wanted.start, None))
+        if shadow:
+            pictures = (as_bytes(each.rgb()) for each in islice(clip.frames(), wanted.start, None))
+            masks = with_shadows(zip(pictures, masks, strict=False))
+        for name, each in zip(names, masks, strict=False):
+            encoded = cv2.imencode(".png", each.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1]
+            (staged / name).write_bytes(encoded.data)
+            meter.advance(writing)
+        meter.finish()
+
+
+@dataclass
+class _Meter:
+    """Reports several kinds of work as one count of frames, which never goes back."""
+
+    report: Callable[[int, int], None] | None
+    frames: int
+    planned: float
+    done: float = 0.0
+
+    def advance(self, work: float = 1.0) -> None:
+        self.done += work
+        if self.report:
+            count = int(self.frames * self.done / self.planned)
+            self.report(min(count, self.frames - 1), self.frames)
+
+    def finish(self) -> None:
+        if self.report:
+            self.report(self.frames, self.frames)
+
+
+@dataclass(frozen=True)
+class _Shot:
+    span: range  # the frames to be tracked
+    marks: dict[int, list[Mark]]  # by frame
+
+
+def _within(frames: range | None, clip: Clip) -> range:
+    if frames is None:
+        return range(clip.frame_count)
+    inside = range(max(frames.start, 0), min(frames.stop, clip.frame_count))
+    if frames.step != 1 or not inside:
+        raise InputError(
+            f"{frames} is no run of the {clip.frame_count} frames of {clip.path}. "
+            "Count them from 0, in steps of 1."
+        )
+    return inside
+
+
+def _survey(
+    clip: Clip, prompts: list[Prompt], selector: Selector, wanted: range, meter: _Meter
+) -> tuple[list[_Shot], range]:
+    """Find the shots to track, and refuse bad prompts first. Also gives the frames that exist."""
+    marks: dict[int, list[Mark]] = {}
+    objects: dict[int, int] = {}
+    cuts, previous, count = [0], None, 0
+    for index, frame in enumerate(clip.frames()):
+        meter.advance(0)
+        current = thumbnail(frame)
+        if previous is not None and is_cut(previous, current):
+            cuts.append(index)
+        if here := [prompt for prompt in prompts if prompt.frame == index]:
+            marks[index] = selector.marks(_resized(frame.rgb(), clip.display_size), here)
+            objects[index] = _count_objects(marks[index], _tracking_size(clip)[::-1])
+        previous, count = current, index + 1
+        if count >= wanted.stop and len(marks) == len({prompt.frame for prompt in prompts}):
+            break
+    for prompt in prompts:
+        if prompt.frame >= count:
+            raise past_the_end(prompt, clip, count)
+    shots = []
+    for first, stop in pairwise([*cuts, count]):
+        inside = {index: here for index, here in marks.items() if first <= index < stop}
+        if inside and not any(objects[index] for index in inside):
+            raise nothing_to_correct(inside[min(inside)][0].prompt)
+        if inside and (asked := range(max(first, wanted.start), min(stop, wanted.stop))):
+            span = range(min(asked[0], *inside), max(asked[-1], *inside) + 1)
+            shots.append(_Shot(span, inside))
+            meter.planned += len(span) * sum(max(objects[index], 0.5) for index in inside)
+    return shots, range(wanted.start, min(wanted.stop, count))
+
+
+def _count_objects(marks: list[Mark], shape: tuple[int, int]) -> int:
+    objects = objects_in(marks, shape)
+    for first, mask in objects:
+        if not mask.any():
+            raise InputError(
+                f"{named(first.prompt)} selects nothing. Point nearer the middle of the object, "
+                "in a frame that shows it well, and keep any not: click off it."
+            )
+    return len(objects)
+
+
+def _selected(
+    clip: Clip, shots: list[_Shot], selector: Selector, wanted: range, near: Path, meter: _Meter
+) -> Iterator[Mask]:
+    """The mask of each wanted frame, in the clip's samples. The spool is put in `near`."""
+    from outframe.selection.tracker import Tracker  # needs PyTorch
+
+    nothing, size = np.zeros(clip.size[::-1], bool), _tracking_size(clip)
+    frames, position = enumerate(clip.frames()), wanted.start
+    for shot in shots:
+        with tempfile.TemporaryFile(dir=near) as file:
+            spool = Spool(file, size)
+            for index, frame in frames:
+                meter.advance(0)
+                if index in shot.span:
+                    spool.put_picture(index, _resized(as_bytes(frame.rgb()), size))
+                if index == shot.span[-1]:
+                    break
+            start = partial(Tracker, selector.sam, spool.picture)
+            used = follow_shot(spool, shot.span, shot.marks, start, meter.advance)
+            for mark in (mark for here in shot.marks.values() for mark in here):
+                if mark not in used:
+                    log.warning("%s lands on nothing that is selected.", named(mark.prompt))
+            for index in range(position, position := min(shot.span.stop, wanted.stop)):
+                if index in shot.span:
+                    yield _resized(spool.mask(SELECTED, index) * np.uint8(255), clip.size) > 100
+                else:
+                    yield nothing
+    yield from repeat(nothing, wanted.stop - position)
+
+
+def _tracking_size(clip: Clip) -> tuple[int, int]:
+    width, height = clip.display_size
+    scale = min(_LONGEST_SIDE / max(width, height), 1)
+    return max(round(width * scale), 1), max(round(height * scale), 1)
+
+
+def _resized(image: Image, size: tuple[int, int]) -> Array:
+    shrinks = size[0] < image.shape[1]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)

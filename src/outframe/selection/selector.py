@@ -2,59 +2,98 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
 
-from outframe.arrays import Image, Mask, white_level
+from outframe.arrays import Floats, Image, Mask, white_level
 from outframe.extras import require_extra
-from outframe.selection.prompts import Click, Prompt, check_inside, is_positive
+from outframe.selection.marks import Mark, objects_in
+from outframe.selection.prompts import Click, Prompt, check_inside
 
 if TYPE_CHECKING:
     from outframe.selection.sam import Embedding, Point, Proposal
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
+_STABLE = 0.7
+
+
+class _Studied(NamedTuple):
+    picture: Image
+    embedding: "Embedding"
+    marks: dict[Prompt, Mark]
 
 
 class Selector:
-    """SAM 2.1, loaded once. `model` is a name on the Hugging Face hub or a folder."""
+    """SAM 2.1, loaded once. Threads may share it.
+
+    Args:
+        model: A name on the Hugging Face hub, or a folder.
+        device: As PyTorch names it. The default is the best there is.
+    """
 
     def __init__(self, model: str | Path | None = None, *, device: str | None = None) -> None:
         require_extra("click", "Selecting by click needs", "torch", "transformers")
         from outframe.selection.sam import Sam
 
         self.sam = Sam(model or DEFAULT_MODEL, device)
-        self._latest: tuple[Image, Embedding] | None = None
+        self._latest: _Studied | None = None
 
-    def select(self, image: Image, prompts: Iterable[Prompt], *, shadow: bool = False) -> Mask:
+    def select(self, image: Image, prompts: Iterable[Prompt]) -> Mask:
         """What the prompts select in an RGB picture, in its pixels. Their frames are ignored.
 
-        The picture's embedding is kept, so further calls with the same picture are quick.
+        The picture's embedding is kept, so further calls with an equal picture are quick.
         """
-        mask = np.zeros(image.shape[:2], bool)
-        for _, proposal in self.objects(image, list(prompts)):
-            mask |= cv2.resize(proposal.logits, mask.shape[::-1]) > 0
-        return mask
+        union = np.zeros(image.shape[:2], bool)
+        for _, mask in objects_in(self.marks(image, prompts), union.shape):
+            union |= mask
+        return union
 
-    def objects(self, image: Image, prompts: list[Prompt]) -> list[tuple["Embedding", "Proposal"]]:
-        height, width = image.shape[:2]
+    def marks(self, image: Image, prompts: Iterable[Prompt]) -> list[Mark]:
+        """What each prompt points at by itself."""
+        prompts, (height, width) = list(prompts), image.shape[:2]
+        if not prompts:
+            return []
         for prompt in prompts:
             check_inside(prompt, (width, height), "the picture")
-        if self._latest is None or not np.array_equal(self._latest[0], image):
-            picture = cv2.convertScaleAbs(image, alpha=255 / white_level(image))
-            self._latest = image.copy(), self.sam.embed(picture, (512, 512))
-        embedding = self._latest[1]
+        picture, latest = as_bytes(image), self._latest
+        if latest is None or not np.array_equal(latest.picture, picture):
+            latest = _Studied(picture, self.sam.embed(picture, self.sam.full_side), {})
+        marks = {
+            prompt: latest.marks.get(prompt) or self._mark(latest.embedding, prompt, width, height)
+            for prompt in prompts
+        }
+        self._latest = latest._replace(marks=marks)
+        return list(marks.values())
 
-        def points(prompt: Prompt) -> list["Point"]:
-            if isinstance(prompt, Click):
-                return [(prompt.x / width, prompt.y / height, int(prompt.positive))]
+    def _mark(self, embedding: "Embedding", prompt: Prompt, width: int, height: int) -> Mark:
+        points: list[Point]
+        if isinstance(prompt, Click):
+            points = [((prompt.x + 0.5) / width, (prompt.y + 0.5) / height, 1)]
+        else:
             right, bottom = prompt.x + prompt.width, prompt.y + prompt.height
-            return [(prompt.x / width, prompt.y / height, 2), (right / width, bottom / height, 3)]
+            points = [
+                (max(prompt.x / width, 0), max(prompt.y / height, 0), 2),
+                (min(right / width, 1), min(bottom / height, 1), 3),
+            ]
+        x, y, _ = np.mean(points, axis=0)
+        return Mark(prompt, (x, y), _whole_first(self.sam.propose(embedding, points)))
 
-        negative = [point for each in prompts if not is_positive(each) for point in points(each)]
-        proposals = (
-            self.sam.propose(embedding, points(prompt) + negative)
-            for prompt in filter(is_positive, prompts)
-        )
-        return [(embedding, max(each, key=lambda one: one.quality)) for each in proposals]
+
+def as_bytes(image: Image) -> Image:
+    """A new uint8 picture, as the model takes."""
+    if image.dtype.kind == "f":
+        image = np.nan_to_num(image).clip(0, 1)
+    return cv2.convertScaleAbs(image, alpha=255 / white_level(image))
+
+
+def _whole_first(proposals: list["Proposal"]) -> tuple[Floats, ...]:
+    """The largest region with a sharp outline is the whole object.
+
+    The model's own rating does not tell: it often prefers a shirt to the person who wears it.
+    """
+    ranked = [each.logits for each in sorted(proposals, key=lambda each: -each.quality)]
+    sharp = [logits for logits in ranked if (logits > 1).sum() > _STABLE * (logits > -1).sum()]
+    whole = max(sharp, key=lambda logits: (logits > 0).sum(), default=ranked[0])
+    return whole, *(logits for logits in ranked if logits is not whole)

@@ -1,0 +1,74 @@
+"""Finding cuts, and keeping a shot on disk so that it can be walked both ways."""
+
+import zlib
+from typing import IO
+
+import cv2
+import numpy as np
+
+from outframe.arrays import Array, Image, Mask
+from outframe.media import Frame
+from outframe.motion.dis import dis_flow
+from outframe.selection.carrying import pulled
+
+_THUMBNAIL = 128, 72
+_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95]
+
+
+def thumbnail(frame: Frame) -> Array:
+    step = max(frame.size[0] // 512, 1)
+    small = cv2.resize(frame.planes[0][::step, ::step], _THUMBNAIL, interpolation=cv2.INTER_AREA)
+    return cv2.convertScaleAbs(small, alpha=255 / frame.layout.peak)
+
+
+def is_cut(one: Array, other: Array) -> bool:
+    """Whether two thumbnails differ in a way that neither motion nor a flash explains."""
+    if cv2.absdiff(cv2.blur(one, (4, 4)), cv2.blur(other, (4, 4))).mean() < 6:
+        return False
+    flow = dis_flow(cv2.merge([one] * 3), cv2.merge([other] * 3))
+    greys = one.astype(np.float32), pulled(other.astype(np.float32), flow)
+    first, second = (cv2.blur(grey, (2, 2)) - cv2.blur(grey, (8, 8)) for grey in greys)
+    # A blank frame, as in a flash, is evidence of nothing.
+    spread = np.sqrt(np.mean(first**2) * np.mean(second**2))
+    return bool(np.mean(first * second) + 1 < 0.42 * (spread + 1))
+
+
+class Spool:
+    """Compressed pictures and masks of one size, by name, in a temporary file."""
+
+    def __init__(self, file: IO[bytes], size: tuple[int, int]) -> None:
+        self._file = file
+        self._places: dict[object, tuple[int, int]] = {}
+        self.shape = size[::-1]
+
+    def put_picture(self, index: int, picture: Image) -> None:
+        self._put(index, cv2.imencode(".jpg", picture[..., ::-1], _JPEG)[1].tobytes())
+
+    def picture(self, index: int) -> Image:
+        picture = cv2.imdecode(np.frombuffer(self._get(index), np.uint8), cv2.IMREAD_COLOR_RGB)
+        assert picture is not None
+        return picture
+
+    def put_mask(self, layer: str, index: int, mask: Mask) -> None:
+        self._put((layer, index), zlib.compress(np.packbits(mask).tobytes(), 1))
+
+    def mask(self, layer: str, index: int) -> Mask:
+        """Empty, if none was put."""
+        if (layer, index) not in self._places:
+            return np.zeros(self.shape, bool)
+        bits = np.frombuffer(zlib.decompress(self._get((layer, index))), np.uint8)
+        height, width = self.shape
+        return np.unpackbits(bits, count=height * width).reshape(self.shape).view(bool)
+
+    def pop_mask(self, layer: str, index: int) -> Mask:
+        mask = self.mask(layer, index)
+        self._places.pop((layer, index), None)
+        return mask
+
+    def _put(self, name: object, data: bytes) -> None:
+        self._places[name] = self._file.seek(0, 2), self._file.write(data)
+
+    def _get(self, name: object) -> bytes:
+        start, length = self._places[name]
+        self._file.seek(start)
+        return self._file.read(length)
