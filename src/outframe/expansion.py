@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from numbers import Integral
 from os import PathLike
 from typing import Any, Literal
@@ -13,13 +13,22 @@ from numpy.typing import ArrayLike
 from outframe.arrays import Image, Mask
 from outframe.cameras import Camera, Margins, margins_by, margins_to_aspect
 from outframe.engines import Canvas, Engine, Stream, open_engine
+from outframe.engines.fills import Fill, fade_in
+from outframe.engines.parts import Cuts, Span
 from outframe.errors import InputError
+from outframe.media.frame import Box
 from outframe.validation import as_frame, as_mask, as_pose, check_not_all, size_of
 from outframe.view import View
 
 _DEFAULT_BY = 0.2
 _DEFAULT_DEGREES = 75
 _DEFAULT_INTERVAL = 1 / 30
+
+# With no limit on looking ahead. Parts are long, as each must first see a stretch to remember.
+_PART, _LEAD, _FADE, _TRAIL = 2400, 60, 18, 48
+_HELD_PIXELS = 100_000_000  # in the fade; large frames shorten it, and the context likewise
+
+Timed = tuple[ArrayLike, float | None]
 
 
 def default_camera(width: int, height: int) -> Camera:
@@ -89,6 +98,12 @@ class Expander:
         """True where the canvas is filled."""
         return self._laid_out()[0].hole
 
+    @property
+    def cuts(self) -> Cuts:
+        """Where a long video is cut when it looks ahead without limit."""
+        room = max(2, _HELD_PIXELS // self.hole.size)
+        return Cuts(_PART, min(_LEAD, 2 * room), min(_FADE, room), min(_TRAIL, 2 * room))
+
     def step(
         self, frame: ArrayLike, timestamp: float | None = None, pose: ArrayLike | None = None
     ) -> View:
@@ -116,26 +131,50 @@ class Expander:
         times = repeat(None) if timestamps is None else timestamps
         if lookahead == 0:
             return map(self.step, frames, times)
-        if lookahead != "all" and not (isinstance(lookahead, Integral) and lookahead > 0):
+        pairs = zip(frames, times, strict=False)
+        if lookahead == "all":
+            return self._in_parts(pairs)
+        if not (isinstance(lookahead, Integral) and lookahead > 0):
             raise InputError(f'The look-ahead is {lookahead!r}. Give a number of frames, or "all".')
-        count = None if lookahead == "all" else int(lookahead)
-        return self._look_ahead(map(self._place, frames, times), count)
+        return self._look_ahead(pairs, int(lookahead))
+
+    def part(self, pairs: Iterator[Timed], span: Span) -> Iterator[View]:
+        """The views of one part, from the frames that it reads and their timestamps."""
+        return islice(self._look_ahead(pairs, None), span.start - span.first, None)
 
     def reset(self) -> None:
         """Forget all earlier frames."""
         self._first = self._stream = None
 
-    def _look_ahead(
-        self, placed: Iterator[tuple[Image, float]], count: int | None
-    ) -> Iterator[View]:
+    def _in_parts(self, pairs: Iterator[Timed]) -> Iterator[View]:
+        if (first := next(pairs, None)) is None:
+            return
+        self._checked(first[0])
+        whole = Box(0, 0, *self.hole.shape[::-1])
+
+        def mix(earlier: View, later: View, share: float) -> View:
+            return fade_in([Fill(whole, earlier)], [Fill(whole, later)], share)[0].view
+
+        def keep(pair: Timed) -> Timed:  # the caller may reuse its buffer
+            return np.array(pair[0]), pair[1]
+
+        yield from self.cuts.joined(self.cuts.parts(chain([first], pairs), self.part, keep), mix)
+
+    def _look_ahead(self, pairs: Iterator[Timed], count: int | None) -> Iterator[View]:
+        placed = (self._place(*pair) for pair in pairs)
         if first := next(placed, None):  # the canvas may be unknown until then
             yield from self._engine.look_ahead(self._laid_out()[0], chain([first], placed), count)
 
-    def _place(self, frame: ArrayLike, timestamp: float | None) -> tuple[Image, float]:
-        """A new canvas that holds the frame, and its time."""
+    def _checked(self, frame: ArrayLike) -> Image:
+        """The frame as an image. With no camera, the first one lays out the canvas."""
         image = as_frame(frame, like=self._first)
         if self._layout is None:
             self._lay_out(default_camera(image.shape[1], image.shape[0]))
+        return image
+
+    def _place(self, frame: ArrayLike, timestamp: float | None) -> tuple[Image, float]:
+        """A new canvas that holds the frame, and its time."""
+        image = self._checked(frame)
         height, width = self.hole.shape
         left, top, right, bottom = self.margins
         canvas = np.zeros((height, width, 3), image.dtype)

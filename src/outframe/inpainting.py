@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from outframe.arrays import Image, Mask
 from outframe.engines import Engine, open_engine
-from outframe.engines.windows import Fill, P, Whole, Windows
+from outframe.engines.fills import Fill, fade_in
+from outframe.engines.windows import P, Whole, Windows
 from outframe.errors import InputError
 from outframe.validation import as_frame, as_mask, check_not_all, size_of
 from outframe.view import View
 
-__all__ = ["Fill", "fill_regions", "inpaint"]
+__all__ = ["Fill", "fill_regions", "inpaint", "open_windows"]
 
 
 def inpaint(
@@ -42,38 +43,31 @@ def inpaint(
     pairs = _paired(frames, masks)
     if (first := next(pairs, None)) is None:
         return iter(())
-    filled = fill_regions(
-        chain([first], pairs),
-        frame_bytes=first[0].image.nbytes,
-        grow=grow,
-        references={number: as_frame(image) for number, image in (references or {}).items()},
-        engine=engine,
-        weights=weights,
-        device=device,
+    plates = {number: as_frame(image) for number, image in (references or {}).items()}
+    windows = open_windows(
+        open_engine(engine, weights, device), first[0].image.nbytes, grow, plates
     )
+    filled = fill_regions(windows, chain([first], pairs))
     return (picture.with_fills(fills) for picture, fills in filled)
 
 
-def fill_regions(
-    pairs: Iterable[tuple[P, Mask]],
-    *,
-    frame_bytes: int,
-    grow: int | None = None,
-    references: Mapping[int, Image] | None = None,
-    engine: str | Engine = "recall",
-    weights: str | PathLike[str] | None = None,
-    device: str | None = None,
-) -> Iterator[tuple[P, list[Fill]]]:
-    """Like `inpaint`, for pictures that hold `frame_bytes` and convert only the boxes asked for.
-
-    A mask that is given again must not have been modified.
-    """
-    plates = references or {}
+def open_windows(
+    engine: Engine, frame_bytes: int, grow: int | None, plates: Mapping[int, Image]
+) -> Windows:
     if grow is not None and not (isinstance(grow, Integral) and grow >= 0):
         raise InputError(f"Cannot grow the masks by {grow!r}. Give 0 or more whole pixels.")
     if not all(isinstance(number, Integral) and number >= 0 for number in plates):
         raise InputError(f"There are references for frames {list(plates)}. Count them from 0.")
-    return Windows(open_engine(engine, weights, device), frame_bytes, grow, plates).fill(pairs)
+    return Windows(engine, frame_bytes, grow, plates)
+
+
+def fill_regions(
+    windows: Windows, pairs: Iterable[tuple[P, Mask]]
+) -> Iterator[tuple[P, list[Fill]]]:
+    """Like `inpaint`, for pictures that convert only the boxes asked for."""
+    return windows.cuts.joined(
+        windows.parts(pairs), lambda old, new, share: (new[0], fade_in(old[1], new[1], share))
+    )
 
 
 def _paired(frames: Iterable[ArrayLike], masks: Any) -> Iterator[tuple[Whole, Mask]]:

@@ -131,7 +131,7 @@ def test_a_reference_says_which_file_it_stands_for_where_the_numbers_differ(inpu
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("-o out.mp4", "Add --mask or --box"),
+        ("-o out.mp4", "Add --mask, --box"),
         ("-o out.mp4 --box 1,2,3", "not a box"),
         ("-o out.mp4 --box 0,0,160,96", "hides every pixel"),
         ("-o out.mp4 --mask masks", "5 masks"),

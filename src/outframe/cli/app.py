@@ -14,6 +14,7 @@ from outframe.cli.evaluate import evaluate
 from outframe.cli.expand import expand
 from outframe.cli.inpaint import inpaint
 from outframe.cli.perceive import perceive
+from outframe.cli.requests import carry_out
 from outframe.cli.train import train
 from outframe.cli.ui import ui
 from outframe.errors import OutframeError
@@ -21,6 +22,7 @@ from outframe.errors import OutframeError
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
+    result_callback=carry_out,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -63,14 +65,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with _stopping_on_signals():
             app(arguments, prog_name="outframe")
     except OutframeError as error:
-        typer.echo(f"Error: {error}", err=True)
+        _say(f"Error: {error}", error)
         sys.exit(1)
-    except MemoryError:
-        typer.echo("Error: Out of memory. Close other programs, or use smaller frames.", err=True)
+    except MemoryError as error:
+        _say("Error: Out of memory. Close other programs, or use smaller frames.", error)
         sys.exit(1)
     except _Stopped as stop:
-        typer.echo("Stopped. No unfinished output was left.", err=True)
+        _say("Stopped. No unfinished output was left.", stop.__cause__ or stop)
         sys.exit(128 + stop.args[0])
+
+
+def _say(message: str, reason: BaseException) -> None:
+    """Show how a run ended. A job that can resume says so in a note."""
+    typer.echo("\n".join([message, *getattr(reason, "__notes__", ())]), err=True)
 
 
 @contextmanager

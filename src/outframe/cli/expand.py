@@ -11,6 +11,7 @@ import typer
 
 from outframe.cli import options
 from outframe.cli.options import parse_aspect, parse_lookahead, parse_share
+from outframe.cli.requests import Request
 from outframe.errors import InputError
 
 
@@ -93,10 +94,10 @@ def expand(
     lossless: options.Lossless = False,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
-) -> None:
+) -> Request | None:
     """Widen a video's field of view from what its other frames saw."""
     from outframe.cli.progress import showing_progress, summary
-    from outframe.jobs import expand_file, expand_live
+    from outframe.jobs import Job, expand_live
     from outframe.media.live import is_live, is_stream
 
     common: dict[str, Any] = {
@@ -115,34 +116,23 @@ def expand(
         "overwrite": overwrite,
     }
     ahead = parse_lookahead(lookahead)
-    with showing_progress(quiet=quiet) as common["progress"]:
-        if is_live(source):
-            _refuse_for_live(
-                lookahead=ahead, topic=topic, poses=poses, fps=fps, maps=maps, lossless=lossless
-            )
-            with _ending_on_signals() as stop:
-                report = expand_live(
-                    source, output, timeout=timeout, drop=not no_drop, stop=stop, **common
-                )
-        elif is_stream(output):
+    if not is_live(source):
+        if is_stream(output):
             raise InputError(
                 f"{source} is a file, and only a live source is written to a stream. "
                 "Play it into one: ffmpeg -re -i FILE -f mpegts - | outframe expand - -o OUTPUT"
             )
-        else:
-            report = expand_file(
-                source,
-                output,
-                topics=topic or (),
-                poses=poses,
-                lookahead=ahead,
-                rate=fps,
-                maps=maps,
-                lossless=lossless,
-                **common,
-            )
+        common |= {"topics": topic or (), "poses": poses, "lookahead": ahead, "rate": fps}
+        common |= {"maps": maps, "lossless": lossless}
+        return Request(Job("expand", source, output, common), quiet)
+    _refuse_for_live(
+        lookahead=ahead, topic=topic, poses=poses, fps=fps, maps=maps, lossless=lossless
+    )
+    with showing_progress(quiet=quiet) as common["progress"], _ending_on_signals() as stop:
+        report = expand_live(source, output, timeout=timeout, drop=not no_drop, stop=stop, **common)
     if not quiet:
         typer.echo(summary(report), err=is_stream(output))  # the stream may be standard output
+    return None
 
 
 def _refuse_for_live(**given: object) -> None:

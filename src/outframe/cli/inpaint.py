@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from outframe.cli import options
+from outframe.cli.requests import Request
 
 
 def inpaint(
@@ -79,33 +80,27 @@ def inpaint(
     lossless: options.Lossless = False,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
-) -> None:
+) -> Request:
     """Remove an object, a logo or subtitles from a video."""
-    from outframe.cli.progress import showing_progress, summary
-    from outframe.jobs import inpaint_file
+    from outframe.jobs import Job
 
-    with showing_progress(quiet=quiet) as progress:
-        report = inpaint_file(
-            source,
-            output,
-            mask=mask,
-            boxes=box or (),
-            clicks=click or (),
-            tracks=track or (),
-            shadow=shadow,
-            save_masks=save_masks,
-            selector=selector,
-            grow=grow,
-            references=options.parse_references(reference or []),
-            layer=layer,
-            rate=fps,
-            maps=maps,
-            engine=engine,
-            weights=weights,
-            device=device,
-            lossless=lossless,
-            overwrite=overwrite,
-            progress=progress,
-        )
-    if not quiet:
-        typer.echo(summary(report))
+    keywords = {
+        "mask": mask,
+        "boxes": box or (),
+        "clicks": click or (),
+        "tracks": track or (),
+        "shadow": shadow,
+        "save_masks": save_masks,
+        "selector": selector,
+        "grow": grow,
+        "references": options.parse_references(reference or []),
+        "layer": layer,
+        "rate": fps,
+        "maps": maps,
+        "engine": engine,
+        "weights": weights,
+        "device": device,
+        "lossless": lossless,
+        "overwrite": overwrite,
+    }
+    return Request(Job("inpaint", source, output, keywords), quiet)

@@ -39,26 +39,37 @@ def showing_progress(*, quiet: bool = False) -> Iterator[jobs.Progress]:
 
     def update(done: int, total: int) -> None:
         nonlocal logged
+        if task.total is None or done < task.completed:  # resumed, or a second pass
+            bar.reset(identity, total=total, completed=done, first=done)
+            logged = 0.0
         bar.update(identity, completed=done, total=total)
         if not (animated or quiet) and (task.elapsed or 0) >= logged + _LOG_SECONDS:
             logged = task.elapsed or 0
             print(_status(task), file=sys.stderr)
 
+    with showing_warnings(), bar:
+        yield update
+
+
+@contextmanager
+def showing_warnings() -> Iterator[None]:
     logger, handler = logging.getLogger("outframe"), _Warnings(logging.WARNING)
     logger.addHandler(handler)
     try:
-        with bar:
-            yield update
+        yield
     finally:
         logger.removeHandler(handler)
 
 
 def summary(report: jobs.Report) -> str:
     width, height = report.size
+    speed = (report.frames - report.resumed) / report.seconds
     line = (
         f"Wrote {report.output}: {report.frames} frame{'s' * (report.frames != 1)} of "
-        f"{width}x{height} in {report.seconds:.1f} s ({report.frames / report.seconds:.1f} fps)"
+        f"{width}x{height} in {report.seconds:.1f} s ({speed:.1f} fps)"
     )
+    if report.resumed:
+        line += f", {report.resumed} of them kept from an earlier run"
     if report.dropped is not None:
         line += f", with {report.dropped} dropped"
     filled = report.recalled + report.invented
@@ -71,8 +82,10 @@ def summary(report: jobs.Report) -> str:
 def _status(task: Task) -> str:
     if task.total is None or not task.completed:
         return "Starting (the first run compiles the engine)"
+    if not (fresh := task.completed - task.fields["first"]):
+        return f"Resuming at {task.completed:.0f}/{task.total:.0f} frames"
     # The mean since the start: frames come a window at a time, which misleads a recent speed.
-    speed = task.completed / max(task.elapsed or 0, 1e-3)
+    speed = fresh / max(task.elapsed or 0, 1e-3)
     if not task.total:  # live
         return f"{task.completed:.0f} frames, {speed:.1f} fps; Ctrl-C ends the run"
     minutes, seconds = divmod(round(max(task.total - task.completed, 0) / speed), 60)

@@ -5,9 +5,14 @@ from os import PathLike
 from outframe.engines.base import Canvas, Engine, Excerpt, Stream
 from outframe.errors import InputError
 
-__all__ = ["NAMES", "Canvas", "Engine", "Excerpt", "Stream", "open_engine"]
+__all__ = ["NAMES", "Canvas", "Engine", "Excerpt", "Stream", "check_engine_name", "open_engine"]
 
 NAMES = ("recall", "flowlens", "flowlens+", "flowlens-s", "flowlens-s+", "fgt", "fgt-watermark")
+
+
+def check_engine_name(name: str) -> None:
+    if name not in NAMES:
+        raise InputError(f"There is no engine named {name!r}. Choose one of {', '.join(NAMES)}.")
 
 
 def open_engine(
@@ -18,8 +23,7 @@ def open_engine(
         if weights is not None or device is not None:
             raise InputError("The engine already has its weights and device. Leave them out.")
         return name
-    if name not in NAMES:
-        raise InputError(f"There is no engine named {name!r}. Choose one of {', '.join(NAMES)}.")
+    check_engine_name(name)
     if name != "recall":
         from outframe.engines.learned import open_network
 

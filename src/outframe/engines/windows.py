@@ -1,14 +1,17 @@
 """Cutting a stream of frames into overlapping windows, and joining what an engine makes of them."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from dataclasses import dataclass, field, fields, replace
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from outframe.arrays import Image, Mask, as_type
+from outframe.arrays import Image, Mask
 from outframe.engines.base import Engine, Excerpt
-from outframe.engines.regions import Hole, paste, regions_around
+from outframe.engines.fills import Fill, covered, fade_in
+from outframe.engines.parts import Cuts, Span
+from outframe.engines.regions import Hole, regions_around
 from outframe.errors import InputError
 from outframe.media.frame import Box
 from outframe.validation import size_of
@@ -20,6 +23,9 @@ _ENGINE_PIXELS = 200_000  # ...this many, past which engines shrink it
 _SHORTEST, _LONGEST = 12, 150  # frames in a window
 _CONTEXT = 30  # the most frames at each end of a window that are only copied from
 _FADE = 6  # frames over which one window gives way to the next
+_PART = 504  # frames: six of the longest windows, less their overlaps
+_PART_FADE = 18  # longer than a window's, as invented texture differs from part to part
+_UNCUT = Span(0, 0, sys.maxsize, sys.maxsize)
 
 
 class Picture(Protocol):
@@ -39,19 +45,12 @@ class Whole:
     def rgb(self, box: Box) -> Image:
         return np.ascontiguousarray(self.image[box.slices()])
 
-    def with_fills(self, fills: list["Fill"]) -> View:
+    def with_fills(self, fills: list[Fill]) -> View:
         view = View.of_seen(self.image.copy())
         for box, part in fills:
             for plane in fields(View):
                 getattr(view, plane.name)[box.slices()] = getattr(part, plane.name)
         return view
-
-
-class Fill(NamedTuple):
-    """The result in one region of a frame."""
-
-    box: Box
-    view: View
 
 
 @dataclass(eq=False)
@@ -71,17 +70,41 @@ class Windows:
     grow: int | None
     plates: Mapping[int, Image]
 
+    @property
+    def cuts(self) -> Cuts:
+        overlap = min(_PART_FADE, max(3, self._context))
+        return Cuts(_PART, self._context, overlap, overlap)
+
+    @property
+    def _context(self) -> int:
+        return max(1, min(_CONTEXT, _BUDGET_BYTES // (5 * self.frame_bytes)))
+
     def fill(self, pairs: Iterable[tuple[P, Mask]]) -> Iterator[tuple[P, list[Fill]]]:
+        """Fill a stream as one part, however long. A mask given again must be unmodified."""
+        return self._part(self._entries(pairs, 0), _UNCUT)
+
+    def parts(
+        self, pairs: Iterable[tuple[P, Mask]], first_part: int = 0
+    ) -> Iterator[Iterator[tuple[P, list[Fill]]]]:
+        """Fill a stream part by part, as `Cuts.parts` describes."""
+        entries = self._entries(pairs, self.cuts.span(first_part).first)
+        return self.cuts.parts(entries, self._part, replace, first_part)
+
+    def _part(self, entries: Iterator[_Entry[P]], span: Span) -> Iterator[tuple[P, list[Fill]]]:
         window: list[_Entry[P]] = []
-        done = 0  # entries at the window's start that have been yielded, and are only context
-        for entry in self._entries(pairs):
+        done = 0  # entries at the window's start that are only context
+        for entry in entries:
             window.append(entry)
-            if len(window) == done + 1 and not entry.hole.mask.size:
+            if entry.number < span.start:
+                done += 1
+            elif len(window) == done + 1 and not entry.hole.mask.size:
                 yield entry.picture, []
-                window = window[-max(1, min(_CONTEXT, _BUDGET_BYTES // (5 * self.frame_bytes))) :]
+                window = window[-self._context :]
                 done = len(window)
             elif self._is_full(window, done):
                 context = min(_CONTEXT, (len(window) - done) // 4)
+                if entry.number >= span.stop + context // 2:  # spares a window for a few frames
+                    break
                 stop = len(window) - context
                 ready = stop - min(_FADE, context)
                 for index, fills in enumerate(self._fill(window, range(done, stop)), start=done):
@@ -89,17 +112,13 @@ class Windows:
                         yield window[index].picture, fills
                     window[index].early = fills if index >= ready else []
                 window, done = window[ready - context :], context
-        for index, fills in enumerate(self._fill(window, range(done, len(window))), start=done):
+        stop = sum(entry.number < span.stop for entry in window)
+        for index, fills in enumerate(self._fill(window, range(done, stop)), start=done):
             yield window[index].picture, fills
-        if window and (last := max(self.plates, default=0)) > window[-1].number:
-            raise InputError(
-                f"There is a reference for frame {last}, but the last frame is "
-                f"{window[-1].number}. Count them from 0."
-            )
 
-    def _entries(self, pairs: Iterable[tuple[P, Mask]]) -> Iterator[_Entry[P]]:
+    def _entries(self, pairs: Iterable[tuple[P, Mask]], first: int) -> Iterator[_Entry[P]]:
         previous = None
-        for number, (picture, mask) in enumerate(pairs):
+        for number, (picture, mask) in enumerate(pairs, start=first):
             if previous is None:
                 self._check_plates(mask, picture.rgb(Box(0, 0, 1, 1)))
             if mask is not previous:
@@ -109,6 +128,11 @@ class Windows:
                     f"Once grown, the mask of frame {number} hides every pixel. Grow it by less."
                 )
             yield _Entry(number, picture, hole)
+        if previous is not None and (last := max(self.plates, default=0)) > number:
+            raise InputError(
+                f"There is a reference for frame {last}, but the last frame is {number}. "
+                "Count them from 0."
+            )
 
     def _check_plates(self, mask: Mask, sample: Image) -> None:
         for number, plate in self.plates.items():
@@ -145,12 +169,10 @@ class Windows:
                 view, mask = next(stream), entry.hole.within(box)
                 if entry.number in self.plates:
                     view.mark_invented(mask, confidence=0.5)
-                elif entry.early:
-                    share = np.float32((position + 1) / (_FADE + 1))
-                    mixed = view.image[mask] * share + _early(entry, box)[mask] * (1 - share)
-                    view.image[mask] = as_type(mixed, view.image.dtype)
                 if mask.any():
                     fills.append(Fill(box, view))
+            if entry.early and entry.number not in self.plates:
+                fade_in(entry.early, fills, (position + 1) / (_FADE + 1))
             yield fills
 
     def _excerpt(self, window: list[_Entry[P]], wanted: range, box: Box) -> Excerpt:
@@ -176,12 +198,5 @@ class Windows:
             plates={
                 i for i, number in enumerate(before + numbers + after) if number in self.plates
             },
-            opening=_early(opener, box) if opener.early else None,
+            opening=covered(opener.picture.rgb(box), box, opener.early) if opener.early else None,
         )
-
-
-def _early(entry: _Entry[P], box: Box) -> Image:
-    image = entry.picture.rgb(box).copy()
-    for fill in entry.early:
-        paste(fill.view.image, fill.box, image, box)
-    return image

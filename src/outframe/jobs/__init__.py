@@ -2,7 +2,8 @@
 
 from outframe.jobs.expand import expand_file
 from outframe.jobs.inpaint import inpaint_file
+from outframe.jobs.job import Job
 from outframe.jobs.live import expand_live
 from outframe.jobs.render import Progress, Report
 
-__all__ = ["Progress", "Report", "expand_file", "expand_live", "inpaint_file"]
+__all__ = ["Job", "Progress", "Report", "expand_file", "expand_live", "inpaint_file"]

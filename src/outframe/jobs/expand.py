@@ -1,19 +1,24 @@
 """Widening a video file, a folder of frames or a bag."""
 
 import os
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass, fields
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
 
+from outframe.engines.fills import Fill
 from outframe.errors import InputError, OutputError
 from outframe.expansion import Expander
-from outframe.inpainting import Fill
 from outframe.jobs.feed import Feed
 from outframe.jobs.framing import Framing
-from outframe.jobs.render import Destination, Progress, Report, render
+from outframe.jobs.render import Destination, Filled, Progress, Renderer, Report
+from outframe.jobs.running import run
+from outframe.jobs.state import State
+from outframe.jobs.work import Work
 from outframe.media import Box, Clip, Frame
+from outframe.media.masks import Read
 from outframe.media.poses import PoseOf, match_poses, read_poses
 from outframe.media.reader import BAG_SUFFIXES, open_clips
 from outframe.view import View
@@ -22,59 +27,110 @@ Annotate = Callable[[Frame, View], View]
 
 
 def expand_file(
-    source: Path | str,
-    output: Path | str,
-    *,
-    topics: Sequence[str] = (),
-    poses: Path | str | None = None,
-    lookahead: int | Literal["all"] = 0,
-    rate: float | Fraction | str | None = None,
-    maps: Path | str | None = None,
-    outline: bool = False,
-    lossless: bool = False,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-    annotator: Callable[[Expander], Annotate] | None = None,
-    **options: Any,
+    source: Path | str, output: Path | str, *, progress: Progress | None = None, **options: Any
 ) -> Report:
-    """Do what `outframe expand` does with files; docs/command.md describes the options.
+    """Do what `outframe expand` does with files. The `options` are those of `Widening`."""
+    widening = Widening(**options)
+    if not is_bag_name(output):
+        return run(widening.open(source, output), progress)
+    feeds, destination = widening.feeds(source, Path(output))
+    from outframe.jobs.bag import render_bag  # needs an extra
 
-    `rate` is the frames a second of a folder, and the other `options` are those of `Framing`.
-    `annotator` makes a function that may draw anywhere on each view.
+    return render_bag(feeds, destination, progress)
+
+
+def is_bag_name(output: Path | str) -> bool:
+    return Path(output).suffix.lower() in BAG_SUFFIXES
+
+
+@dataclass(frozen=True, kw_only=True)
+class Widening(Framing):
+    """The options of `outframe expand` for files; docs/command.md describes them.
+
+    `rate` is the frames a second of a folder. `annotator` makes a function that may draw
+    anywhere on each view.
     """
-    framing, output = Framing(**options), Path(output)
-    clips = open_clips(source, rate=rate, topics=topics)
-    to_bag = output.suffix.lower() in BAG_SUFFIXES
-    if poses is not None and lookahead != 0:
-        raise InputError("Poses are used only without look-ahead. Leave out one of the two.")
-    if to_bag and annotator:
-        raise OutputError(f"{output} is a bag, which takes no drawings. Write a video or a folder.")
-    if to_bag and maps is not None:
-        raise OutputError(f"{output} holds origin and confidence as topics. Leave --maps out.")
-    pose_file = Path(poses) if poses and os.path.isfile(poses) else None  # noqa: PTH113
-    if len(clips) > 1:
-        _check_several(output, to_bag, framing.calibration or framing.mask or pose_file)
 
-    def feed(clip: Clip) -> Feed:
-        lens = framing.lens(clip)
-        pose_of = None if poses is None else _poses(clip, poses, pose_file, rate is not None)
-        expander = framing.expander(clip, lens)
-        return Feed(clip, expander, lens is not None, pose_of, lookahead, outline)
+    topics: Sequence[str] = ()
+    poses: Path | str | None = None
+    lookahead: int | Literal["all"] = 0
+    rate: float | Fraction | str | None = None
+    maps: Path | str | None = None
+    outline: bool = False
+    lossless: bool = False
+    overwrite: bool = False
+    annotator: Callable[[Expander], Annotate] | None = None
 
-    feeds = [feed(clip) for clip in clips]
-    protect = framing.files + ((pose_file,) if pose_file else ())
-    destination = Destination(
-        output, None if maps is None else Path(maps), lossless, overwrite, protect
-    )
-    if to_bag:
-        from outframe.jobs.bag import render_bag  # needs an extra
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.poses is not None and self.lookahead != 0:
+            raise InputError("Poses are used only without look-ahead. Leave out one of the two.")
 
-        return render_bag(feeds, destination, progress)
-    margins = feeds[0].expander.margins
-    filled = _filled(feeds[0], annotator(feeds[0].expander) if annotator else None)
-    return render(
-        clips[0], filled, destination, margins=margins, whole=bool(annotator), progress=progress
-    )
+    def open(self, source: Path | str, output: Path | str) -> Work:
+        """The work of writing a video or a folder."""
+        (feed,), destination = self.feeds(source, Path(output))
+        return _Expansion(self, feed, destination)
+
+    def feeds(self, source: Path | str, output: Path) -> tuple[list[Feed], Destination]:
+        clips = open_clips(source, rate=self.rate, topics=self.topics)
+        to_bag, poses = is_bag_name(output), self.poses
+        if to_bag and self.annotator:
+            raise OutputError(
+                f"{output} is a bag, which takes no drawings. Write a video or a folder."
+            )
+        if to_bag and self.maps is not None:
+            raise OutputError(f"{output} holds origin and confidence as topics. Leave --maps out.")
+        pose_file = Path(poses) if poses and os.path.isfile(poses) else None  # noqa: PTH113
+        if len(clips) > 1:
+            _check_several(output, to_bag, self.calibration or self.mask or pose_file)
+
+        def feed(clip: Clip) -> Feed:
+            lens, has_rate = self.lens(clip), self.rate is not None
+            pose_of = None if poses is None else _poses(clip, poses, pose_file, has_rate)
+            expander = self.expander(clip, lens)
+            return Feed(clip, expander, lens is not None, pose_of, self.lookahead, self.outline)
+
+        protect = self.files + ((pose_file,) if pose_file else ())
+        maps = None if self.maps is None else Path(self.maps)
+        destination = Destination(output, maps, self.lossless, self.overwrite, protect)
+        return [feed(clip) for clip in clips], destination
+
+
+class _Expansion(Work):
+    def __init__(self, options: Widening, feed: Feed, destination: Destination) -> None:
+        self._options, self._feed, expander = options, feed, feed.expander
+        annotated = options.annotator is not None
+        self.renderer = Renderer(feed.clip, destination, expander.margins, whole=annotated)
+        # With less look-ahead the frames are to be those of a live camera, which is never cut.
+        self.cuts = expander.cuts if options.lookahead == "all" and not annotated else None
+
+    @property
+    def memory(self) -> int:
+        return super().memory * (2 if self._options.lookahead else 1)
+
+    def facts(self) -> object:
+        options = self._options
+        framing = {each.name: getattr(options, each.name) for each in fields(Framing)}
+        files = {name: Path(framing[name]) for name in Framing.FILES if framing[name]}
+        return "expand", framing | files, list(options.topics), options.outline
+
+    def filled(self, state: State) -> Generator[Filled, None, None]:
+        annotator = self._options.annotator
+        annotate = annotator(self._feed.expander) if annotator else lambda _, view: view
+        with closing(self._feed.views()) as views:
+            yield from self._as_fills((frame, annotate(frame, view)) for frame, view in views)
+
+    def parts(
+        self, state: State, read: Read, first_part: int
+    ) -> Generator[Iterator[Filled], None, None]:
+        feed = self._feed
+        frames = read(feed.clip, feed.expander.cuts.span(first_part).first)
+        with closing(feed.parts(frames, first_part)) as parts:
+            yield from map(self._as_fills, parts)
+
+    def _as_fills(self, views: Iterable[tuple[Frame, View]]) -> Iterator[Filled]:
+        canvas = Box(0, 0, *self.renderer.target.size)
+        return ((frame, [Fill(canvas, view)]) for frame, view in views)
 
 
 def _check_several(output: Path, to_bag: bool, file_of_one: Path | str | None) -> None:
@@ -97,12 +153,3 @@ def _poses(clip: Clip, name: Path | str, file: Path | None, has_rate: bool) -> P
         trajectory = read_odometry(clip, str(name))
     timed = has_rate or clip.stamped or not clip.path.is_dir()
     return match_poses(trajectory, name, clip, timed=timed)
-
-
-def _filled(
-    feed: Feed, annotate: Annotate | None
-) -> Generator[tuple[Frame, list[Fill]], None, None]:
-    canvas = Box(0, 0, feed.expander.camera.width, feed.expander.camera.height)
-    with closing(feed.views()) as views:
-        for frame, view in views:
-            yield frame, [Fill(canvas, annotate(frame, view) if annotate else view)]

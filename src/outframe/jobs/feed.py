@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from outframe.arrays import Image
+from outframe.engines.parts import Span
 from outframe.expansion import Expander
 from outframe.jobs.framing import outliner
 from outframe.media import Clip, Frame, ahead
@@ -15,6 +16,8 @@ from outframe.media.poses import PoseOf
 from outframe.view import View
 
 log = logging.getLogger(__name__)
+
+_Decoded = tuple[Frame, Image | None]  # None for an image that was not worth keeping
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,40 @@ class Feed:
 
     def views(self) -> Generator[tuple[Frame, View], None, None]:
         """Each frame with its view. Frames are decoded ahead, on another thread."""
-        draw = outliner(self.expander.hole) if self.outline else None
-        with closing(ahead((frame, frame.rgb()) for frame in self.clip.frames())) as decoded:
+        with closing(_decoded(self.clip.frames())) as decoded:
             pairs = self._posed(decoded, self.pose_of) if self.pose_of else self._plain(decoded)
-            for frame, view in pairs:
-                if draw:
-                    draw(view.image)
-                yield frame, view
+            yield from self._outlined(pairs)
+
+    def parts(
+        self, frames: Iterator[Frame], first_part: int
+    ) -> Generator[Iterator[tuple[Frame, View]], None, None]:
+        """The same, looking ahead without limit, and part by part as `Cuts.parts` describes."""
+
+        def fill(items: Iterator[_Decoded], span: Span) -> Iterator[tuple[Frame, View]]:
+            waiting: deque[Frame] = deque()
+
+            def timed() -> Iterator[tuple[Image, float]]:
+                for number, (frame, image) in enumerate(items, span.first):
+                    if number >= span.start:
+                        waiting.append(frame)
+                    yield frame.rgb() if image is None else image, frame.taken
+
+            views = self.expander.part(timed(), span)
+            return self._outlined((waiting.popleft(), view) for view in views)
+
+        def keep(item: _Decoded) -> _Decoded:
+            return item[0], None
+
+        with closing(_decoded(frames)) as decoded:
+            items: Iterator[_Decoded] = decoded
+            yield from self.expander.cuts.parts(items, fill, keep, first_part)
+
+    def _outlined(self, pairs: Iterator[tuple[Frame, View]]) -> Iterator[tuple[Frame, View]]:
+        draw = outliner(self.expander.hole) if self.outline else None
+        for frame, view in pairs:
+            if draw:
+                draw(view.image)
+            yield frame, view
 
     def _plain(self, decoded: Iterator[tuple[Frame, Image]]) -> Iterator[tuple[Frame, View]]:
         waiting: deque[Frame] = deque()
@@ -65,3 +95,7 @@ class Feed:
                 self.clip.frame_count,
                 self.clip.path,
             )
+
+
+def _decoded(frames: Iterator[Frame]) -> Generator[tuple[Frame, Image], None, None]:
+    return ahead((frame, frame.rgb()) for frame in frames)

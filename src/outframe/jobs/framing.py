@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -34,6 +35,7 @@ class Framing:
     engine: str = "recall"
     weights: Path | str | None = None
     device: str | None = None
+    FILES: ClassVar = ("calibration", "weights", "mask")  # the options that name inputs
 
     def __post_init__(self) -> None:
         if self.calibration is not None and self.fov is not None:
@@ -46,7 +48,7 @@ class Framing:
     @property
     def files(self) -> tuple[Path, ...]:
         """The inputs that it reads."""
-        named = [Path(each) for each in (self.calibration, self.weights, self.mask) if each]
+        named = [Path(each) for name in self.FILES if (each := getattr(self, name))]
         inside = Path(self.mask).glob("*") if self.mask else ()
         return (*named, *inside)
 

@@ -1,13 +1,13 @@
 """Saving where each pixel came from."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from outframe.inpainting import Fill
+from outframe.engines.fills import Fill
 from outframe.media import Clip
 from outframe.media.folder_output import frame_stems
 from outframe.media.staging import reporting, staged_folder
@@ -26,25 +26,24 @@ _INDEX = {
 
 
 @contextmanager
-def open_maps(
-    folder: Path, clip: Clip, size: tuple[int, int], *, overwrite: bool, protect: Iterable[Path]
-) -> Iterator[Callable[[list[Fill]], None]]:
-    """Yield a function that saves the maps of the next frame of `clip`, without loss."""
+def staged_maps(
+    folder: Path, clip: Clip, *, overwrite: bool, protect: Iterable[Path]
+) -> Iterator[Path]:
+    """Yield a folder for the maps of `clip`, which becomes `folder` if the block succeeds."""
     stems = frame_stems(clip)
     names = [f"{kind}/{stem}{suffix}" for kind, suffix in _SUFFIXES.items() for stem in stems]
     inputs = [clip.path, *clip.files, *protect]
-    remaining = iter(stems)
-
-    def save(fills: list[Fill]) -> None:
-        stem = next(remaining)
-        with reporting(folder):
-            for kind, suffix in _SUFFIXES.items():
-                plane = np.full(size[::-1], _WHERE_SEEN[kind])
-                for box, view in fills:
-                    plane[box.slices()] = getattr(view, kind)
-                write_pixels(staged / kind / f"{stem}{suffix}", plane)
-
     with staged_folder(folder, [*names, _INDEX_NAME], overwrite=overwrite, inputs=inputs) as staged:
         with reporting(folder):
             (staged / _INDEX_NAME).write_text(json.dumps(_INDEX, indent=2) + "\n")
-        yield save
+        yield staged
+
+
+def save_maps(folder: Path, stem: str, size: tuple[int, int], fills: list[Fill]) -> None:
+    """Save one frame's maps, without loss."""
+    for kind, suffix in _SUFFIXES.items():
+        plane = np.full(size[::-1], _WHERE_SEEN[kind])
+        for box, view in fills:
+            plane[box.slices()] = getattr(view, kind)
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        write_pixels(folder / kind / f"{stem}{suffix}", plane)

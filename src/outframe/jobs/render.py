@@ -1,22 +1,30 @@
 """The part that every job shares: turning filled frames into files."""
 
 import os
-import time
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 
+from outframe.engines.fills import Fill
 from outframe.errors import OutputError
-from outframe.inpainting import Fill
-from outframe.jobs.maps import open_maps
-from outframe.media import Clip, Frame, Patch, open_writer
+from outframe.jobs.maps import save_maps, staged_maps
+from outframe.media import Clip, Frame, Patch
+from outframe.media.folder_output import frame_stems
+from outframe.media.staging import Rehearsal, link_files, reporting
 from outframe.media.threads import Background
+from outframe.media.writer import Output, Target
 from outframe.view import Origin, View
 
 Progress = Callable[[int, int], None]  # frames done, frames in all
+Tick = Callable[[], None]  # called for each frame that is written
+Filled = tuple[Frame, list[Fill]]
+
+_FRAMES, _MAPS = "frames", "maps"  # the folders of a piece
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,21 @@ class Report:
     recalled: int
     invented: int
     dropped: int | None = None  # frames of a live source that were passed over
+    resumed: int = 0  # frames that an earlier run had written
+
+
+@dataclass
+class Tally:
+    """Counts of frames, and of their recalled and invented pixels."""
+
+    frames: int = 0
+    recalled: int = 0
+    invented: int = 0
+
+    def add(self, other: "Tally") -> None:
+        self.frames += other.frames
+        self.recalled += other.recalled
+        self.invented += other.invented
 
 
 @dataclass(frozen=True)
@@ -42,69 +65,104 @@ class Destination:
     overwrite: bool = False
     protect: tuple[Path, ...] = ()
     layer: bool = False
+    masks: Path | None = None
 
     def __post_init__(self) -> None:
-        if self.maps is None:
-            return
-        path, maps = Path(os.path.realpath(self.path)), Path(os.path.realpath(self.maps))
-        if path.is_relative_to(maps) or maps.is_relative_to(path):
-            raise OutputError(
-                f"The output {self.path} and the maps in {self.maps} overlap. "
-                "Give the maps a folder of their own."
-            )
+        for one, other in permutations(self.paths, 2):
+            if Path(os.path.realpath(one)).is_relative_to(os.path.realpath(other)):
+                raise OutputError(
+                    f"The outputs {one} and {other} overlap. Give each a place of its own."
+                )
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.path, self.maps, self.masks) if path]
 
 
-def render(
-    clip: Clip,
-    filled: Generator[tuple[Frame, list[Fill]], None, None],
-    destination: Destination,
-    *,
-    margins: tuple[int, int, int, int] = (0, 0, 0, 0),
-    whole: bool = False,
-    progress: Progress | None = None,
-) -> Report:
-    """Write the frames of `clip` with their fills. Pixels marked as seen come from the file itself.
+class Renderer:
+    """Writes the frames of `clip` with their fills, at once or in pieces.
 
-    With `whole`, those too come from the fills.
-    Nothing is asked of `filled` until the destination has been checked.
+    Pixels marked as seen come from the file itself; with `whole`, they too come from the fills.
     """
-    started = time.perf_counter()
-    left, top, right, bottom = margins
-    size = clip.size[0] + left + right, clip.size[1] + top + bottom
-    done = recalled = invented = 0
-    with ExitStack() as stack:
-        overwrite, protect = destination.overwrite, destination.protect
-        # Leaving in reverse, the maps are all written before either output appears.
-        save_maps = destination.maps and stack.enter_context(
-            open_maps(destination.maps, clip, size, overwrite=overwrite, protect=protect)
+
+    def __init__(
+        self,
+        clip: Clip,
+        destination: Destination,
+        margins: tuple[int, int, int, int] = (0, 0, 0, 0),
+        *,
+        whole: bool = False,
+    ) -> None:
+        self.destination, self._whole = destination, whole
+        self.target = Target.of(
+            destination.path, clip, margins, lossless=destination.lossless, layer=destination.layer
         )
-        write = stack.enter_context(
-            open_writer(
-                destination.path,
-                clip,
-                margins=margins,
-                lossless=destination.lossless,
-                layer=destination.layer,
-                overwrite=overwrite,
-                protect=protect,
+
+    def check(self) -> None:
+        """Refuse what cannot be written."""
+        with suppress(Rehearsal), self._opened():
+            raise Rehearsal
+
+    def write(self, filled: Generator[Filled, None, None], tick: Tick | None) -> Tally:
+        with self._opened() as (output, maps), closing(filled):
+            return self._paint(output, maps, 0, filled, tick)
+
+    def write_piece(
+        self, folder: Path, start: int, filled: Iterable[Filled], tick: Tick | None
+    ) -> Tally:
+        maps = self.destination.maps and folder / _MAPS
+        with self.target.piece(folder / _FRAMES, start) as output:
+            return self._paint(output, maps, start, filled, tick)
+
+    def join(self, pieces: Sequence[Path]) -> None:
+        with self._opened() as (output, maps):
+            with reporting(self.destination.path):
+                output.append(piece / _FRAMES for piece in pieces)
+            if maps and self.destination.maps:
+                with reporting(self.destination.maps):
+                    link_files((piece / _MAPS for piece in pieces), maps)
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Output, Path | None]]:
+        overwrite, protect = self.destination.overwrite, self.destination.protect
+        with ExitStack() as stack:
+            maps = self.destination.maps and stack.enter_context(
+                staged_maps(
+                    self.destination.maps, self.target.clip, overwrite=overwrite, protect=protect
+                )
             )
-        )
-        background = stack.enter_context(Background())
-        if progress:
-            progress(0, clip.frame_count)
-        for done, (frame, fills) in enumerate(stack.enter_context(closing(filled)), start=1):
-            changes = [
-                (box, view.image, None if whole else view.origin != Origin.SEEN.value)
-                for box, view in fills
-            ]
-            write(frame, [Patch(image, where, box.left, box.top) for box, image, where in changes])
-            if save_maps:
-                background.submit(save_maps, fills)
-            counts = count_origins([fill.view for fill in fills])
-            recalled, invented = recalled + counts[0], invented + counts[1]
-            if progress:
-                progress(done, clip.frame_count)
-    return Report(destination.path, done, size, time.perf_counter() - started, recalled, invented)
+            yield stack.enter_context(self.target.opened(overwrite, protect)), maps
+
+    def _paint(
+        self,
+        output: Output,
+        maps: Path | None,
+        start: int,
+        filled: Iterable[Filled],
+        tick: Tick | None,
+    ) -> Tally:
+        def save(folder: Path, number: int, fills: list[Fill]) -> None:
+            with reporting(self.destination.maps or folder):
+                save_maps(folder, self._stems[number], self.target.size, fills)
+
+        tally = Tally()
+        with self.target.painting(output) as write, Background() as background:
+            for number, (frame, fills) in enumerate(filled, start):
+                write(frame, map(self._patch, fills))
+                if maps:
+                    background.submit(save, maps, number, fills)
+                tally.add(Tally(1, *count_origins([fill.view for fill in fills])))
+                if tick:
+                    tick()
+        return tally
+
+    def _patch(self, fill: Fill) -> Patch:
+        changed = None if self._whole else fill.view.origin != Origin.SEEN.value
+        return Patch(fill.view.image, changed, fill.box.left, fill.box.top)
+
+    @cached_property
+    def _stems(self) -> list[str]:
+        return frame_stems(self.target.clip)
 
 
 def count_origins(views: Sequence[View]) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
@@ -60,6 +61,19 @@ class Clip(ABC):
     @abstractmethod
     def frames(self) -> Iterator[Frame]:
         """Decode from the start, one frame at a time. Each call is a pass of its own."""
+
+    @property
+    def can_seek(self) -> bool:
+        """Whether `frames_from` is quick, because it need not decode the frames before."""
+        return False
+
+    def frames_from(self, start: int) -> Iterator[Frame]:
+        """Decode from frame `start` on. A seek counts the frames that the file lists."""
+        return islice(self.frames(), start, None)
+
+    def is_listed(self, frame: Frame, number: int) -> bool:
+        """Whether a seek to `number` finds this frame. Not so after one that did not decode."""
+        return True
 
 
 def check_size(what: Path | str, size: tuple[int, int]) -> None:

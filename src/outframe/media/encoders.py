@@ -59,7 +59,8 @@ def choose_encoder(
     if container == "gif":
         if lossless:
             raise _cannot(path, "more than 256 colours, so it is never lossless", "an .mkv file")
-        return Encoder("gif", Layout("rgb"), packed_format="pal8")
+        # With no palette in its header, pieces can be joined.
+        return Encoder("gif", Layout("rgb"), {"global_palette": "0"}, "pal8")
     if container == "webm" and source.bits > 8:
         raise _cannot(path, f"{source.bits} bits a sample", "an .mkv or .mp4 file")
     layout = _long_gop_layout(path, source, lossless)
@@ -70,8 +71,9 @@ def choose_encoder(
     if not is_aligned(size, layout) or layout.chroma_step == (1, 2):
         layout = replace(layout, chroma_step=(1, 1))  # x264 and x265 take neither
     if layout.bits > 8:
-        # With B-frames, x265 gives clips of one or two frames broken decoding times.
-        settings = f"log-level=none:bframes=0:{'lossless=1' if lossless else 'crf=14'}"
+        # With B-frames, x265 gives clips of one or two frames broken decoding times. Its note of
+        # the machine and settings would make the headers of pieces differ.
+        settings = f"log-level=none:info=0:bframes=0:{'lossless=1' if lossless else 'crf=14'}"
         return Encoder("libx265", layout, {"preset": "ultrafast", "x265-params": settings})
     options = {"preset": "superfast"} | ({"qp": "0"} if lossless else {"crf": "15"})
     if layout.model == "rgb":

@@ -1,5 +1,6 @@
 """Writing a folder of frames."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from outframe.media.clip import Clip
 from outframe.media.frame import Frame
 from outframe.media.layout import Layout
 from outframe.media.sequence import Sequence
-from outframe.media.staging import frame_stem
+from outframe.media.staging import frame_stem, link_files
 from outframe.media.stills import kind_of, write_still
 
 
@@ -20,7 +21,7 @@ class FolderOutput:
         self, folder: Path, names: list[str], source: Layout, size: tuple[int, int]
     ) -> None:
         self._paths = (folder / name for name in names)
-        self._size = size
+        self._folder, self._size = folder, size
         self._layout = Layout(
             "grey" if source.model == "grey" and not source.alpha else "rgb",
             bits=8 * source.sample_type.itemsize,
@@ -35,6 +36,10 @@ class FolderOutput:
 
     def save(self, time: Fraction, duration: Fraction) -> None:
         write_still(next(self._paths), self._next)
+
+    def append(self, pieces: Iterable[Path]) -> None:
+        """Take over the frames in other folders, instead of painting any."""
+        link_files(pieces, self._folder)
 
 
 def frame_stems(clip: Clip) -> list[str]:

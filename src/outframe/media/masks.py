@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, repeat
 from pathlib import Path
@@ -21,6 +21,12 @@ log = logging.getLogger(__name__)
 
 MAX_BOXES = 10_000
 _FEW_LEVELS = 32  # more grey levels than this mean soft edges or noise, not labels
+
+Read = Callable[[Clip, int], Iterator[Frame]]  # a clip's frames, from a number on
+
+
+def _seeking(clip: Clip, start: int) -> Iterator[Frame]:
+    return clip.frames_from(start)
 
 
 @dataclass(frozen=True)
@@ -77,9 +83,14 @@ class Masks:
 
     def __iter__(self) -> Iterator[Mask]:
         """Yield a mask for each frame. Without `moving` they never run out."""
-        bases = _read(self.moving, self.clip.size) if self.moving else repeat(self.fixed)
+        return self.starting_at(0)
+
+    def starting_at(self, start: int, read: Read = _seeking) -> Iterator[Mask]:
+        bases = (
+            _read(self.moving, self.clip.size, start, read) if self.moving else repeat(self.fixed)
+        )
         mask, previous = self.fixed, None
-        for index, base in enumerate(bases):
+        for index, base in enumerate(bases, start):
             boxes = [timed.box for timed in self.boxes if timed.covers(index)]
             if self.moving or boxes != previous:
                 mask, previous = base.copy() if boxes else base, boxes
@@ -87,10 +98,12 @@ class Masks:
                     mask[box.slices()] = True
             yield mask
 
-    def beside(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Mask]]:
-        """Pair the clip's frames with their masks, and refuse if either decodes short."""
-        masks = iter(self)
-        for index, frame in enumerate(frames):
+    def beside(
+        self, frames: Iterable[Frame], start: int = 0, read: Read = _seeking
+    ) -> Iterator[tuple[Frame, Mask]]:
+        """Pair the clip's frames, from `start` on, with masks. Refuse if either decodes short."""
+        masks, index = self.starting_at(start, read), start - 1
+        for index, frame in enumerate(frames, start):
             if (mask := next(masks, None)) is None:
                 assert self.moving
                 raise _other_count(self.moving, index, self.clip, self.clip.frame_count)
@@ -169,8 +182,10 @@ def _level_count(strength: Array, highest: float) -> int:
     return int(np.count_nonzero(cv2.calcHist([levels], [0], None, [256], [0, 256])))
 
 
-def _read(source: Clip, size: tuple[int, int]) -> Iterator[Mask]:
-    for frame in source.frames():
+def _read(
+    source: Clip, size: tuple[int, int], start: int = 0, read: Read = _seeking
+) -> Iterator[Mask]:
+    for frame in read(source, start):
         mask = marked_in(frame, lossy=source.lossy)
         if frame.size != size:  # any overlap counts, so that thin lines survive
             mask = cv2.resize(mask * np.uint8(255), size, interpolation=cv2.INTER_AREA) > 0

@@ -49,9 +49,17 @@ class Sequence(Clip):
             headers=tuple(headers),
         )
 
+    @property
+    def can_seek(self) -> bool:
+        return True
+
     def frames(self) -> Iterator[Frame]:
-        for index, (file, header) in enumerate(zip(self.files, self.headers, strict=True)):
-            frame = read_still(file, header)
+        return self.frames_from(0)
+
+    def frames_from(self, start: int) -> Iterator[Frame]:
+        for index in range(start, self.frame_count):
+            file = self.files[index]
+            frame = read_still(file, self.headers[index])
             if frame.size != self.size:
                 raise _other_size(file, frame.size, self.files[0], self.size)
             yield replace(frame, time=index / self.rate, duration=1 / self.rate)

@@ -1,8 +1,11 @@
 """Output that appears only when complete, and never in place of an input."""
 
+import glob
 import os
 import re
+import shutil
 import tempfile
+import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +16,10 @@ from outframe.errors import OutputError
 
 # The names that outframe gives to frames. Only such files are ever removed from a folder.
 _OWN_STEM = re.compile(r"frame_\d{6,}")
+
+
+class Rehearsal(Exception):
+    """Raised in a block that stages output, to have had its checks and to leave nothing."""
 
 
 def frame_stem(index: int) -> str:
@@ -46,7 +53,7 @@ def staged_file(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> 
             raise OutputError(f"{path} exists and is not a file. Choose another output.")
         if target.exists() and not overwrite:
             raise _exists(path)
-    with _scratch(path, target.parent) as scratch:
+    with _scratch(path, target, target.parent) as scratch:
         yield scratch / target.name
         with reporting(path):
             if target.exists() and not overwrite:
@@ -73,7 +80,7 @@ def staged_folder(
         if not overwrite and any(target.glob("[!.]*")):
             raise _exists(path)
         _refuse_leftovers(target, earlier, names)
-    with _scratch(path, target) as scratch:
+    with _scratch(path, target, target) as scratch:
         with reporting(path):
             for folder in {Path(name).parent for name in names}:
                 (scratch / "new" / folder).mkdir(parents=True, exist_ok=True)
@@ -88,13 +95,40 @@ def staged_folder(
                 _swap_in(scratch, target, earlier)
 
 
+def link_files(folders: Iterable[Path], target: Path) -> None:
+    """Put what is in `folders` in `target` too, in no more space where the file system allows."""
+    for folder in folders:
+        for file in filter(Path.is_file, folder.rglob("*")):
+            try:
+                os.link(file, target / file.relative_to(folder))
+            except OSError:
+                shutil.copyfile(file, target / file.relative_to(folder))
+
+
+def hidden_name(target: Path) -> str:
+    """How the names of what is kept beside an unfinished output begin."""
+    return f".outframe-{target.name[:40]}-{zlib.crc32(os.fsencode(target.name)):08x}"
+
+
+def remove_abandoned(path: Path) -> None:
+    """Remove what a killed run had staged for `path`. No other run may be writing it."""
+    target = Path(os.path.realpath(path))
+    for folder in (target, *target.parents):
+        for scratch in folder.glob(f"{glob.escape(_scratch_prefix(target))}*.partial"):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _scratch_prefix(target: Path) -> str:
+    return f"{hidden_name(target)}-{zlib.crc32(os.fsencode(target.parent)):08x}-"
+
+
 @contextmanager
-def _scratch(path: Path, near: Path) -> Iterator[Path]:
+def _scratch(path: Path, target: Path, near: Path) -> Iterator[Path]:
     """A hidden folder on the output's file system, so that a rename completes the output."""
     with reporting(path):
         home = next(folder for folder in (near, *near.parents) if folder.exists())
         scratch = tempfile.TemporaryDirectory(
-            ".partial", ".outframe-", home, ignore_cleanup_errors=True
+            ".partial", _scratch_prefix(target), home, ignore_cleanup_errors=True
         )
     with scratch as name:
         yield Path(name)

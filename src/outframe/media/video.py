@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import dropwhile
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import av
@@ -16,6 +16,7 @@ from av.stream import Disposition
 from outframe.errors import InputError
 from outframe.media.clip import Clip, check_size
 from outframe.media.frame import Frame, planes_of
+from outframe.media.index import Index, Keyframe
 from outframe.media.layout import Layout
 from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.painting import is_aligned
@@ -31,6 +32,7 @@ class Video(Clip):
     time_base: Fraction
     orientation: Orientation
     has_other_tracks: bool  # sound or subtitles
+    index: Index | None = field(repr=False)
 
     @classmethod
     def open(cls, path: Path) -> "Video":
@@ -54,12 +56,13 @@ class Video(Clip):
             )
         orientation = Orientation.of(first)
         sample = upright_frame(first, orientation, Fraction(0), 1 / rate)
+        frame_count, index = _survey(path, rate, first)
         return cls(
             path=path,
             files=(path,),
             size=sample.size,
             layout=sample.layout,
-            frame_count=_count_frames(path, rate),
+            frame_count=frame_count,
             rate=rate,
             pixel_aspect=1 / aspect if orientation.transposed else aspect,
             lossy=codec.lossy,
@@ -67,26 +70,53 @@ class Video(Clip):
             time_base=Fraction(time_base or 1 / rate),
             orientation=orientation,
             has_other_tracks=has_other_tracks,
+            index=index,
         )
+
+    @property
+    def can_seek(self) -> bool:
+        return self.index is not None
+
+    def is_listed(self, frame: Frame, number: int) -> bool:
+        if self.index is None:
+            return True
+        return frame.time / self.time_base in self.index.times[number : number + 1]
 
     def frames(self) -> Iterator[Frame]:
         with open_container(self.path) as container:
             stream = picture_stream(container, self.path)
             # AVI stores no times of showing, and FFmpeg's guesses come out of order.
             untimed = container.format.name == "avi" and stream.has_b_frames
-            previous: Frame | None = None
-            for index, decoded in enumerate(_decoded(container, stream)):
-                time = None if untimed or decoded.pts is None else decoded.pts * self.time_base
-                if previous and (time is None or time <= previous.time):
-                    time = previous.time + previous.duration
-                duration = decoded.duration * self.time_base or 1 / self.rate
-                previous = upright_frame(decoded, self.orientation, time or Fraction(0), duration)
-                if previous.size != self.size:
-                    raise InputError(
-                        f"{self.path} changes size at frame {index}. Cut it there, or scale it "
-                        "to one size."
-                    )
-                yield previous
+            yield from self._upright(_decoded(container, stream), 0, untimed=untimed)
+
+    def frames_from(self, start: int) -> Iterator[Frame]:
+        if self.index and 0 < start < len(self.index.times):
+            wanted = self.index.times[start]
+            for key in self.index.ways_to(start):
+                with open_container(self.path) as container:
+                    decoded = _decoded_from(container, picture_stream(container, self.path), key)
+                    decoded = dropwhile(lambda each: (each.pts or 0) < wanted, decoded)
+                    if (first := next(decoded, None)) is not None and first.pts == wanted:
+                        yield from self._upright(chain([first], decoded), start)
+                        return
+        yield from islice(self.frames(), start, None)
+
+    def _upright(
+        self, frames: Iterator[av.VideoFrame], start: int, *, untimed: bool = False
+    ) -> Iterator[Frame]:
+        previous: Frame | None = None
+        for number, decoded in enumerate(frames, start):
+            time = None if untimed or decoded.pts is None else decoded.pts * self.time_base
+            if previous and (time is None or time <= previous.time):
+                time = previous.time + previous.duration
+            duration = decoded.duration * self.time_base or 1 / self.rate
+            previous = upright_frame(decoded, self.orientation, time or Fraction(0), duration)
+            if previous.size != self.size:
+                raise InputError(
+                    f"{self.path} changes size at frame {number}. Cut it there, or scale it "
+                    "to one size."
+                )
+            yield previous
 
 
 @contextmanager
@@ -133,6 +163,19 @@ def _decoded(container: InputContainer, stream: av.VideoStream) -> Iterator[av.V
         yield from packet.decode()
 
 
+def _decoded_from(
+    container: InputContainer, stream: av.VideoStream, key: Keyframe
+) -> Iterator[av.VideoFrame]:
+    """The frames from a key frame on, or none if the seek overshoots it."""
+    container.seek(min(key.pts, key.dts), stream=stream)
+    packets = dropwhile(
+        lambda each: not each.is_keyframe or (each.pts or 0) < key.pts, container.demux(stream)
+    )
+    if (first := next(packets, None)) is not None and first.pts == key.pts:
+        for packet in chain([first], packets):
+            yield from packet.decode()
+
+
 def upright_frame(
     decoded: av.VideoFrame, orientation: Orientation, time: Fraction, duration: Fraction
 ) -> Frame:
@@ -146,12 +189,14 @@ def upright_frame(
     return Frame(planes, orientation.turn_layout(stored.layout), time, duration)
 
 
-def _count_frames(path: Path, rate: Fraction) -> int:
-    """Count the frames that are shown, and refuse a file that ends before its header says."""
+def _survey(path: Path, rate: Fraction, first: av.VideoFrame) -> tuple[int, Index | None]:
+    """Count and list the frames shown, and refuse a file that ends before its header says."""
+    times: list[int | None] = []
+    keys: list[Keyframe] = []
     with open_container(path) as container:
         stream = picture_stream(container, path)
         indexed = len(stream.index_entries)
-        stored = shown = 0
+        stored = 0
         started, end = False, 0.0
         for packet in container.demux():
             if packet.pts is not None:
@@ -163,13 +208,19 @@ def _count_frames(path: Path, rate: Fraction) -> int:
                 raise _damaged(path, f"frame {stored} is incomplete")
             started = started or packet.is_keyframe
             stored += 1
-            shown += started and not packet.is_discard
+            if started and not packet.is_discard:
+                times.append(packet.pts)
+            if packet.is_keyframe and packet.pts is not None:
+                keys.append(Keyframe(packet.pts, packet.pts if packet.dts is None else packet.dts))
         promised = (container.duration or 0) / av.time_base
         if "mp4" in container.format.name and stored < indexed:
             raise _damaged(path, f"it holds {stored} of its {indexed} frames")
         if "matroska" in container.format.name and end < promised - 0.1 - 1 / rate:
             raise _damaged(path, f"it ends after {end:.1f} of its {promised:.1f} seconds")
-    return shown
+        # These formats keep a time of showing with each packet, but a field may have a packet.
+        timed = any(name in container.format.name for name in ("mp4", "matroska", "mpegts", "mxf"))
+        trusted = timed and not (first.interlaced_frame and container.format.name == "mpegts")
+    return len(times), Index.of(times, keys, first.pts) if trusted else None
 
 
 def _damaged(path: Path, sign: str) -> InputError:

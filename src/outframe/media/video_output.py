@@ -1,9 +1,11 @@
 """Encoding a video file, with the other tracks of its source."""
 
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 from av.codec.context import Flags, ThreadType
@@ -16,12 +18,15 @@ from outframe.errors import OutputError
 from outframe.media.encoders import CONTAINERS, Encoder
 from outframe.media.frame import Frame, planes_of
 from outframe.media.orientation import UPRIGHT, Orientation
+from outframe.media.packets import Packets, PacketWriter, read_packets
 from outframe.media.staging import reporting
 from outframe.media.video import Video, open_container, picture_stream
 
 # Tags that describe the source's encoding, and would be false of the output.
 _STALE_TAGS = ("encoder", "duration", "bps", "number_of_", "_statistics_", "vendor_id")
 _CONTAINER_TAGS = ("major_brand", "minor_version", "compatible_brands")
+_PIECE_FILE = "packets"
+_PIECE_THREADS = 4  # x264's pixels depend on the number, and pieces are made on any machine
 
 
 class VideoOutput:
@@ -85,15 +90,39 @@ class VideoOutput:
         frame.time_base = self._time_base
         frame.pts = round(time / self._time_base)
         frame.duration = round(duration / self._time_base)
-        self._container.mux(self._stream.encode(frame))
+        self._emit(self._stream.encode(frame), time)
+
+    def append(self, pieces: Iterable[Path]) -> None:
+        """Take over the frames that `open_video_piece` encoded, instead of painting any."""
+        for packet in read_packets(
+            (each / _PIECE_FILE for each in pieces), self._stream.codec_context
+        ):
+            packet.stream, packet.time_base = self._stream, self._time_base
+            self._emit([packet], (packet.dts or 0) * self._time_base)
+
+    def _emit(self, packets: Packets, time: Fraction | float) -> None:
+        self._container.mux(packets)
         if self._tracks:
             self._tracks.copy_until(time)
 
     def finish(self) -> None:
-        self._container.mux(self._stream.encode(None))
-        if self._tracks:
-            self._tracks.copy_until(float("inf"))
+        self._emit(self._stream.encode(None), float("inf"))
         self._container.close()
+
+
+class _Piece(VideoOutput):
+    """Keeps the encoded frames as they are, for `append`."""
+
+    def start(self, file: BinaryIO) -> None:
+        self._stream.codec_context.thread_count = _PIECE_THREADS
+        self._container.start_encoding()
+        self._writer = PacketWriter(file, self._stream.codec_context)
+
+    def _emit(self, packets: Packets, time: Fraction | float) -> None:
+        self._writer.write(packets)
+
+    def finish(self) -> None:
+        self._writer.write(self._stream.encode(None))
 
 
 @contextmanager
@@ -118,6 +147,31 @@ def open_video_output(
             if source and original and name != "gif":
                 output.copy_from(original, source.path, path)
             _start(container, path, size)
+        yield output
+        with reporting(path):
+            output.finish()
+
+
+@contextmanager
+def open_video_piece(
+    folder: Path,
+    path: Path,
+    encoder: Encoder,
+    size: tuple[int, int],
+    rate: Fraction,
+    source: Video | None,
+    orientation: Orientation,
+) -> Iterator[VideoOutput]:
+    """Encode a stretch of `path` into `folder`, with an encoder that knows of no other frames."""
+    with ExitStack() as stack:
+        with reporting(path):
+            # The container stays empty: it only sets the encoder up as the real one would.
+            container = av.open(io.BytesIO(), "w", CONTAINERS[path.suffix.lower()])
+            stack.callback(_abandon, container)
+            output = _Piece(container, encoder, size, rate, source, orientation)
+            file = (folder / _PIECE_FILE).open("wb")
+            stack.callback(_abandon, file)
+            output.start(file)
         yield output
         with reporting(path):
             output.finish()
@@ -186,10 +240,10 @@ def _start(container: OutputContainer, path: Path, size: tuple[int, int]) -> Non
         ) from error
 
 
-def _abandon(container: OutputContainer) -> None:
+def _abandon(file: OutputContainer | BinaryIO) -> None:
     """Close a file that may be unfinished, without hiding the reason why it is."""
-    with suppress(av.FFmpegError):
-        container.close()
+    with suppress(av.FFmpegError, OSError):
+        file.close()
 
 
 def _lasting(tags: dict[str, str]) -> dict[str, str]:

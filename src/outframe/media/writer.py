@@ -2,26 +2,28 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from outframe.errors import OutputError
 from outframe.media.clip import Clip, check_size
-from outframe.media.encoders import CONTAINERS, choose_encoder
+from outframe.media.encoders import CONTAINERS, Encoder, choose_encoder
 from outframe.media.folder_output import FolderOutput, frame_names
 from outframe.media.frame import Frame
 from outframe.media.layout import RGB_MATRIX, Layout
-from outframe.media.orientation import UPRIGHT
+from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.painting import Patch, clear, is_aligned, paint, place
 from outframe.media.staging import reporting, staged_file, staged_folder
 from outframe.media.threads import Background
 from outframe.media.video import Video
-from outframe.media.video_output import VideoOutput, open_video_output
+from outframe.media.video_output import VideoOutput, open_video_output, open_video_piece
 
 log = logging.getLogger(__name__)
 
 Write = Callable[[Frame, Iterable[Patch]], None]
+Output = VideoOutput | FolderOutput
 
 
 @contextmanager
@@ -47,43 +49,118 @@ def open_writer(
         layer: Write the patches alone, on transparency.
         protect: Other inputs, such as masks, that must not be overwritten.
     """
-    path, (left, top, right, bottom) = Path(path), margins
-    size = clip.size[0] + left + right, clip.size[1] + top + bottom
-    check_size("The output", size)
-    inputs = [clip.path, *clip.files, *protect]
-    layout = _with_alpha(clip.layout) if layer else clip.layout
-    output: VideoOutput | FolderOutput
+    target = Target.of(Path(path), clip, margins, lossless=lossless, layer=layer)
+    with target.opened(overwrite, protect) as output, target.painting(output) as write:
+        target.warn()
+        yield write
 
-    def compose(frame: Frame, patches: list[Patch]) -> None:
-        canvas = output.blank()
-        if layer or any(margins) or canvas.layout.alpha:
-            clear(canvas, opaque=not layer)
-        if not layer:
-            place(canvas, frame, (left, top))
-        for patch in patches:
-            paint(canvas, patch, exact=lossless, matte=layer)
-        with reporting(path):
-            output.save(frame.time, frame.duration)
 
-    with ExitStack() as stack:
+@dataclass(frozen=True)
+class Target:
+    """How a clip is written to `path`: at once, or in pieces that are joined later."""
+
+    path: Path
+    clip: Clip
+    margins: tuple[int, int, int, int]
+    size: tuple[int, int]
+    lossless: bool
+    layer: bool
+    layout: Layout
+    encoder: Encoder | None  # None for a folder
+    orientation: Orientation
+
+    @classmethod
+    def of(
+        cls,
+        path: Path,
+        clip: Clip,
+        margins: tuple[int, int, int, int],
+        *,
+        lossless: bool,
+        layer: bool,
+    ) -> "Target":
+        left, top, right, bottom = margins
+        size = clip.size[0] + left + right, clip.size[1] + top + bottom
+        check_size("The output", size)
+        layout = _with_alpha(clip.layout) if layer else clip.layout
+        source, encoder, orientation = _video(clip), None, UPRIGHT
         if is_video_name(path):
-            if lossless and not is_aligned((left, top), layout):
-                layout = replace(layout, chroma_step=(1, 1))
-            file = stack.enter_context(staged_file(path, overwrite=overwrite, inputs=inputs))
-            output = stack.enter_context(
-                _open_video(file, path, clip, layout, size, lossless, layer)
+            if source and path.suffix.lower() not in (".ts", ".gif"):
+                orientation = source.orientation
+            mirrored = orientation != UPRIGHT and not is_aligned(size, layout)
+            if mirrored or (lossless and not is_aligned((left, top), layout)):
+                layout = replace(layout, chroma_step=(1, 1))  # or the chroma grid would shift
+            encoder = choose_encoder(
+                path,
+                orientation.turn_layout(layout),
+                orientation.turn(size),
+                source_codec=source.codec if source else None,
+                lossless=lossless,
+                needs_alpha=layer,
+                square_pixels=clip.pixel_aspect == 1,
             )
-        else:
-            names = frame_names(clip)
-            staging = staged_folder(path, names, overwrite=overwrite, inputs=inputs)
-            output = FolderOutput(stack.enter_context(staging), names, layout, size)
-        pictures_only = not is_video_name(path) or path.suffix.lower() == ".gif"
-        if pictures_only and isinstance(clip, Video) and clip.has_other_tracks:
+        return cls(path, clip, margins, size, lossless, layer, layout, encoder, orientation)
+
+    def warn(self) -> None:
+        """Log what the output will not keep."""
+        path, clip, source, encoder = self.path, self.clip, _video(self.clip), self.encoder
+        is_gif = source is not None and source.codec == "gif"
+        if encoder and clip.layout.alpha and not encoder.layout.alpha and not is_gif:
+            log.warning("%s does not keep the transparency of %s.", path, clip.path)
+        if (not encoder or encoder.codec == "gif") and source and source.has_other_tracks:
             log.warning(
                 "%s takes pictures only, not the sound or subtitles of %s.", path, clip.path
             )
-        background = stack.enter_context(Background())
-        yield lambda frame, patches: background.submit(compose, frame, list(patches))
+
+    @contextmanager
+    def opened(self, overwrite: bool, protect: Iterable[Path]) -> Iterator[Output]:
+        """The whole output. It appears if the block succeeds."""
+        path, clip = self.path, self.clip
+        inputs = [clip.path, *clip.files, *protect]
+        if self.encoder:
+            form = self.encoder, self.size, clip.rate, _video(clip), self.orientation
+            with (
+                staged_file(path, overwrite=overwrite, inputs=inputs) as file,
+                open_video_output(file, path, *form) as output,
+            ):
+                yield output
+        else:
+            with staged_folder(path, self._names, overwrite=overwrite, inputs=inputs) as folder:
+                yield FolderOutput(folder, self._names, self.layout, self.size)
+
+    @contextmanager
+    def piece(self, folder: Path, start: int) -> Iterator[Output]:
+        """An output for the frames from `start` on, in a new folder, to `append` to the whole."""
+        with reporting(self.path):
+            folder.mkdir()
+        if self.encoder:
+            form = self.encoder, self.size, self.clip.rate, _video(self.clip), self.orientation
+            with open_video_piece(folder, self.path, *form) as output:
+                yield output
+        else:
+            yield FolderOutput(folder, self._names[start:], self.layout, self.size)
+
+    @contextmanager
+    def painting(self, output: Output) -> Iterator[Write]:
+        """Yield `write(frame, patches)`, which composes and saves on another thread."""
+
+        def compose(frame: Frame, patches: list[Patch]) -> None:
+            canvas = output.blank()
+            if self.layer or any(self.margins) or canvas.layout.alpha:
+                clear(canvas, opaque=not self.layer)
+            if not self.layer:
+                place(canvas, frame, self.margins[:2])
+            for patch in patches:
+                paint(canvas, patch, exact=self.lossless, matte=self.layer)
+            with reporting(self.path):
+                output.save(frame.time, frame.duration)
+
+        with Background() as background:
+            yield lambda frame, patches: background.submit(compose, frame, list(patches))
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return frame_names(self.clip)
 
 
 def is_video_name(path: Path) -> bool:
@@ -109,31 +186,5 @@ def _with_alpha(layout: Layout) -> Layout:
     return replace(layout, bits=bits, chroma_step=(1, 1), alpha=True)
 
 
-@contextmanager
-def _open_video(
-    file: Path,
-    path: Path,
-    clip: Clip,
-    layout: Layout,
-    size: tuple[int, int],
-    lossless: bool,
-    layer: bool,
-) -> Iterator[VideoOutput]:
-    source = clip if isinstance(clip, Video) else None
-    can_rotate = path.suffix.lower() not in (".ts", ".gif")
-    orientation = source.orientation if source and can_rotate else UPRIGHT
-    if orientation != UPRIGHT and not is_aligned(size, layout):
-        layout = replace(layout, chroma_step=(1, 1))  # mirroring would shift the chroma grid
-    encoder = choose_encoder(
-        path,
-        orientation.turn_layout(layout),
-        orientation.turn(size),
-        source_codec=source.codec if source else None,
-        lossless=lossless,
-        needs_alpha=layer,
-        square_pixels=clip.pixel_aspect == 1,
-    )
-    if clip.layout.alpha and not encoder.layout.alpha and not (source and source.codec == "gif"):
-        log.warning("%s does not keep the transparency of %s.", path, clip.path)
-    with open_video_output(file, path, encoder, size, clip.rate, source, orientation) as output:
-        yield output
+def _video(clip: Clip) -> Video | None:
+    return clip if isinstance(clip, Video) else None

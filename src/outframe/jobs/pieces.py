@@ -1,0 +1,175 @@
+"""Writing a long job in pieces, in any order and in any process, and joining them.
+
+A part's frames are encoded as they come, into its `body`, but for those that it shares with its
+neighbours. Their fills wait as its `head` and its `tail`, until both sides of a cut are there to
+be mixed and encoded as a `seam`.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain, count, islice
+
+from outframe.engines.fills import Fill, fade_in
+from outframe.engines.parts import Cuts
+from outframe.errors import InputError
+from outframe.jobs.edges import load_edge, save_edge
+from outframe.jobs.render import Filled, Tally, Tick
+from outframe.jobs.state import Note, State
+from outframe.jobs.work import Work
+from outframe.media import Clip, Frame
+from outframe.media.staging import reporting
+
+
+@dataclass
+class Pieces:
+    """The pieces of `work`, whose names in `state` begin with `key`."""
+
+    work: Work
+    cuts: Cuts
+    state: State
+    key: str
+
+    def missing(self) -> list[int]:
+        """The parts that are still to be filled."""
+        self._drop_miscounted()
+        expected, parts = self.cuts.count(self._clip.frame_count), []
+        for part in count():
+            if not self._is_filled(part):
+                parts.append(part)
+                if part + 1 >= expected:
+                    break
+            elif self._is_last(part):
+                break
+        return parts
+
+    def tally(self) -> Tally:
+        """What has been written, leaving out the parts that are still to be filled."""
+        total = Tally()
+        for part in range(self.cuts.count(self._clip.frame_count) + 1):
+            for kind in ("seam", "body") if self._is_filled(part) else ():
+                total.add(Tally(**note["tally"]) if (note := self._note(kind, part)) else Tally())
+        return total
+
+    def fill(self, first: int, most: int | None = None, tick: Tick | None = None) -> bool:
+        """Fill parts from `first` on, until one is there already. False if it has no frames."""
+        sought = self._seek_to(self.cuts.span(first).first)
+        with closing(self.work.parts(self.state, self._read, first)) as parts:
+            for part, filled in enumerate(islice(parts, most), first):
+                if (opener := next(filled, None)) is None:
+                    return False
+                self._write(part, chain([opener], filled), sought, tick)
+                if self._is_filled(part + 1):
+                    break
+        return True
+
+    def mend(self, part: int) -> None:
+        """Write the seam before `part`, if its two edges are waiting."""
+        if not self._note("seam", part) and (head := self._note("head", part)):
+            start = self.cuts.span(part).start
+            sought = max(head["sought"], self._seek_to(start))
+            fills = load_edge(self.state.folder / self._name("head", part))
+            filled = (
+                (frame, each)
+                for each, frame in zip(fills, self._read(self._clip, start), strict=False)
+            )
+            self._write_seam(part, filled, sought, None)
+
+    def join(self, tick: Tick | None = None) -> Tally:
+        """Fill what is missing, and write the outputs."""
+        while missing := self.missing():
+            if not self.fill(missing[0], tick=tick) and self.missing()[:1] == missing[:1]:
+                raise InputError(f"{self._clip.path} has become shorter. Run the command again.")
+        names, total = [], Tally()
+        for part in count():
+            self.mend(part)
+            names += [self._name("seam", part)] * (part > 0) + [self._name("body", part)]
+            if self._is_last(part):
+                break
+        for name in names:
+            total.add(Tally(**(self.state.note(name) or {})["tally"]))
+        self.work.renderer.join([self.state.folder / name for name in names])
+        return total
+
+    @property
+    def _clip(self) -> Clip:
+        return self.work.renderer.target.clip
+
+    def _name(self, kind: str, number: int) -> str:
+        return f"{self.key}-{kind}-{number}"
+
+    def _note(self, kind: str, part: int) -> Note | None:
+        return self.state.note(self._name(kind, part))
+
+    def _is_last(self, part: int) -> bool:
+        return bool((self._note("body", part) or {}).get("last"))
+
+    def _is_filled(self, part: int) -> bool:
+        return bool(
+            self._note("body", part)
+            and (part == 0 or self._note("seam", part) or self._note("head", part))
+            and (self._is_last(part) or self._note("seam", part + 1) or self._note("tail", part))
+        )
+
+    def _write(self, part: int, filled: Iterator[Filled], sought: int, tick: Tick | None) -> None:
+        cuts = self.cuts
+        fade = cuts.fade if part else 0
+        if part and self._is_filled(part - 1) and self._note("tail", part - 1):
+            self._write_seam(part, islice(filled, fade), sought, tick)
+        else:
+            self._save("head", part, islice(filled, fade), sought)
+        with self.state.adding(self._name("body", part)) as (folder, note):
+            start, body = cuts.span(part).start + fade, islice(filled, cuts.length - fade)
+            tally = self.work.renderer.write_piece(folder, start, body, tick)
+            last = not self._save("tail", part, filled, sought)
+            note.update(tally=vars(tally), sought=sought, last=last)
+
+    def _save(self, kind: str, part: int, filled: Iterator[Filled], sought: int) -> bool:
+        if (opener := next(filled, None)) is None:
+            return False
+        with self.state.adding(self._name(kind, part)) as (folder, note):
+            note.update(sought=sought)
+            for position, (_, fills) in enumerate(chain([opener], filled)):
+                with reporting(self.state.output):
+                    save_edge(folder, position, fills)
+        return True
+
+    def _write_seam(
+        self, part: int, head: Iterable[Filled], sought: int, tick: Tick | None
+    ) -> None:
+        if (tail := self._note("tail", part - 1)) is None:
+            return
+        earlier: Iterator[list[Fill]] = load_edge(self.state.folder / self._name("tail", part - 1))
+        mixed = (
+            (frame, fade_in(next(earlier, []), fills, self.cuts.share(position)))
+            for position, (frame, fills) in enumerate(head)
+        )
+        with self.state.adding(self._name("seam", part)) as (folder, note):
+            tally = self.work.renderer.write_piece(folder, self.cuts.span(part).start, mixed, tick)
+            note.update(tally=vars(tally), sought=max(sought, tail["sought"]))
+        self.state.remove(self._name("tail", part - 1))
+        self.state.remove(self._name("head", part))
+
+    # A seek counts the frames that a file lists. Whoever meets one that does not decode leaves a
+    # `gap`. Pieces that were begun by a seek to a later frame are then made again, without one.
+
+    def _read(self, clip: Clip, start: int) -> Iterator[Frame]:
+        listed = self._seek_to(start) == start
+        frames = clip.frames_from(start) if listed else islice(clip.frames(), start, None)
+        for number, frame in enumerate(frames, start):
+            if listed and not (listed := clip.is_listed(frame, number)):
+                with self.state.adding(self._name("gap", number)):
+                    pass
+            yield frame
+
+    def _seek_to(self, start: int) -> int:
+        prefix = f"{self.key}-gap-"
+        gaps = (name.removeprefix(prefix) for name in self.state.names())
+        return 0 if any(gap.isdigit() and int(gap) < start for gap in gaps) else start
+
+    def _drop_miscounted(self) -> None:
+        if self._seek_to(self._clip.frame_count) == 0:
+            for name in self.state.names():
+                sought = (self.state.note(name) or {}).get("sought", 0)
+                if self._seek_to(sought) != sought:
+                    self.state.remove(name)

@@ -1,0 +1,83 @@
+"""Doing a job from start to end, going on from where an earlier run stopped."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from outframe.errors import InputError
+from outframe.jobs.identity import key_of
+from outframe.jobs.pieces import Pieces
+from outframe.jobs.render import Progress, Report
+from outframe.jobs.state import State
+from outframe.jobs.work import Work
+
+
+def run(work: Work, progress: Progress | None = None) -> Report:
+    started, state = time.perf_counter(), State(work.outputs[0])
+    work.check()
+    with resuming(state, work.outputs):
+        return finish(work, state, begin(work, state, progress), progress, started)
+
+
+@contextmanager
+def resuming(state: State, outputs: Collection[Path]) -> Iterator[None]:
+    """Hold the state. An error that leaves finished pieces in it gets a note that says so."""
+    try:
+        with state.held(outputs):
+            yield
+    except BaseException as error:
+        if state.names() and not (state.folder / "lock").exists():
+            error.add_note(
+                f"Run the same command again to resume: the work so far is kept in {state.folder}"
+            )
+        raise
+
+
+def begin(work: Work, state: State, progress: Progress | None = None) -> Pieces | None:
+    """Make the first pass, and drop what another job left. None if the job is a single part."""
+    target, destination = work.renderer.target, work.renderer.destination
+    clip = target.clip
+    for path in (clip.path, *destination.protect) if state.names() else ():
+        if path.resolve().is_relative_to(state.folder):
+            raise InputError(f"{path} lies in a folder that outframe removes. Copy it elsewhere.")
+    target.warn()
+    kept = work.first_pass(state, progress)
+    if work.cuts is None or work.cuts.count(clip.frame_count) < 2:
+        state.clear(but=kept)
+        return None
+    form = target.path.name, target.lossless, target.layer, destination.maps is None
+    made = [state.folder / name for name in kept]
+    key = key_of(clip.files, clip.rate, form, work.cuts, made, work.facts())
+    state.clear(but=[*kept, key])
+    return Pieces(work, work.cuts, state, key)
+
+
+def finish(
+    work: Work, state: State, pieces: Pieces | None, progress: Progress | None, started: float
+) -> Report:
+    """Do what is left, write the outputs, and clear the state."""
+    renderer = work.renderer
+    total = renderer.target.clip.frame_count
+    done = resumed = pieces.tally().frames if pieces else 0
+
+    def tick() -> None:
+        nonlocal done
+        done += 1
+        if progress:
+            progress(min(done, total), total)
+
+    if progress:
+        progress(done, total)
+    tally = pieces.join(tick) if pieces else renderer.write(work.filled(state), tick)
+    work.publish(state)
+    state.clear()
+    return Report(
+        renderer.target.path,
+        tally.frames,
+        renderer.target.size,
+        time.perf_counter() - started,
+        tally.recalled,
+        tally.invented,
+        resumed=resumed,
+    )

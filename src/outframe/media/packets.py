@@ -1,0 +1,67 @@
+"""Encoded frames kept exactly as they left the encoder, to be joined into one stream later.
+
+A container would round their times and rewrite their bytes. A file here is a run of records; the
+first holds the encoder's own header.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import heappush, heappushpop
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import av
+
+from outframe.errors import OutputError
+
+Packets = Sequence["av.Packet[Any]"]
+
+_RECORD = struct.Struct("<qqq?Q")  # pts, dts, duration, is a key frame, bytes that follow
+_GIF_SCREEN_BYTES, _GIF_FRAME_START = 13, b"\x21\xf9\x04"
+
+
+class PacketWriter:
+    def __init__(self, file: BinaryIO, encoder: av.VideoCodecContext) -> None:
+        self._file, header = file, encoder.extradata or b""
+        file.write(_RECORD.pack(0, 0, 0, False, len(header)) + header)
+
+    def write(self, packets: Packets) -> None:
+        for packet in packets:
+            times = packet.pts, packet.dts, packet.duration or 0
+            self._file.write(_RECORD.pack(*times, packet.is_keyframe, packet.size) + bytes(packet))
+        self._file.flush()  # so that a full disk shows here, and not on closing
+
+
+def read_packets(
+    files: Iterable[Path], encoder: av.VideoCodecContext
+) -> Iterator["av.Packet[Any]"]:
+    """The packets of all the files, as one encoder would have timed them."""
+    start: int | None = None
+    unused: list[int] = []  # times of showing that have not yet served as a time of decoding
+    for path in files:
+        records = _records(path)
+        if next(records)[-1] != (encoder.extradata or b""):
+            raise OutputError(
+                f"{path} comes from another encoder than this machine's. "
+                "Install the same PyAV on every machine, and delete the .resume folder."
+            )
+        for position, (pts, dts, duration, is_key, data) in enumerate(records):
+            if encoder.name == "gif" and position == 0 and start is not None:
+                data = data[data.index(_GIF_FRAME_START, _GIF_SCREEN_BYTES) :]  # a second header
+            start = pts if start is None else start
+            # An encoder that reorders guesses its first decoding times, maybe into the last file's.
+            if dts < start and position == len(unused):
+                heappush(unused, pts)
+            else:
+                dts = heappushpop(unused, pts)
+            packet: av.Packet[Any] = av.Packet(len(data))
+            packet.update(data)
+            packet.pts, packet.dts, packet.duration, packet.is_keyframe = pts, dts, duration, is_key
+            yield packet
+
+
+def _records(path: Path) -> Iterator[tuple[int, int, int, bool, bytes]]:
+    with path.open("rb") as file:
+        while fields := file.read(_RECORD.size):
+            pts, dts, duration, is_key, size = _RECORD.unpack(fields)
+            yield pts, dts, duration, is_key, file.read(size)

@@ -1,0 +1,1 @@
+from jobs.long import quick_engine, short_parts  # noqa: F401
