@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from outframe.cli.batch import SETTINGS, batch
 from outframe.cli.dataset import dataset
 from outframe.cli.demo import demo
 from outframe.cli.evaluate import evaluate
@@ -31,6 +32,7 @@ app.command()(demo)
 app.command()(ui)
 app.command(no_args_is_help=True)(expand)
 app.command(no_args_is_help=True)(inpaint)
+app.command(no_args_is_help=True, context_settings=SETTINGS)(batch)
 app.command(no_args_is_help=True)(perceive)
 app.command(no_args_is_help=True)(train)
 app.command(no_args_is_help=True)(dataset)
