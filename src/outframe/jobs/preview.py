@@ -1,6 +1,6 @@
 """What a job would make of a few frames, without running it on them all.
 
-A preview draws only on the frames close by, so the whole job recalls at least as much.
+A preview draws only on the frames close by, so the whole job often recalls more.
 """
 
 import tempfile
@@ -16,7 +16,7 @@ from outframe.media import open_clip, open_masks
 from outframe.media.masks import marked_in
 from outframe.media.scrubbing import Scrubber
 from outframe.media.video import Video
-from outframe.selection import Prompt, follow
+from outframe.selection import Prompt, Selector, follow
 from outframe.view import View
 
 _CONTEXT = 12  # frames at each end that are only copied from
@@ -29,17 +29,29 @@ def preview_inpaint(
     mask: Path | None = None,
     prompts: Sequence[Prompt] = (),
     shadow: bool = False,
+    selector: Selector | None = None,
     grow: int | None = None,
     progress: Progress | None = None,
 ) -> Iterator[View]:
-    """A view for each of `frames`. `progress` hears of the tracking, which comes first."""
+    """A view for each of `frames`. `progress` counts the masks, then starts again at 0."""
     read = _around(video, frames, _CONTEXT, _CONTEXT)
     with tempfile.TemporaryDirectory(prefix="outframe-") as folder:
         if prompts or shadow:
-            follow(video, prompts, folder, mask=mask, shadow=shadow, frames=read, progress=progress)
+            follow(
+                video,
+                prompts,
+                folder,
+                mask=mask,
+                shadow=shadow,
+                selector=selector,
+                frames=read,
+                progress=progress,
+            )
             masks = (marked_in(each, lossy=False) for each in open_clip(folder).frames())
         else:
             masks = (each for each in islice(open_masks(video, mask), read.start, read.stop))
+        if progress:
+            progress(0, len(frames))
         frame = Scrubber(video).frame
         views = inpaint((frame(n).rgb() for n in read), masks, grow=grow)
         yield from islice(views, frames.start - read.start, frames.stop - read.start)

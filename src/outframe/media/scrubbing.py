@@ -61,7 +61,9 @@ class Scrubber:
                 self._ahead = self._from(key) if self._times else enumerate(self._video.frames())
             for reached in self._ahead:
                 self._recent.append(reached)
-                if reached[0] >= number or time.monotonic() > deadline:
+                if reached[0] > number:
+                    break
+                if reached[0] == number or time.monotonic() > deadline:
                     return reached
             raise InputError(f"Frame {number} of {self._video.path} is missing or damaged.")
 
@@ -70,7 +72,7 @@ class Scrubber:
         try:
             for packet in self._packets_from(key):
                 for decoded in self._stream.decode(packet):
-                    if decoded.pts is not None and decoded.pts >= key.pts:
+                    if decoded.pts is not None and decoded.pts >= self._times[key.number]:
                         when = decoded.pts * video.time_base
                         frame = upright_frame(decoded, video.orientation, when, 1 / video.rate)
                         yield bisect_left(self._times, decoded.pts), frame
@@ -122,4 +124,5 @@ def _index(video: Video) -> tuple[list[int], list[_Key]]:
         return [], [_Key(0, 0, 0)]
     start = next(video.frames()).time / video.time_base  # an edit list hides what lies before it
     shown = sorted(pts for pts in times if pts >= start)
-    return shown, [_Key(bisect_left(shown, pts), pts, dts) for pts, dts in keys]
+    later = [_Key(bisect_left(shown, pts), pts, dts) for pts, dts in keys[1:]]
+    return shown, [_Key(0, *keys[0]), *later]

@@ -23,15 +23,15 @@ _LONGEST_PREVIEW = 60  # frames, for footage that was shot for slow motion
 
 @dataclass(frozen=True)
 class Settings:
-    """The values of the page's controls. Numbers that may be left empty are texts."""
+    """The values of the page's controls. A slider's is None while its number is being retyped."""
 
     tool: str = "click"
     keep: bool = False
-    brush: float = 5  # the diameter, in hundredths of the picture's longer side
+    brush: float | None = 5  # the diameter, in hundredths of the picture's longer side
     shadow: bool = False
     grow: str = ""
     reframe: bool = False
-    by: float = 20
+    by: float | None = 20
     aspect: str = "2.39:1"
     lookahead: str = "all"
     fov: str = ""
@@ -76,7 +76,7 @@ class Desk:
             return removal if self.marks else None
         return Widening(
             *common,
-            by=None if chosen.reframe else f"{chosen.by:g}%",
+            by=None if chosen.reframe else f"{chosen.by or 0:g}%",
             aspect=chosen.aspect if chosen.reframe else None,
             fov=None if self.calibration else _number(chosen.fov, float, "an angle. Give degrees"),
             calibration=self.calibration,
@@ -105,7 +105,7 @@ class Desk:
             if not self.footage:  # the user may have opened a video meanwhile
                 self.open(file)
 
-        self._start("Rendering the example", work)
+        self._start(["Rendering the example"], work)
 
     def mark(self, mark: Click | Stroke) -> None:
         if isinstance(mark, Click):
@@ -127,7 +127,7 @@ class Desk:
             frames = range(first, first + count)
             self.previews[mode] = Outcome.of_preview(recipe, frames, Folder(self.root), progress)
 
-        self._start("Previewing", work)
+        self._start([*recipe.preparation, "Previewing"], work)
 
     def run(self) -> None:
         if (recipe := self.recipe()) is None:
@@ -137,7 +137,7 @@ class Desk:
         def work(progress: Progress) -> None:
             self.results[mode] = Outcome.of_run(recipe, Folder(self.root), progress)
 
-        self._start("Running", work)
+        self._start([*recipe.preparation, "Filling"], work)
 
     def cancel(self) -> None:
         if self.task:
@@ -148,7 +148,7 @@ class Desk:
         if notice not in self.notices:
             self.notices.append(notice)
 
-    def _start(self, title: str, work: Callable[[Progress], None]) -> None:
+    def _start(self, stages: list[str], work: Callable[[Progress], None]) -> None:
         def attempt(task: Task) -> None:
             try:
                 with hearing_warnings(self.tell):
@@ -161,7 +161,7 @@ class Desk:
                 self.task = None
 
         if not self.task:
-            self.task = Task(title, attempt)
+            self.task = Task(stages, attempt)
             self.task.thread.start()
 
 

@@ -122,8 +122,13 @@ class _Page:
         self.uncalibrate = _button("", size="sm", visible=False)
 
     def _connect(self) -> None:
-        edits = [control.input for control in self.controls.values()]
-        self._on(edits, lambda desk, _: None, trigger_mode="always_last")
+        edits = []
+        for name, control in self.controls.items():
+            control.value = getattr(Settings(), name)
+            # Where text is typed, "input" misses pasting and deleting.
+            is_typed = isinstance(control, gr.Textbox | gr.Slider)
+            edits.append(control.change if is_typed else control.input)
+        self._on(edits, None, trigger_mode="always_last")
         self._on([self.viewer.input], _act)
         self._on([self.remove.select], lambda desk, _: setattr(desk, "mode", "remove"))
         self._on([self.widen.select], lambda desk, _: setattr(desk, "mode", "widen"))
@@ -137,18 +142,23 @@ class _Page:
         self._listen([self.viewer.load], self._restore, [], "once")
         self.calibrate.click(None, js=f"() => {_VIEWER}.find('#calibration').click()")
 
-    def _on(self, triggers: list[Any], action: Action, trigger_mode: str = "multiple") -> None:
+    def _on(
+        self, triggers: list[Any], action: Action | None, trigger_mode: str = "multiple"
+    ) -> None:
         """Take over the controls' values, do `action`, and show what comes of it."""
 
         def handle(event: gr.EventData, sender: dict[str, Any], *values: Any) -> Any:
             desk = self.desks[sender["desk"]]
             with desk.lock:
-                desk.settings = Settings(**dict(zip(self.controls, values, strict=True)))
+                settings = Settings(**dict(zip(self.controls, values, strict=True)))
                 details = event._data if isinstance(event._data, dict) else {}
-                if details.get("kind") != "upload":  # which has just left its own
+                is_upload = details.get("kind") == "upload"  # which has just left its own notices
+                if (action and not is_upload) or settings != desk.settings:
                     desk.notices = []
+                desk.settings = settings
                 try:
-                    action(desk, sender | details)
+                    if action:
+                        action(desk, sender | details)
                 except Exception as fault:
                     desk.tell(fault)
                 return self._updates(desk)
@@ -165,6 +175,7 @@ class _Page:
             [*shown, *buttons, self.calibrate, self.uncalibrate, *self.controls.values()],
             js=f"(_, ...rest) => [{{ desk: {_VIEWER}.desk, frame: {_VIEWER}.frame }}, ...rest]",
             queue=False,  # a queue holds a connection open, and a browser has six for all its tabs
+            preprocess=False,  # which would refuse a number that is still being typed
             show_progress="hidden",
             trigger_mode=mode,
             api_visibility="private",

@@ -1,9 +1,8 @@
 """What the viewer shows: frames and masks, in forms that any browser reads."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -18,9 +17,9 @@ from outframe.media.staging import frame_stem
 from outframe.media.stills import write_pixels
 from outframe.media.video import Video
 from outframe.overlay import colour_origins
-from outframe.selection import Click, Selector
+from outframe.selection import Click
 from outframe.ui.brush import Stroke, painted
-from outframe.ui.recipes import Recipe
+from outframe.ui.recipes import Recipe, selector
 from outframe.ui.storage import Folder
 from outframe.view import View
 
@@ -30,8 +29,6 @@ _MASK_BGRA = (94, 63, 244, 115)
 
 # Shared by all desks, so that memory does not grow with the tabs that were ever open.
 scrubber = lru_cache(maxsize=6)(Scrubber)
-_selector = cache(Selector)
-_selecting = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -94,8 +91,7 @@ def mask_overlay(video: Video, strokes: Sequence[Stroke], clicks: Sequence[Click
     mask = painted(strokes, video.display_size)
     if any(click.positive for click in clicks):
         image = cv2.resize(scrubber(video).frame(clicks[0].frame).rgb(), video.display_size)
-        with _selecting:
-            mask[_selector().select(image, clicks)] = 255
+        mask[selector().select(image, clicks)] = 255
     if (scale := _LONGEST_SIDE / max(mask.shape)) < 1:
         mask = cv2.resize(mask, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST_EXACT)
     rim = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((2 + max(mask.shape) // 900,) * 2))

@@ -1,12 +1,13 @@
 """What the user has asked for: as a command line, as a preview and as the job itself."""
 
 import os
+import re
 import shlex
-import subprocess
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,13 +18,21 @@ from outframe.jobs.preview import preview_expand, preview_inpaint
 from outframe.media.encoders import CONTAINERS
 from outframe.media.stills import write_pixels
 from outframe.media.video import Video
-from outframe.selection import Click
+from outframe.selection import Click, Selector
 from outframe.ui.brush import Stroke, painted
 from outframe.ui.storage import File, Footage
 from outframe.view import View
 
 Margins = tuple[int, int, int, int]
 Options = list[tuple[str, object]]  # True stands for a flag; False and None are left out
+
+_load_selector, _loading = cache(Selector), threading.Lock()
+
+
+def selector() -> Selector:
+    """The one model that all desks share, loaded by the first to click."""
+    with _loading:
+        return _load_selector()
 
 
 @dataclass(frozen=True)
@@ -40,16 +49,28 @@ class Recipe(ABC):
     def output_name(self) -> str:
         source = self.footage.file.path
         own = source.suffix if source.suffix.lower() in CONTAINERS else ".mov"
-        return f"{source.stem}-{self.ending}{self.suffix or own}"
+        return f"{self._stem}-{self.ending}{self.suffix or own}"
+
+    @property
+    def _stem(self) -> str:
+        """The source's, less what a browser would change in the name of a download."""
+        return re.sub(r'^[-. ~]+|[<>:"\\|?*~%\x00-\x1f]', "_", self.footage.file.path.stem)
 
     def command(self) -> str:
         """The command that makes the same result, in a folder that holds the inputs."""
         words = ["outframe", self.verb, _as_argument(self.footage.file.name)]
-        output = ("-o", _as_argument(self.output_name))
-        for name, value in [output, *self._options(), ("--lossless", self.lossless)]:
+        options = [("-o", self.output_name), *self._options(), ("--lossless", self.lossless)]
+        for name, value in options:
             if value is not None and value is not False:
                 words += [name] if value is True else [name, str(value)]
-        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        if os.name == "nt":  # whose shells take double quotes, which no file's name can hold
+            return " ".join(it if re.fullmatch(r"[\w.-]+", it) else f'"{it}"' for it in words)
+        return shlex.join(words)
+
+    @property
+    def preparation(self) -> list[str]:
+        """Titles for the stages that come before the filling."""
+        return []
 
     def margins(self) -> Margins:
         """The samples that the result adds left, top, right and bottom. Checks the settings."""
@@ -81,7 +102,11 @@ class Removal(Recipe):
 
     @property
     def mask_name(self) -> str | None:
-        return f"{self.footage.file.path.stem}-mask.png" if self.strokes else None
+        return f"{self._stem}-mask.png" if self.strokes else None
+
+    @property
+    def preparation(self) -> list[str]:
+        return ["Making the masks"] if self.clicks or self.shadow else []
 
     def preview(self, frames: range, folder: Path, progress: Progress) -> Iterator[View]:
         video, options = self.footage.video, self._selection(folder)
@@ -94,12 +119,13 @@ class Removal(Recipe):
     def _selection(self, folder: Path) -> dict[str, Any]:
         if mask := folder / self.mask_name if self.mask_name else None:
             write_pixels(mask, painted(self.strokes, self.footage.video.display_size))
-        return {"mask": mask, "shadow": self.shadow, "grow": self.grow}
+        model = selector() if self.clicks else None
+        return {"mask": mask, "shadow": self.shadow, "grow": self.grow, "selector": model}
 
     def _options(self) -> Options:
         return [
             *(("--click", click) for click in self.clicks),
-            ("--mask", self.mask_name and _as_argument(self.mask_name)),
+            ("--mask", self.mask_name),
             ("--shadow", self.shadow),
             ("--grow", self.grow),
         ]

@@ -66,7 +66,7 @@ class Standing:
             "margins": [left * across, top, right * across, bottom],
             "tool": removing and settings.tool,
             "keep": settings.keep,
-            "radius": max(round(settings.brush * max(width, height) / 200), 1),
+            "radius": max(round((settings.brush or 0) * max(width, height) / 200), 1),
             "clicks": [
                 {"x": click.x, "y": click.y, "frame": click.frame, "keep": not click.positive}
                 for click in desk.clicks * removing

@@ -5,7 +5,8 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+import traceback
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,18 +14,20 @@ import typer
 
 from outframe.errors import OutframeError
 
-log = logging.getLogger(__name__)
-
 
 class Cancelled(Exception):
     """Raised by a cancelled task's `progress`, to unwind its job."""
 
 
 class Task:
-    """Runs `work(task)` on a thread, which goes on whether or not a page is watching."""
+    """Runs `work(task)` on a thread, which goes on whether or not a page is watching.
 
-    def __init__(self, title: str, work: Callable[["Task"], None]) -> None:
-        self.title, self.cancelled = title, False
+    `stages` are titles. The next begins when the count of frames starts again.
+    """
+
+    def __init__(self, stages: Sequence[str], work: Callable[["Task"], None]) -> None:
+        self.title, *self._later = stages
+        self.cancelled = False
         self.done = self.total = 0
         self._since = self._latest = time.monotonic()
         self.thread = threading.Thread(target=work, args=(self,), name="outframe-task")
@@ -32,9 +35,14 @@ class Task:
     def progress(self, done: int, total: int) -> None:
         if self.cancelled:
             raise Cancelled
-        if done < self.done or (self.done and total != self.total):  # the next stage
+        if done < self.done:
             self._since = self._latest
+            self.title = self._later.pop(0) if self._later else self.title
         self.done, self.total, self._latest = done, total, time.monotonic()
+
+    @property
+    def seconds_silent(self) -> float:
+        return time.monotonic() - self._latest
 
     @property
     def seconds_left(self) -> float | None:
@@ -49,7 +57,7 @@ def sentence(fault: Exception | str, root: Path) -> str:
     if isinstance(fault, MemoryError):
         return "Out of memory. Close other programs, or use smaller frames."
     if not isinstance(fault, str | OutframeError | typer.BadParameter):
-        log.error("An unexpected fault:", exc_info=fault)
+        traceback.print_exception(fault)
         return "Something went wrong inside outframe. The terminal that runs it has the details."
     separator = re.escape(os.sep)
     return re.sub(rf"{re.escape(str(root))}{separator}\w+{separator}", "", str(fault))

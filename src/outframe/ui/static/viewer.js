@@ -4,6 +4,8 @@
 import * as drawing from "./drawing.js";
 import { claimDesk, fetchPicture, upload } from "./requests.js";
 
+const LOADING = " The first click loads the model.";
+
 const [markup, desk] = await Promise.all([
   fetch("/viewer/viewer.html").then((response) => response.text()),
   claimDesk(),
@@ -174,9 +176,10 @@ export class Viewer extends HTMLElement {
     for (let address; (address = this.maskAddress()) !== this.mask?.address; ) {
       const held = this.answeredStrokes();
       const frame = address && address.includes("?") ? this.frame : null;
-      this.say("mask", frame === null ? "" : "Finding the object…");
+      this.say("mask", frame === null ? "" : `Finding the object…${this.hasModel ? "" : LOADING}`);
       try {
         this.mask = { address, frame, ...(address && { picture: (await fetchPicture(address)).picture }) };
+        this.hasModel ||= frame !== null;
         this.say("mask", "");
       } catch (error) {
         this.mask = { address };
@@ -227,6 +230,7 @@ export class Viewer extends HTMLElement {
     this.find("#play").onclick = () => this.play(!this.playing);
     this.find("#views").onclick = ({ target }) => target.dataset.view && this.setView(target.dataset.view);
     document.addEventListener("pointerdown", () => this.find(".fault") && this.say(this.speaker, ""));
+    document.addEventListener("pointerup", () => setTimeout(() => this.releaseKeys()));
     const moveTo = (frame) => (this.play(false), this.seek(frame));
     this.find("#scrub").oninput = ({ target }) => moveTo(target.valueAsNumber);
     document.addEventListener("keydown", (event) => {
@@ -239,6 +243,12 @@ export class Viewer extends HTMLElement {
       else return;
       event.preventDefault();
     });
+  }
+
+  /** A button that was clicked would otherwise go on taking the space bar and the arrows. */
+  releaseKeys() {
+    const focused = this.shadowRoot.activeElement ?? document.activeElement;
+    if (focused.matches("button, [type=radio], [type=checkbox]")) focused.blur();
   }
 
   listenToStage() {
