@@ -19,8 +19,10 @@ class Tab:
 
     def choose(self, label):
         """Click a radio button or a checkbox, and wait until the server has taken it in."""
-        with self.page.expect_response("**/run/predict*"):
-            self.page.get_by_label(label, exact=True).click()
+        revision = "document.querySelector('outframe-viewer').scene.revision"
+        before = self.page.evaluate(revision)
+        self.page.get_by_label(label, exact=True).click()
+        self.page.wait_for_function(f"{revision} > {before}")
 
     def open(self, path):
         with self.page.expect_file_chooser() as chooser:
@@ -72,6 +74,8 @@ class Tab:
 
     def run_and_download(self, folder):
         self.press("Run")
+        self.status.locator(".download, .fault").wait_for()
+        assert not self.status.locator(".fault").count(), self.status.inner_text()
         return self.save(self.status.get_by_role("link", name="Download"), folder)
 
     def run_the_command(self, folder, source):

@@ -186,9 +186,10 @@ def test_files_that_browsers_cannot_play_are_shown_and_bad_ones_named(new_tab, t
 
     deep = ["-c:v", "libx265", "-crf", "8", "-pix_fmt", "yuv444p10le"]
     encode(tmp_path / "deep.mp4", frames, *deep)
-    prores = encode(tmp_path / "prores.mov", frames, "-c:v", "prores_ks", "-pix_fmt", "yuv444p10le")
+    even = frames[:, :106, :190]
+    prores = encode(tmp_path / "prores.mov", even, "-c:v", "prores")
     ffmpeg("-i", prores, "-c", "copy", "-metadata:s:v", "rotate=90", tmp_path / "turned.mov")
-    for name, expected in (("deep.mp4", frames[4]), ("turned.mov", np.rot90(frames[4]))):
+    for name, expected in (("deep.mp4", frames[4]), ("turned.mov", np.rot90(even[4]))):
         tab.open(tmp_path / name)
         tab.scrub(4)
         assert error(tab.seen(expected.shape[1::-1]), expected) < 10 < error(frames[3], frames[4])
@@ -197,7 +198,7 @@ def test_files_that_browsers_cannot_play_are_shown_and_bad_ones_named(new_tab, t
     tab.drag((50, 150))
     assert open_clip(tab.run_and_download(tmp_path / "app")).codec == "prores"
     tab.scrub(3)
-    assert error(tab.seen((107, 191))[20:80, 65:], np.rot90(frames[3])[20:80, 65:]) < 10
+    assert error(tab.seen((106, 190))[20:80, 65:], np.rot90(even[3])[20:80, 65:]) < 10
 
 
 def test_a_run_outlives_a_reload_and_another_tab_and_is_cancelled(new_tab, tmp_path, monkeypatch):

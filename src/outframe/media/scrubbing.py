@@ -3,12 +3,11 @@
 import math
 import threading
 import time
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, dropwhile
-from typing import Any, NamedTuple
 
 import av
 import cv2
@@ -16,36 +15,33 @@ import cv2
 from outframe.arrays import Image, white_level
 from outframe.errors import InputError
 from outframe.media.frame import Frame
-from outframe.media.video import Video, open_container, picture_stream, upright_frame
+from outframe.media.index import Keyframe
+from outframe.media.video import Video, decoded_from, picture_stream, upright_frame
 
 _RECENT_BYTES = 50_000_000  # of decoded frames, kept for stepping back
 
-
-class _Key(NamedTuple):
-    """Where decoding can begin: the first frame that it gives, and its packet's times."""
-
-    number: int
-    pts: int
-    dts: int
+Numbered = tuple[int, Frame]
 
 
 class Scrubber:
-    """Frames by number, as `Video.frames` counts them. Threads may share it."""
+    """Frames by number. Threads may share it.
+
+    Unlike `Video.frames_from`, it keeps its decoder open, and lets it use every core.
+    """
 
     def __init__(self, video: Video) -> None:
         self._video = video
-        self._times, self._keys = _index(video)
         self._container = av.open(str(video.path.absolute()), metadata_errors="replace")
         self._stream = picture_stream(self._container, video.path)
         self._stream.thread_type = "AUTO"
-        self._ahead: Iterator[tuple[int, Frame]] = iter(())
-        self._recent = deque[tuple[int, Frame]](maxlen=1 + _RECENT_BYTES // video.frame_bytes)
+        self._ahead: Iterator[Numbered] = iter(())
+        self._recent = deque[Numbered](maxlen=1 + _RECENT_BYTES // video.frame_bytes)
         self._lock = threading.Lock()
 
     def frame(self, number: int) -> Frame:
         return self.toward(number, math.inf)[1]
 
-    def toward(self, number: int, seconds: float) -> tuple[int, Frame]:
+    def toward(self, number: int, seconds: float) -> Numbered:
         """Decode towards a frame for about so long, and return the one reached, with its number.
 
         The next call goes on from there. Key frames can lie hundreds of frames apart, and a
@@ -55,41 +51,36 @@ class Scrubber:
             deadline = time.monotonic() + seconds
             if kept := [each for each in self._recent if each[0] == number]:
                 return kept[0]
-            key = self._keys[bisect_right(self._keys, number, key=lambda key: key.number) - 1]
-            if not (self._recent and key.number - 1 <= self._recent[-1][0] < number):
+            start, frames = self._way_to(number)
+            if not (self._recent and start - 1 <= self._recent[-1][0] < number):
                 self._recent.clear()
-                self._ahead = self._from(key) if self._times else enumerate(self._video.frames())
+                self._ahead = frames
             for reached in self._ahead:
                 self._recent.append(reached)
                 if reached[0] > number:
                     break
                 if reached[0] == number or time.monotonic() > deadline:
                     return reached
-            raise InputError(f"Frame {number} of {self._video.path} is missing or damaged.")
+        # The slow, sure way, which also names the fault in a damaged file.
+        if frame := next(self._video.frames_from(number), None):
+            return number, frame
+        raise InputError(f"Frame {number} of {self._video.path} is missing.")
 
-    def _from(self, key: _Key) -> Iterator[tuple[int, Frame]]:
+    def _way_to(self, number: int) -> tuple[int, Iterator[Numbered]]:
+        """The nearest frame at which decoding can begin, and lazily the frames from it on."""
+        index = self._video.index
+        if index and number < len(index.times) and (keys := index.ways_to(number)):
+            return bisect_left(index.times, keys[0].pts), self._from(keys[0], index.times)
+        return 0, enumerate(self._video.frames())
+
+    def _from(self, key: Keyframe, times: tuple[int, ...]) -> Iterator[Numbered]:
         video = self._video
-        try:
-            for packet in self._packets_from(key):
-                for decoded in self._stream.decode(packet):
-                    if decoded.pts is not None and decoded.pts >= self._times[key.number]:
-                        when = decoded.pts * video.time_base
-                        frame = upright_frame(decoded, video.orientation, when, 1 / video.rate)
-                        yield bisect_left(self._times, decoded.pts), frame
-        except av.FFmpegError:
-            return  # reported as a missing frame
-
-    def _packets_from(self, key: _Key) -> Iterator["av.Packet[Any]"]:
-        def is_early(packet: "av.Packet[Any]") -> bool:
-            return not packet.is_keyframe or packet.pts is None or packet.pts < key.pts
-
-        # Formats differ in which of the two times they seek by, and in how near they land.
-        for target in (key.pts, key.dts, self._keys[0].dts):
-            self._container.seek(target, stream=self._stream)
-            packets = dropwhile(is_early, self._container.demux(self._stream))
-            if (first := next(packets, None)) is not None and first.pts == key.pts:
-                return chain([first], packets)
-        return iter(())
+        with suppress(av.FFmpegError):
+            for decoded in decoded_from(self._container, self._stream, key):
+                if decoded.pts is not None and decoded.pts >= max(key.pts, times[0]):
+                    when = decoded.pts * video.time_base
+                    frame = upright_frame(decoded, video.orientation, when, 1 / video.rate)
+                    yield bisect_left(times, decoded.pts), frame
 
 
 def thumbnail(frame: Frame, longest: int) -> Image:
@@ -106,23 +97,3 @@ def thumbnail(frame: Frame, longest: int) -> Image:
     return (
         image if image.itemsize == 1 else cv2.convertScaleAbs(image, alpha=255 / white_level(image))
     )
-
-
-def _index(video: Video) -> tuple[list[int], list[_Key]]:
-    """The frames' times and the key frames. Without sound times, only counting finds a frame."""
-    with open_container(video.path) as container:
-        stream = picture_stream(container, video.path)
-        untimed = container.format.name == "avi" and stream.has_b_frames
-        stored = [
-            (packet.pts, packet.dts, packet.is_keyframe)
-            for packet in dropwhile(lambda each: not each.is_keyframe, container.demux(stream))
-            if packet.size
-        ]
-    times = {pts for pts, _, _ in stored if pts is not None}
-    keys = [(pts, dts or pts) for pts, dts, is_key in stored if is_key and pts is not None]
-    if untimed or len(times) < len(stored) or keys != sorted(keys):
-        return [], [_Key(0, 0, 0)]
-    start = next(video.frames()).time / video.time_base  # an edit list hides what lies before it
-    shown = sorted(pts for pts in times if pts >= start)
-    later = [_Key(bisect_left(shown, pts), pts, dts) for pts, dts in keys[1:]]
-    return shown, [_Key(0, *keys[0]), *later]

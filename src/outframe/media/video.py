@@ -94,7 +94,7 @@ class Video(Clip):
             wanted = self.index.times[start]
             for key in self.index.ways_to(start):
                 with open_container(self.path) as container:
-                    decoded = _decoded_from(container, picture_stream(container, self.path), key)
+                    decoded = decoded_from(container, picture_stream(container, self.path), key)
                     decoded = dropwhile(lambda each: (each.pts or 0) < wanted, decoded)
                     if (first := next(decoded, None)) is not None and first.pts == wanted:
                         yield from self._upright(chain([first], decoded), start)
@@ -163,7 +163,7 @@ def _decoded(container: InputContainer, stream: av.VideoStream) -> Iterator[av.V
         yield from packet.decode()
 
 
-def _decoded_from(
+def decoded_from(
     container: InputContainer, stream: av.VideoStream, key: Keyframe
 ) -> Iterator[av.VideoFrame]:
     """The frames from a key frame on, or none if the seek overshoots it."""
@@ -219,6 +219,7 @@ def _survey(path: Path, rate: Fraction, first: av.VideoFrame) -> tuple[int, Inde
             raise _damaged(path, f"it ends after {end:.1f} of its {promised:.1f} seconds")
         # These formats keep a time of showing with each packet, but a field may have a packet.
         timed = any(name in container.format.name for name in ("mp4", "matroska", "mpegts", "mxf"))
+        timed |= container.format.name == "avi" and not stream.has_b_frames
         trusted = timed and not (first.interlaced_frame and container.format.name == "mpegts")
     return len(times), Index.of(times, keys, first.pts) if trusted else None
 

@@ -83,7 +83,7 @@ def follow(
         if given:
             masks = map(np.logical_or, masks, islice(given, wanted.start, None))
         if shadow:
-            pictures = (as_bytes(each.rgb()) for each in islice(clip.frames(), wanted.start, None))
+            pictures = (as_bytes(each.rgb()) for each in clip.frames_from(wanted.start))
             masks = with_shadows(zip(pictures, masks, strict=False))
         for name, each in zip(names, masks, strict=False):
             encoded = cv2.imencode(".png", each.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1]
@@ -136,8 +136,9 @@ def _survey(
     """Find the shots to track, and refuse bad prompts first. Also gives the frames that exist."""
     marks: dict[int, list[Mark]] = {}
     objects: dict[int, int] = {}
-    cuts, previous, count = [0], None, 0
-    for index, frame in enumerate(clip.frames()):
+    start = min(wanted.start, *(prompt.frame for prompt in prompts))
+    cuts, previous, count = [start], None, start
+    for index, frame in enumerate(clip.frames_from(start), start):
         meter.advance(0)
         current = thumbnail(frame)
         if previous is not None and is_cut(previous, current):
@@ -181,7 +182,8 @@ def _selected(
     from outframe.selection.tracker import Tracker  # needs PyTorch
 
     nothing, size = np.zeros(clip.size[::-1], bool), _tracking_size(clip)
-    frames, position = enumerate(clip.frames()), wanted.start
+    first = shots[0].span.start if shots else 0
+    frames, position = enumerate(clip.frames_from(first), first), wanted.start
     for shot in shots:
         with tempfile.TemporaryFile(dir=near) as file:
             spool = Spool(file, size)

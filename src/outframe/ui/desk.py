@@ -13,7 +13,7 @@ from outframe.selection import Click
 from outframe.ui.brush import Stroke
 from outframe.ui.example import write_example
 from outframe.ui.pictures import Outcome, scrubber
-from outframe.ui.recipes import Recipe, Removal, Widening
+from outframe.ui.recipes import Recipe, RemovalRecipe, WideningRecipe
 from outframe.ui.storage import File, Folder, Footage
 from outframe.ui.tasks import Cancelled, Task, hearing_warnings, sentence
 
@@ -72,9 +72,9 @@ class Desk:
         common = self.footage, chosen.suffix, chosen.lossless
         if self.mode == "remove":
             grow = _number(chosen.grow, int, "a margin. Give whole pixels")
-            removal = Removal(*common, self.clicks, self.strokes, chosen.shadow, grow)
+            removal = RemovalRecipe(*common, self.clicks, self.strokes, chosen.shadow, grow)
             return removal if self.marks else None
-        return Widening(
+        return WideningRecipe(
             *common,
             by=None if chosen.reframe else f"{chosen.by or 0:g}%",
             aspect=chosen.aspect if chosen.reframe else None,
@@ -93,7 +93,6 @@ class Desk:
         warnings: list[str] = []
         with hearing_warnings(warnings.append):
             footage = Footage.open(file)
-        scrubber(footage.video)  # indexed now, while the user expects to wait
         with self.lock:
             self.footage, self.marks, self.previews = footage, [], {}
             self.notices = [("warning", sentence(text, self.root)) for text in warnings]

@@ -92,7 +92,7 @@ class Recipe(ABC):
 
 
 @dataclass(frozen=True)
-class Removal(Recipe):
+class RemovalRecipe(Recipe):
     clicks: tuple[Click, ...]
     strokes: tuple[Stroke, ...]
     shadow: bool
@@ -132,7 +132,7 @@ class Removal(Recipe):
 
 
 @dataclass(frozen=True)
-class Widening(Recipe):
+class WideningRecipe(Recipe):
     """`by`, `aspect` and `lookahead` are the options' texts, and are read as the command does."""
 
     by: str | None

@@ -8,7 +8,7 @@ import jinja2
 from outframe.overlay import ORIGIN_COLOURS
 from outframe.ui.desk import Desk
 from outframe.ui.pictures import Outcome
-from outframe.ui.recipes import Margins, Recipe, Removal, Widening
+from outframe.ui.recipes import Margins, Recipe, RemovalRecipe, WideningRecipe
 from outframe.ui.tasks import sentence
 from outframe.view import Origin
 
@@ -90,9 +90,9 @@ class Standing:
         """The names of the files that the command reads, by their kind."""
         recipe = self.recipe
         names = {"video": recipe.footage.file.name} if recipe else {}
-        if isinstance(recipe, Removal) and recipe.mask_name:
+        if isinstance(recipe, RemovalRecipe) and recipe.mask_name:
             names["mask"] = recipe.mask_name
-        if isinstance(recipe, Widening) and recipe.calibration:
+        if isinstance(recipe, WideningRecipe) and recipe.calibration:
             names["calibration"] = recipe.calibration.name
         return names
 
