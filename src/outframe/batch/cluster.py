@@ -2,16 +2,20 @@
 
 import logging
 import signal
+import socket
 import threading
 from collections.abc import Collection
 from concurrent.futures import Future, wait
 from typing import Any
+from urllib.parse import urlsplit
 
 import ray
 from ray.exceptions import RayError, RayTaskError
 
 from outframe.batch.steps import Answer, Step, take
 from outframe.errors import InputError
+
+_PATIENCE = 10  # seconds
 
 
 class RayPool:
@@ -49,7 +53,7 @@ class RayPool:
         for answer, task in self._tasks.items():
             if not answer.done():
                 ray.cancel(task, force=True)
-        wait(self._tasks, timeout=10)  # so that none writes on after the state is let go
+        wait(self._tasks, timeout=_PATIENCE)  # so that none writes on after the state is let go
         if self._ours:
             ray.shutdown()
 
@@ -59,10 +63,13 @@ def _connect(address: str) -> None:
         raise InputError("Without --ray, a batch runs on this machine's cores. Leave it out.")
     on_term = signal.getsignal(signal.SIGTERM)
     try:
+        place = urlsplit(address if "//" in address else f"//{address}")
+        if place.port:  # Ray would go on trying for many minutes
+            socket.create_connection((place.hostname, place.port), _PATIENCE).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RayError, RuntimeError, ValueError) as error:
         raise InputError(
-            f"Cannot join the Ray cluster at {address}: {error} "
+            f"Cannot join the Ray cluster at {address}: {str(error).rstrip('.')}. "
             "Give the HOST:PORT that `ray start --head` showed, or auto on one of its machines."
         ) from error
     if threading.current_thread() is threading.main_thread():

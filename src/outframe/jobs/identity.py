@@ -10,6 +10,7 @@ import outframe
 from outframe.errors import InputError
 
 _LIBRARIES = ("av", "numba", "numpy", "opencv-python-headless")
+_BYSTANDERS = ("cli", "datasets", "evaluation", "perception", "scenes", "training", "ui")
 
 
 def key_of(*facts: object) -> str:
@@ -24,7 +25,8 @@ def program_key() -> str:
     package = Path(outframe.__file__).parent
     digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
     for file in sorted(package.rglob("*.py")):
-        digest.update(file.read_text(encoding="utf-8").encode())
+        if file.relative_to(package).parts[0] not in _BYSTANDERS:
+            digest.update(file.read_text(encoding="utf-8").encode())
     return digest.hexdigest()
 
 
