@@ -1,6 +1,7 @@
 """Batches, on real worker processes and on a real Ray."""
 
 import os
+import runpy
 import socket
 import sys
 import threading
@@ -12,13 +13,13 @@ import psutil
 import pytest
 from cli.commands import outframe
 from jobs.long import BOX, Stop, contents, pan, stopping_at
-from ray_node import ray_node
 
 from outframe.batch import Job, run_batch
 from outframe.jobs import inpaint_file
 from outframe.media import write_video
 
-# Not imported here: `ray_node` must come first.
+ray_node = runpy.run_path(Path(__file__).parents[2] / "benchmarks/ray_node.py")["ray_node"]
+# Ray is not imported here, as `ray_node` must come first.
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
 # Filled at the start, across both cuts, and at the very end.
 BOXES = [f"{BOX}@{frames}" for frames in ("0-9", "490-540", "1000-1035")]
