@@ -27,13 +27,16 @@ class _Status(ProgressColumn):
 
 
 @contextmanager
-def showing_progress(*, quiet: bool = False) -> Iterator[jobs.Progress]:
-    """Show warnings and progress on standard error: a bar, or in a log a line now and then."""
+def showing_progress(*, quiet: bool = False, first_pass: str = "") -> Iterator[jobs.Progress]:
+    """Show warnings and progress on standard error: a bar, or in a log a line now and then.
+
+    `first_pass` names the work until the count is first complete.
+    """
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report its faults
     console = Console(stderr=True)
     animated = console.is_interactive and not quiet
     bar = Progress(BarColumn(), _Status(), console=console, transient=True, disable=not animated)
-    identity = bar.add_task("", total=None)
+    identity = bar.add_task(first_pass, total=None)
     (task,) = bar.tasks
     logged = 0.0
 
@@ -42,7 +45,7 @@ def showing_progress(*, quiet: bool = False) -> Iterator[jobs.Progress]:
         if task.total is None or done < task.completed:  # resumed, or a second pass
             bar.reset(identity, total=total, completed=done, first=done)
             logged = 0.0
-        bar.update(identity, completed=done, total=total)
+        bar.update(identity, completed=done, total=total, description="" if done == total else None)
         if not (animated or quiet) and (task.elapsed or 0) >= logged + _LOG_SECONDS:
             logged = task.elapsed or 0
             print(_status(task), file=sys.stderr)
@@ -81,7 +84,7 @@ def summary(report: jobs.Report) -> str:
 
 def _status(task: Task) -> str:
     if task.total is None or not task.completed:
-        return "Starting (the first run compiles the engine)"
+        return task.description or "Starting (the first run compiles the engine)"
     if not (fresh := task.completed - task.fields["first"]):
         return f"Resuming at {task.completed:.0f}/{task.total:.0f} frames"
     # The mean since the start: frames come a window at a time, which misleads a recent speed.
@@ -89,5 +92,5 @@ def _status(task: Task) -> str:
     if not task.total:  # live
         return f"{task.completed:.0f} frames, {speed:.1f} fps; Ctrl-C ends the run"
     minutes, seconds = divmod(round(max(task.total - task.completed, 0) / speed), 60)
-    count = f"{task.completed:.0f}/{task.total:.0f} frames"
+    count = f"{task.description} {task.completed:.0f}/{task.total:.0f} frames".lstrip()
     return f"{count}, {speed:.1f} fps, {minutes}:{seconds:02} left"
