@@ -1,8 +1,8 @@
 """How quickly `outframe ui` answers, measured in Chromium.
 
-    python benchmarks/app.py VIDEO [VIDEO ...]
+    python benchmarks/app.py VIDEO
 
-For each video: opening it, jumping about, stepping, and previewing the removal of a brushed logo.
+It times start-up, opening, jumping about, stepping, and the preview of a brushed logo's removal.
 """
 
 import random
@@ -37,11 +37,9 @@ def main() -> None:
             with sync_playwright() as driver:
                 path = shutil.which("chromium")
                 browser = driver.chromium.launch(executable_path=path, args=FLAGS.split())
-                for video in sys.argv[1:]:
-                    page = browser.new_page(viewport={"width": 1366, "height": 768})
-                    page.set_default_timeout(600_000)
-                    measure(page, address, Path(video), app.pid)
-                    page.close()
+                page = browser.new_page(viewport={"width": 1366, "height": 768})
+                page.set_default_timeout(600_000)
+                measure(page, address, Path(sys.argv[1]), app.pid)
         finally:
             app.terminate()
 
@@ -57,13 +55,13 @@ def measure(page: Page, address: str, video: Path, pid: int) -> None:
     timed("page", lambda: page.goto(address), "text=Open a video to begin")
     timed("open", lambda: page.set_input_files("input#video", video), "[data-shown='0']")
     viewer, last = page.locator("outframe-viewer"), int(page.get_attribute("#scrub", "max"))
+    before = resident(pid)
     targets = random.Random(0).sample(range(last - 30), 10)
     first, exact = zip(*(viewer.evaluate(SEEK, frame) for frame in targets), strict=True)
     steps = [viewer.evaluate(SEEK, targets[-1] + step)[1] for step in range(1, 21)]
     for name, times in (("jump, a picture", first), ("jump, exact", exact), ("step", steps)):
         print(f"  {name}: median {statistics.median(times):.0f} ms, most {max(times):.0f} ms")
-    status = Path(f"/proc/{pid}/status").read_text()
-    print(f"  resident {int(status.split('VmRSS:')[1].split()[0]) // 1024} MB")
+    print(f"  memory {before} MB after opening, {resident(pid)} MB after scrubbing")
     with page.expect_response("**/run/predict*"):
         page.get_by_label("Brush", exact=True).click()
     page.wait_for_function("document.querySelector('outframe-viewer').scene.tool == 'brush'")
@@ -72,6 +70,10 @@ def measure(page: Page, address: str, video: Path, pid: int) -> None:
     page.mouse.move(900, 150)
     page.mouse.up()
     timed("preview", page.get_by_role("button", name="Preview").click, "text=The full run")
+
+
+def resident(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmRSS:")[1].split()[0]) // 1024
 
 
 if __name__ == "__main__":

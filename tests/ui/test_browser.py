@@ -115,7 +115,7 @@ def test_a_clicked_object_is_shown_followed_and_removed(new_tab, tmp_path):
     hub = pytest.importorskip("huggingface_hub", reason="needs the click extra")
     if not hub.try_to_load_from_cache(DEFAULT_MODEL, "config.json"):
         pytest.skip(f"needs {DEFAULT_MODEL}, which a first click downloads")
-    clean, tab = scenery(3), new_tab()
+    clean, tab = scenery(3) // 3 + 100, new_tab()
     frames = clean.copy()
     for index, frame in enumerate(frames):
         cv2.circle(frame, (60 + 6 * index, 50), 16, (20, 20, 240), cv2.FILLED)
@@ -125,7 +125,7 @@ def test_a_clicked_object_is_shown_followed_and_removed(new_tab, tmp_path):
     with tab.page.expect_response("**/overlay/*"):
         tab.drag((66, 50))
     tab.page.wait_for_function("!document.querySelector('outframe-viewer').masking")
-    tinted = np.abs(tab.seen(SIZE) - frames[1]).max(axis=2) > 50
+    tinted = np.abs(tab.seen(SIZE) - frames[1]).max(axis=2) > 40
     assert (tinted & ball[1]).sum() / (tinted | ball[1]).sum() > 0.7
     expect(tab.command).to_have_text("outframe inpaint ball.mp4 -o ball-clean.mp4 --click 66,50@1")
     result = tab.run_and_download(tmp_path / "app")

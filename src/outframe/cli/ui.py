@@ -26,5 +26,8 @@ def ui(
         )
         if browser:
             webbrowser.open(address)
-        while True:
-            time.sleep(60)
+        try:
+            while True:
+                time.sleep(60)
+        finally:
+            typer.echo("Stopping, as soon as any job has reached its next frame.", err=True)

@@ -1,6 +1,7 @@
 """What one browser tab is working on. It is kept until the app stops, so a reload finds it."""
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +46,7 @@ class Desk:
 
     def __init__(self, name: str, root: Path) -> None:
         self.name, self.root, self.lock = name, root, threading.RLock()
-        self.revision = 0
+        self.revision = time.time_ns() // 10**6  # past any that a page had before a restart
         self.mode: Mode = "remove"
         self.settings = Settings()
         self.footage: Footage | None = None

@@ -211,7 +211,9 @@ class _Page:
             self.undo: gr.update(interactive=bool(desk.marks)),
             self.clear: gr.update(interactive=bool(desk.marks)),
             self.calibrate: gr.update(visible=not calibration),
-            self.uncalibrate: gr.update(visible=bool(calibration), value=f"Drop {calibration}"),
+            self.uncalibrate: gr.update(
+                visible=bool(calibration), value=f"Go without {calibration}"
+            ),
             self.controls["tool"]: gr.update(info=_HINTS[settings.tool]),
             self.controls["brush"]: gr.update(visible=settings.tool == "brush"),
             self.controls["grow"]: gr.update(visible=desk.mode == "remove"),

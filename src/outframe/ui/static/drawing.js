@@ -11,12 +11,13 @@ export function fit(canvas, size, margins) {
   const scale = Math.min(width / whole[2], height / whole[3]);
   const x = (width - scale * whole[2]) / 2 + scale * left;
   const y = (height - scale * whole[3]) / 2 + scale * top;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
+  const [across, down] = [width, height].map((side) => Math.round(side * devicePixelRatio));
+  if (canvas.width !== across || canvas.height !== down) [canvas.width, canvas.height] = [across, down];
   const pen = canvas.getContext("2d");
+  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.transform(scale, 0, 0, scale, x, y);
-  pen.imageSmoothingQuality = "high";
+  pen.imageSmoothingQuality = "medium";
   return { pen, whole, scale, x, y };
 }
 
@@ -25,7 +26,7 @@ export function drawOriginal({ pen, whole, scale }, picture, size) {
   if (whole[2] > size[0] || whole[3] > size[1]) {
     const [x, y, width, height] = whole;
     pen.save();
-    pen.fillStyle = "#23262d";
+    pen.fillStyle = "#2b2f38";
     pen.fillRect(...whole);
     clipTo(pen, whole);
     pen.beginPath();
@@ -33,7 +34,7 @@ export function drawOriginal({ pen, whole, scale }, picture, size) {
       pen.moveTo(x + along, y + height);
       pen.lineTo(x + along + height, y);
     }
-    outline(pen, "#3d424d", 1 / scale);
+    outline(pen, "#4a505d", 1 / scale);
     pen.restore();
   }
   pen.drawImage(picture, 0, 0, ...size);
