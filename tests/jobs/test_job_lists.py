@@ -68,6 +68,8 @@ def test_cells_read_as_written(tmp_path):
         ("box", "inpaint,b.mp4,y.mp4,1234", "line 3: '1234' is not a box"),
         ("box", 'inpaint,b.mp4,y.mp4,"1,2', "quotation marks"),
         ("lookahed", "expand,b.mp4,y.mp4,all", "Do you mean lookahead?"),
+        ("lookahead", 'expand,b.mp4,y.mp4,"1,000"', "not a look-ahead"),
+        ("by", "expand,b\0.mp4,y.mp4", "null character"),
         ("by", "expand,b.mp4,y.mp4,20", "'20' is not a share"),
         ("lossless", "expand,b.mp4,y.mp4,maybe", "yes or no"),
         ("engine", "expand,b.mp4,y.mp4,magic", "no engine named"),

@@ -17,6 +17,7 @@ from media.awkward import needs_ffmpeg, probe, raw
 from media.make_inputs import ffmpeg, save, save_folder, tone
 
 import outframe
+from outframe.engines import windows
 from outframe.engines.recall import Recall
 from outframe.jobs import expand_file, identity, inpaint, inpaint_file, state
 from outframe.media import open_clip, video, write_video
@@ -237,7 +238,7 @@ def test_a_frame_that_does_not_decode_shifts_nothing(quick_engine, monkeypatch):
     def dropping(decode):
         return lambda *args: (frame for frame in decode(*args) if abs(frame.time - 0.2) > 0.01)
 
-    for name in ("_decoded", "_decoded_from"):
+    for name in ("_decoded", "decoded_from"):
         monkeypatch.setattr(video, name, dropping(getattr(video, name)))
     assert open_clip("in.mp4").frame_count == 40
     assert len(contents(check_resumes(inpaint_file, "in.mp4", "a.mp4", boxes=[BOX]))) == 39
@@ -259,3 +260,26 @@ def test_the_selection_is_made_once_and_saved_at_the_end(quick_engine, monkeypat
     inpaint_file("in.mp4", "again.mp4", mask="masks")
     assert contents(Path("out.mp4")) == contents(Path("again.mp4"))
     assert not hidden()
+
+
+@pytest.mark.parametrize("engine", ["flowlens-s", "fgt"])
+def test_a_network_resumes_with_the_same_weights_only(monkeypatch, engine):
+    pytest.importorskip("torch")
+    from networks.tiny import run_folder
+
+    for name, value in {"_PART": 3, "_PART_FADE": 1, "_CONTEXT": 1}.items():
+        monkeypatch.setattr(windows, name, value)
+    write_video("short.mp4", FRAMES[:6], rate=25)
+    weights = shutil.copytree(run_folder(), Path("weights"))
+    options = {"boxes": [BOX], "engine": engine, "weights": weights, "overwrite": True}
+    stop(inpaint_file, "short.mp4", "out", at=4, **options)
+    (folder,) = hidden()
+    shutil.copytree(folder, "saved")
+    assert inpaint_file("short.mp4", "out", **options).resumed == 3
+    resumed = contents(Path("out"))
+
+    Path("saved").rename(folder)
+    # The other engine's file, so that the fresh run is also the unbroken one to compare with.
+    repaint(weights / ("flowlens-s.safetensors" if engine == "fgt" else "fgt.safetensors"))
+    assert inpaint_file("short.mp4", "out", **options).resumed == 0
+    assert contents(Path("out")) == resumed

@@ -12,6 +12,7 @@ from outframe.errors import InputError
 FORMAT_VERSION = 1
 MAX_BYTES = 50_000_000
 _SEPARATORS = ",;\t|"
+_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
 _TITLE_ROWS = 20  # the most that are searched for the header
 
 
@@ -80,12 +81,14 @@ def _cells(place: str, header: list[str], values: list[str]) -> dict[str, list[s
     cells: dict[str, list[str]] = {}
     for index, value in enumerate(values):
         name = header[index] if index < len(header) else ""
+        if "\0" in value:
+            raise InputError(f"{place} holds a null character. Type that cell again.")
         if value and not name:
             raise InputError(
                 f"{place}: {value!r} is in a column without a name. Name the column, or put "
                 'quotation marks around a cell that holds commas, as in "40,20,200,60".'
             )
-        if value and name not in ("note", "notes") and not name.startswith("#"):
+        if value and name not in _REMARKS and not name.startswith("#"):
             cells.setdefault(name, []).append(value)
     for version in cells.pop("version", ()):
         if not re.fullmatch(rf"{FORMAT_VERSION}([.,]0*)?", version):

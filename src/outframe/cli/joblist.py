@@ -93,8 +93,10 @@ def _words(name: str, option: Any, values: list[str]) -> list[str]:
         if value.lower() not in _YES + _NO:
             raise InputError(f"{name} is {value!r}. Write yes or no.")
         return [f"--{name}"] * (value.lower() in _YES)
-    # Spreadsheets write 3 as 3.00 or 3,00, and 29.97 as 29,97. No option is in the thousands.
-    if option.metavar not in _NAMES and (number := re.fullmatch(r"(\d+)[.,](\d+)(\s*%)?", value)):
+    # Spreadsheets write 3 as 3.00 or 3,00, and 29.97 as 29,97. 1,000 is left, to be refused.
+    if option.metavar not in _NAMES and (
+        number := re.fullmatch(r"(\d+)[.,](?!000$)(\d+)(\s*%)?", value)
+    ):
         value = f"{number[1]}.{number[2]}".rstrip("0").rstrip(".") + "%" * bool(number[3])
     return [f"--{name}={value}"]
 
