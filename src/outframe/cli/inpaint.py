@@ -103,4 +103,5 @@ def inpaint(
         "lossless": lossless,
         "overwrite": overwrite,
     }
-    return Request(Job("inpaint", source, output, keywords), quiet)
+    first_pass = "Selecting" if click or track or shadow or save_masks else ""
+    return Request(Job("inpaint", source, output, keywords), quiet, first_pass)

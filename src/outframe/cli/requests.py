@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 class Request(NamedTuple):
     job: "Job"
     quiet: bool
+    first_pass: str = ""  # what the progress bar calls a pass before the filling
 
 
 def carry_out(request: object, **_: object) -> None:
@@ -18,7 +19,7 @@ def carry_out(request: object, **_: object) -> None:
     if isinstance(request, Request):
         from outframe.cli.progress import showing_progress, summary
 
-        with showing_progress(quiet=request.quiet) as progress:
+        with showing_progress(quiet=request.quiet, first_pass=request.first_pass) as progress:
             report = request.job.run(progress)
         if not request.quiet:
             typer.echo(summary(report))

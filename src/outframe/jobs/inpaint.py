@@ -155,6 +155,8 @@ class _Inpainting(Work):
                     device=options.device,
                     progress=progress,
                 )
+        elif progress:
+            progress(self._clip.frame_count, self._clip.frame_count)
         return [name]
 
     def publish(self, state: State) -> None:

@@ -58,6 +58,8 @@ class _Follower:
         """Go forwards, then back from the last correction, so that it holds for the whole shot."""
         first = self.subject.first.prompt.frame
         mask = self.subject.begin(self.marks[first], self.spool.shape)
+        if not mask.any():
+            return
         self.spool.put_mask(_CURRENT, first, mask)
         self.tick()
         latest = self._sweep(first, 1)

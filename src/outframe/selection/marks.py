@@ -35,7 +35,8 @@ class Mark:
 
     def pixel(self, shape: tuple[int, ...]) -> tuple[int, int]:
         """Its row and column."""
-        return int(self.place[1] * shape[0]), int(self.place[0] * shape[1])
+        x, y = self.place
+        return min(int(y * shape[0]), shape[0] - 1), min(int(x * shape[1]), shape[1] - 1)
 
 
 class Subject:
@@ -54,15 +55,14 @@ class Subject:
         number = self.first.prompt.object
         marks = [mark for mark in marks if mark.prompt.object in (None, number)]
         for mark in (mark for mark in marks if mark.positive):
-            piece = mark.mask(mask.shape)
+            piece, is_covered = mark.mask(mask.shape), mask[mark.pixel(mask.shape)]
             if mark in self.marks:  # on a second visit, it must not undo later corrections
-                is_needed = not mask[mark.pixel(mask.shape)] and not _overlap(piece, mask) > 0.9
+                if not is_covered and _overlap(piece, mask) < 0.9:
+                    mask = mask | piece
             elif mark.prompt.object is not None or _overlap(piece, mask) > _SAME:
                 self.marks.add(mark)
-                is_needed = bool((piece & ~mask).any())
-            else:
-                continue
-            mask = mask | piece if is_needed else mask
+                if not is_covered or (piece & ~mask).sum() > 0.02 * piece.sum():
+                    mask = mask | piece
         wanted = [mark.pixel(mask.shape) for mark in marks if mark.positive and mark in self.marks]
         for mark in marks:
             if not mark.positive and mask[mark.pixel(mask.shape)]:

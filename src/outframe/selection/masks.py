@@ -75,6 +75,7 @@ def follow(
         reporting(folder),
     ):
         masks: Iterable[Mask] = repeat(np.zeros(clip.size[::-1], bool), len(wanted))
+        meter.advance(0)
         if prompts:
             if not isinstance(selector, Selector):
                 selector = Selector(selector, device=device)
@@ -198,11 +199,13 @@ def _selected(
             for mark in (mark for here in shot.marks.values() for mark in here):
                 if mark not in used:
                     log.warning("%s lands on nothing that is selected.", named(mark.prompt))
-            for index in range(position, position := min(shot.span.stop, wanted.stop)):
+            stop = min(shot.span.stop, wanted.stop)
+            for index in range(position, stop):
                 if index in shot.span:
                     yield _resized(spool.mask(SELECTED, index) * np.uint8(255), clip.size) > 100
                 else:
                     yield nothing
+            position = stop
     yield from repeat(nothing, wanted.stop - position)
 
 

@@ -4,7 +4,7 @@ Transformers' own video session keeps every frame's results and works only at 10
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -80,25 +80,25 @@ class Sam:
 
     @torch.inference_mode()
     def propose(self, embedding: Embedding, points: Sequence[Point]) -> list[Proposal]:
-        """Three masks for one point, which is ambiguous, and one mask for several."""
+        """Three masks for one point, which is ambiguous, the best rated first; one for several."""
         unaided = embedding.coarse.float() + self._model.no_memory_embedding.view(1, -1, 1, 1)
         return self._decode(embedding, unaided, points)
 
     @torch.inference_mode()
-    def recall(
-        self, embedding: Embedding, anchor: Memory, recent: Sequence[Memory]
-    ) -> list[Proposal]:
-        """Masks for the object of a prompted frame and of the latest frames, newest first."""
-        return self._decode(embedding, self._attended(embedding.coarse, anchor, recent))
+    def recall(self, embedding: Embedding, anchor: Memory, recent: Sequence[Memory]) -> Proposal:
+        """The mask of the object of a prompted frame and of the latest frames, newest first."""
+        return self._decode(embedding, self._attended(embedding.coarse, anchor, recent))[0]
 
     @torch.inference_mode()
-    def memorise(self, embedding: Embedding, logits: Floats, token: Tensor) -> Memory:
+    def memorise(self, embedding: Embedding, proposal: Proposal) -> Memory:
         model, config = self._model, self._model.config
         side = 16 * embedding.coarse.shape[-1]
-        mask = torch.from_numpy(cv2.resize(logits, (side, side)))[None, None].to(self._device)
+        logits = cv2.resize(proposal.logits, (side, side))
+        mask = torch.from_numpy(logits)[None, None].to(self._device)
         scaled = mask.sigmoid() * config.sigmoid_scale_for_mem_enc + config.sigmoid_bias_for_mem_enc
         features, _ = model.memory_encoder(embedding.coarse, scaled.to(self._half))
-        pointer = model.object_pointer_proj(token)
+        is_seen = proposal.present
+        pointer = model.object_pointer_proj(proposal.token) if is_seen else model.no_object_pointer
         return Memory(features[0].flatten(1).T, pointer.view(-1, model.mem_dim).to(self._half))
 
     @torch.inference_mode()
@@ -108,8 +108,8 @@ class Sam:
         cover = cv2.resize(mask.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
         hint = self._model.mask_downsample(torch.from_numpy(cover)[None, None].to(self._device))
         dense = self._model.prompt_encoder.mask_embed(hint)
-        (proposal,) = self._decode(embedding, embedding.coarse.float(), dense=dense)
-        return self.memorise(embedding, 20 * cover - 10, proposal.token)
+        proposals = self._decode(embedding, embedding.coarse.float(), dense=dense)
+        return self.memorise(embedding, replace(proposals[0], logits=20 * cover - 10))
 
     def _decode(
         self,
@@ -129,13 +129,14 @@ class Sam:
             image_positional_embeddings=places.permute(2, 0, 1)[None],
             sparse_prompt_embeddings=sparse,
             dense_prompt_embeddings=no_mask[..., :1, :1] if dense is None else dense,
-            multimask_output=len(points) <= 1 and dense is None,
+            multimask_output=len(points) <= 1,
             high_resolution_features=embedding.fine,
         )
-        return [
+        proposals = [
             Proposal(mask.cpu().numpy(), float(quality), bool(presence > 0), token)
             for mask, quality, token in zip(masks[0, 0], qualities[0, 0], tokens[0, 0], strict=True)
         ]
+        return sorted(proposals, key=lambda each: -each.quality)
 
     def _attended(self, coarse: Tensor, anchor: Memory, recent: Sequence[Memory]) -> Tensor:
         """A frame's features after attention to the memories, which have the frame's size."""

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from outframe.selection.sam import Embedding, Point, Proposal
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
-_STABLE = 0.7
 
 
 class _Studied(NamedTuple):
@@ -88,12 +87,21 @@ def as_bytes(image: Image) -> Image:
     return cv2.convertScaleAbs(image, alpha=255 / white_level(image))
 
 
-def _whole_first(proposals: list["Proposal"]) -> tuple[Floats, ...]:
-    """The largest region with a sharp outline is the whole object.
+def _whole_first(ranked: list["Proposal"]) -> tuple[Floats, ...]:
+    """The largest region is the whole object, unless it is a blur, a backdrop or a loose group.
 
     The model's own rating does not tell: it often prefers a shirt to the person who wears it.
     """
-    ranked = [each.logits for each in sorted(proposals, key=lambda each: -each.quality)]
-    sharp = [logits for logits in ranked if (logits > 1).sum() > _STABLE * (logits > -1).sum()]
-    whole = max(sharp, key=lambda logits: (logits > 0).sum(), default=ranked[0])
-    return whole, *(logits for logits in ranked if logits is not whole)
+    best = ranked[0]
+
+    def is_object(proposal: "Proposal") -> bool:
+        logits, is_doubtful = proposal.logits, proposal.quality < 0.3
+        if (logits > 1).sum() <= 0.5 * (logits > -1).sum():
+            return False
+        if best.quality > 0.9 and proposal is not best:  # a clear object yields only to its whole
+            areas = cv2.connectedComponentsWithStats((logits > 0).view(np.uint8))[2][1:, -1]
+            return not is_doubtful and bool(areas.max() > 0.8 * areas.sum())
+        return not (is_doubtful and (logits > 0).mean() > 0.2)
+
+    whole = max(filter(is_object, ranked), key=lambda each: (each.logits > 0).sum(), default=best)
+    return whole.logits, *(each.logits for each in ranked if each is not whole)

@@ -19,9 +19,11 @@ from outframe.selection.ground import ground_motion
 
 _SIDE = 480  # pixels along the longer side of the pictures that are compared
 _OFFSETS = (3, 6, 12, 24)  # frames before and after, with which each is compared
-_DARKER = 0.25  # in the logarithm of brightness
-_REACH = 1.5  # how far a shadow may extend beside its object, in object sizes
+# In the logarithm of brightness: the least dimming that counts, over time and within one picture.
+_FAINTEST, _DARK = 0.1, 0.4
+_REACH = 4  # how far a shadow may extend beside its object, in object sizes
 _SMALLEST = 20  # pixels of an object that can have a shadow
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class _Moment:
 
     grey: Array
     light: Floats  # the logarithm of brightness
+    tint: Floats  # green against purple, which sun and shade share
     floor: Floats  # the least light nearby, which forgives poor alignment; NaN on objects
     mask: Mask
     packed: Array
@@ -75,12 +78,16 @@ def with_shadows(pairs: Iterable[tuple[Image, Mask]]) -> Iterator[Mask]:
 def _moment(picture: Image, mask: Mask, previous: _Moment | None) -> _Moment:
     scale = min(_SIDE / max(mask.shape), 1)
     size = [max(round(side * scale), 1) for side in mask.shape[::-1]]
-    grey = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
+    colour = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
+    tint = cv2.transform(
+        np.log(cv2.blur(colour, (3, 3)) + np.float32(8)), np.array([[-1, 2, -1]]) / 2
+    )
     small = cv2.resize(mask * np.uint8(255), size, interpolation=cv2.INTER_AREA) > 0
     light = cv2.blur(np.log(grey + np.float32(8)), (3, 3))
-    floor = np.where(_grown(small, 3), np.float32(np.nan), cv2.erode(light, _disc(2)))
+    floor = np.where(_grown(small, 3), np.float32(np.nan), cv2.erode(light, _CROSS))
     motion = ground_motion(previous.grey, grey, previous.mask | small) if previous else None
-    return _Moment(grey, light, floor, small, np.packbits(mask, axis=1), motion)
+    return _Moment(grey, light, tint, floor, small, np.packbits(mask, axis=1), motion)
 
 
 def _others(window: Sequence[_Moment | None], now: int) -> list[_Other]:
@@ -110,57 +117,80 @@ def _shadows(now: _Moment, others: list[_Other]) -> Mask:
         body = (labels[box.slices()] == label) & now.mask[box.slices()]
         if np.count_nonzero(body) >= _SMALLEST:
             shadows[box.slices()] |= _shadow_of(body, box, now, others)
-    return _grown(shadows, 2)  # the half shade around it
+    return shadows
 
 
 def _shadow_of(body: Mask, box: Box, now: _Moment, others: list[_Other]) -> Mask:
-    light, free = now.light[box.slices()], ~now.mask[box.slices()]
-    _, _, _, height = cv2.boundingRect(body.view(np.uint8))
-    rows = np.arange(len(body))[:, None]
-    foot = _grown(body & (rows >= 0.6 * height), 4)
+    """`box` begins a quarter of the way down the object, of which `body` is the rest."""
+    left, _, width, height = cv2.boundingRect(body.view(np.uint8))
+    rows, free = np.arange(len(body))[:, None], ~now.mask[box.slices()]
     ground = free & (rows >= 0.75 * height)
-    if not ground.any():
+    foot = _grown(body & (rows >= 0.6 * height), 4)
+    beside = ground & (cv2.blur(foot.astype(np.float32), (height // 2 + 9,) * 2) > 1e-4)
+    if not beside.any():
         return np.zeros_like(body)
 
-    lit, alike, travels = np.zeros(body.shape, np.uint8), [], []
+    lit, alike = np.zeros(body.shape, np.uint8), []
     for other in others:
-        floor = other.seen(other.moment.floor, box, np.nan)
-        gain = other.seen(other.moment.light, box, np.nan) - light
-        sample = gain[ground & ~np.isnan(floor)][::7]
-        if len(sample) < 20:
-            continue
-        exposure = np.median(sample)
-        lit += floor - light - exposure > _DARKER
-        alike.append(floor - light - exposure < _DARKER / 2)
-        travels.append(_travel(body, other.seen(other.moment.mask.view(np.uint8), box, 0)))
-    proven = _opened(free & (lit >= 2))
+        gain = other.seen(other.moment.floor, box, np.nan) - now.light[box.slices()]
+        sample = gain[::3, ::3][ground[::3, ::3]]
+        if len(sample := sample[~np.isnan(sample)]) >= 20:
+            low, exposure = np.percentile(sample, [16, 50])
+            lit += gain > exposure + max(_FAINTEST, 2.5 * (exposure - low))
+            alike.append((gain < exposure + _FAINTEST, _travel(body, box, other)))
+    proven = free & (lit >= 2)
+    proven = _opened(proven) | _opened(proven & ground, np.ones((2, 2), np.uint8))
 
-    beside = _grown(foot, max(height // 4, 4)) & ground
-    level = np.percentile(light[beside if beside.any() else ground], 75)
-    dark = _opened(free & (light < level - 1.5 * _DARKER) & (rows >= 0.6 * height))
-    shadow = _touching(proven | dark, foot)
-    for _ in range(6):
-        caster = _grown(shadow | body, 2)
-        refuted = np.zeros(body.shape, np.uint8)
-        for same, travel in zip(alike, travels, strict=True):
-            refuted += same & ~_moved(caster, travel)
-        shadow = _touching(_opened(shadow & (refuted <= lit)) | shadow & proven, foot)
-    rim = np.zeros_like(body)
-    rim[:, 0], rim[:, -1] = box.left > 0, box.right < now.mask.shape[1]
-    rim[-1] |= box.bottom < now.mask.shape[0]
-    guessed = shadow & ~_touching(shadow & ~proven, rim)
-    if np.count_nonzero(guessed & ~proven) > 1.5 * np.count_nonzero(body):
-        guessed &= proven
-    return _touching(guessed, foot)
+    # The shadow of an object in the air lies apart from it.
+    under = np.zeros_like(body)
+    under[height - 1 : height * 3 // 2, left : left + width] = True
+    seeds = foot | under & _opened(proven, np.ones((2, max(width // 4, 3)), np.uint8))
+    guessed = _dark_patches(now, box, beside) & free
+    flat = ~_upright(proven | guessed, height // 2)
+    proven, guessed = proven & flat, _touching(_opened(guessed & flat), seeds)
+    for _ in range(6):  # each round wears away a strip of what is dark without the object
+        cast = _grown(guessed | proven | body, 5)
+        refuted = sum(same & ~_moved(cast, travel) for same, travel in alike)
+        guessed = _touching(_opened(guessed & (refuted <= lit + 1)), seeds)
+    guessed = _bounded(guessed & ~proven, int(body.sum()))
+    return _touching(_grown(proven | guessed, 2), seeds)  # with the half shade around it
 
 
-def _travel(body: Mask, later: Array) -> tuple[int, int] | None:
+def _dark_patches(now: _Moment, box: Box, beside: Mask) -> Mask:
+    """What could be the ground `beside` the object in shade: darker, and of the same tint."""
+    light, tint = now.light[box.slices()], now.tint[box.slices()]
+    level = np.percentile(light[beside], 70)
+    usual = np.median(tint[beside & (light >= level)])
+    patches: Mask = (light < level - _DARK) & (np.abs(tint - usual) < 0.07)
+    return patches
+
+
+def _upright(dark: Mask, knee: int) -> Mask:
+    """All above a row, and what hangs unbroken from it: someone else's legs, a trunk, a hedge."""
+    upright = np.ones_like(dark)
+    upright[knee:] = np.logical_and.accumulate(_grown(dark, 1)[knee:])
+    return _grown(upright, 1)
+
+
+def _bounded(patches: Mask, object_area: int) -> Mask:
+    """Without what goes on too far to be the object's shadow, as a verge or a kerb does."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(patches.view(np.uint8))
+    x, _, width, _, area = stats.T
+    is_open = (x == 0) | (x + width == patches.shape[1])
+    is_band = patches[:, 0].any() and patches[:, -1].any()
+    kept = area < object_area * np.where(is_open, 0 if is_band else 0.5, 1.5)
+    bounded: Mask = patches & kept.take(np.asarray(labels, np.int32))
+    return bounded
+
+
+def _travel(body: Mask, box: Box, other: _Other) -> tuple[int, int] | None:
     """How far over the ground the object has moved; None if it is out of sight."""
-    _, _, stats, centres = cv2.connectedComponentsWithStats(later)
-    if len(stats) < 2:
+    later = other.seen(other.moment.mask.view(np.uint8), box, 0)
+    count, _, _, centres = cv2.connectedComponentsWithStats(later)
+    if count < 2:
         return None
     rows, columns = np.nonzero(body)
-    x, y = centres[1 + stats[1:, 4].argmax()] - (columns.mean(), rows.mean())
+    x, y = min(centres[1:] - (columns.mean(), rows.mean()), key=np.linalg.norm)
     return round(x), round(y)
 
 
@@ -168,7 +198,9 @@ def _moved(mask: Mask, travel: tuple[int, int] | None) -> Mask:
     if travel is None:
         return np.zeros_like(mask)
     shift = np.array([[1, 0, travel[0]], [0, 1, travel[1]]], float)
-    return cv2.warpAffine(mask.view(np.uint8), shift, mask.shape[::-1], flags=cv2.INTER_NEAREST) > 0
+    # What comes in from beyond the frame may be shadow too.
+    size, flags = mask.shape[::-1], cv2.INTER_NEAREST
+    return cv2.warpAffine(mask.view(np.uint8), shift, size, flags=flags, borderValue=1) > 0
 
 
 def _touching(mask: Mask, seeds: Mask) -> Mask:
@@ -180,19 +212,10 @@ def _touching(mask: Mask, seeds: Mask) -> Mask:
     return chosen.take(labels)
 
 
-def _disc(radius: int) -> Array:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
-
-
 def _grown(mask: Mask, radius: int) -> Mask:
-    return (
-        cv2.dilate(
-            mask.view(np.uint8),
-            _disc(radius) if radius < 5 else np.ones((2 * radius + 1,) * 2, np.uint8),
-        )
-        > 0
-    )
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+    return cv2.dilate(mask.view(np.uint8), disc) > 0
 
 
-def _opened(mask: Mask) -> Mask:
-    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _disc(1)) > 0
+def _opened(mask: Mask, shape: Array = _CROSS) -> Mask:
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, shape) > 0

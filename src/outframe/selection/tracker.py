@@ -15,6 +15,7 @@ from outframe.selection.sam import Embedding, Memory, Proposal, Sam
 _LONGEST_STRIDE = 6  # frames; an object that shows for less than this can be missed
 _RECENT = 2  # key frames that are remembered, besides the one with the prompt
 _CONTEXT = 1.8  # the side of the window that the model sees, over the object's
+_DOUBTFUL = -2  # the logit down to which a pixel is taken: a missed hand shows, a margin does not
 _SURE = 0.6  # the rating at which an object that was lost counts as found
 
 
@@ -90,7 +91,7 @@ class Tracker:
                 mask = found if mask.any() or best.quality >= _SURE else mask
         if not mask.any():
             return _Key(index, mask, False, last.recent, last.centre, (0, 0), last.reach)
-        memory = self._sam.memorise(embedding, best.logits, best.token)
+        memory = self._sam.memorise(embedding, best)
         centre, reach = self._extent(mask)
         # The window shrinks slowly, so that it still holds an object that was partly hidden.
         reach = max(reach, last.reach * 0.97 ** abs(index - last.index))
@@ -106,11 +107,11 @@ class Tracker:
         self, index: int, window: Box, anchor: Memory, recent: tuple[Memory, ...]
     ) -> tuple[Embedding, Proposal, Mask]:
         embedding = self._embed(index, window)
-        best = max(self._sam.recall(embedding, anchor, recent), key=lambda each: each.quality)
+        best = self._sam.recall(embedding, anchor, recent)
         mask = np.zeros_like(self._start.mask)
-        if best.present:
+        if best.present and best.logits.max() > 0:
             part = mask[window.slices()]
-            part[:] = cv2.resize(best.logits, part.shape[::-1]) > 0
+            part[:] = cv2.resize(best.logits, part.shape[::-1]) > _DOUBTFUL
         return embedding, best, mask
 
     def _anchor(self, window: Box) -> Memory:

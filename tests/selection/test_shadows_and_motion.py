@@ -1,0 +1,78 @@
+"""The parts that need no model."""
+
+import cv2
+import numpy as np
+import pytest
+from cli.commands import outframe
+from selection.stage import WIDTH, ellipse, iou, painted, read_masks, rectangle, save, texture
+
+from outframe.selection.carrying import carry
+from outframe.selection.shadows import with_shadows
+from outframe.selection.shots import is_cut
+
+RED = (210, 40, 30)
+
+
+def walk(count, *, speed, pan=0, sunny=True):
+    """Frames of a figure that passes a dark mat and a dark wall, with its mask and its shadow."""
+    ground = texture(1, WIDTH + count * pan)
+    ground[:70] //= 3
+    if speed:
+        ground[125:150, 170:215] //= 2
+    for index in range(count):
+        x = 110 + (speed - pan) * index
+        body = rectangle(x - 10, 50, x + 10, 130)
+        shadow = ellipse(x - 30, 130, 34, 6) & ~body & sunny
+        picture = ground[:, pan * index :][:, :WIDTH].copy()
+        picture[shadow] = picture[shadow] * (0.5, 0.53, 0.6)
+        yield painted(picture, (body, RED)), body, shadow
+
+
+@pytest.mark.parametrize(("speed", "pan"), [(4, 0), (4, 3), (0, 0)])
+def test_the_shadow_is_taken_and_dark_ground_is_not(speed, pan):
+    pictures, bodies, shadows = zip(*walk(30, speed=speed, pan=pan), strict=True)
+    masks = with_shadows(zip(pictures, bodies, strict=True))
+    for mask, body, shadow in zip(masks, bodies, shadows, strict=True):
+        near = cv2.dilate((body | shadow).view(np.uint8), np.ones((11, 11))) > 0
+        assert mask[body].all()
+        assert mask[shadow].mean() > 0.93
+        assert (mask & ~near).sum() < 60  # the mat has 1125 pixels
+
+
+def test_without_sun_nothing_is_added():
+    pictures, bodies, _ = zip(*walk(30, speed=4, sunny=False), strict=True)
+    for mask, body in zip(with_shadows(zip(pictures, bodies, strict=True)), bodies, strict=True):
+        assert (mask & ~body).sum() < 60
+
+
+def test_the_command_adds_shadows_to_given_masks_and_keeps_saved_ones(tmp_path):
+    pictures, bodies, shadows = zip(*walk(8, speed=8), strict=True)
+    source, given = save(tmp_path / "in", pictures).path, save(tmp_path / "given", bodies).path
+    command = "inpaint", source, "--mask", given, "--shadow", "--save-masks"
+    assert outframe(*command, tmp_path / "saved", "-o", tmp_path / "out").status == 0
+    assert read_masks(tmp_path / "saved")[1][shadows[1]].mean() > 0.93
+    assert "already exists" in outframe(*command, tmp_path / "saved", "-o", tmp_path / "b").err
+    for own in (source, given):
+        assert "the input" in outframe(*command, own, "-o", tmp_path / "b", "--overwrite").err
+
+
+def test_a_mask_is_carried_along_an_uneven_path():
+    skin, lefts = texture(2, colour=RED), [60, 67, 70, 71, 76]
+    masks = [ellipse(left, 90, 30) for left in lefts]
+    pictures = [
+        np.where(mask[..., None], np.roll(skin, left, axis=1), texture(3))
+        for mask, left in zip(masks, lefts, strict=True)
+    ]
+    for carried, true in zip(carry(pictures, masks[0], masks[-1]), masks[1:-1], strict=True):
+        assert carried[true].mean() > 0.98
+        assert iou(carried, true) > 0.9
+    assert carry(pictures, masks[0], masks[-1] | ellipse(115, 90, 15)) is None
+
+
+def test_a_cut_is_told_from_a_pan_and_a_flash():
+    one, other = (2 * texture(seed, colour=(60,) * 3)[:72, :, 0].clip(0, 127) for seed in (1, 2))
+    view = one[:, :128].copy()
+    assert is_cut(view, other[:, :128].copy())
+    assert not is_cut(view, one[:, 8:136].copy())
+    assert not is_cut(view, view // 2 + 120)
+    assert not is_cut(view, np.full_like(view, 255))
