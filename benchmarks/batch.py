@@ -19,6 +19,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import cv2
+import psutil
 from inpaint import Case, prepare
 from ray_node import ray_node
 
@@ -27,8 +28,8 @@ from outframe.engines import windows
 from outframe.jobs import Job
 
 CASES = {
-    "many": Case((640, 360), 150, "540,20,80,30"),
-    "long": Case((320, 180), 2016, "250,10,50,20"),
+    "many": Case((160, 90), 200, "120,8,30,14"),
+    "long": Case((160, 90), 2016, "120,8,30,14"),
     "inpaint": Case((640, 360), 1512, "540,20,80,30"),
     "expand": Case((192, 108), 4800, "0,0,1,1"),
 }
@@ -42,9 +43,20 @@ def time_batch(source, box, output, cores, on_ray):
     with ExitStack() as stack:
         if on_ray:
             command += ["--ray", stack.enter_context(ray_node(len(cores)))[0]]
-        started = time.perf_counter()
+        started, foreign = time.perf_counter(), foreign_seconds()
         subprocess.run(command, check=True)
-        return time.perf_counter() - started
+        seconds, foreign = time.perf_counter() - started, foreign_seconds() - foreign
+    print(
+        f"{len(cores)} at once: {seconds:.1f} s (other programs used {foreign:.1f} s)", flush=True
+    )
+    return seconds
+
+
+def foreign_seconds():
+    """The machine's processor time so far, less that of this process and its descendants."""
+    machine, ours = psutil.cpu_times(), psutil.Process()
+    used = sum(sum(each.cpu_times()[:4]) for each in (ours, *ours.children(recursive=True)))
+    return machine.user + machine.nice + machine.system - used
 
 
 def compare_workers(name, clip, box, scratch, on_ray):
@@ -55,7 +67,7 @@ def compare_workers(name, clip, box, scratch, on_ray):
     one, two = (
         time_batch(scratch / "clips", box, scratch / "out", cores[:n], on_ray) for n in (1, 2)
     )
-    print(f"{name}: one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast")
+    print(f"{name}: two workers are {one / two:.2f} times as fast as one")
 
 
 def time_job(job, scratch):

@@ -58,7 +58,7 @@ class LocalPool:
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.process.kill()
+            worker.stop()
         self._threads.shutdown()
         for worker in self._workers:
             worker.process.join()
@@ -72,6 +72,12 @@ class _Worker:
         self.process.start()
         theirs.close()
         self.busy, self.ticket = False, ""
+
+    def stop(self) -> None:
+        if self.busy:
+            self.process.kill()
+        else:
+            self._pipe.close()  # it then tidies up and leaves
 
     def ask(self, step: Step, threads: int) -> Answer:
         try:
