@@ -18,6 +18,7 @@ from outframe.training.material import Material
 from outframe.training.recipes import make_recipe, published
 from outframe.training.reels import Reel
 from outframe.training.sampling import Epochs, Place, Walk, validation_places
+from outframe.training.starts import untrained
 from outframe.training.tasks.flowlens import FlowLensTask
 from outframe.training.tasks.lafc import LAFCTask, flow_edges
 from outframe.training.teachers import Teacher
@@ -47,6 +48,36 @@ def test_the_schedules_are_the_published_ones():
         rates = [recipe(name).rate_at(step) for step in (0, drop - 1, drop)]
         assert rates == pytest.approx([rate, rate, rate / 10])
     assert recipe("lafc").rate_at(240_000) == pytest.approx(1e-6)
+
+
+def test_the_rate_can_warm_up_and_cool_down():
+    chosen = recipe("lafc", "steps=8", "rate=4", "rate_drops=[]", "warm_up=0.25", "cool_down=0.5")
+    assert [chosen.rate_at(step) for step in range(8)] == [2, 4, 4, 4, 4, 3, 2, 1]
+
+
+@pytest.mark.parametrize("name", ["flowlens-s", "fgt", "lafc"])
+def test_a_linear_start_answers_the_negative_with_the_negative(name):
+    def correlation(linear):
+        torch.manual_seed(0)
+        sizes = "{width: 8}" if name == "lafc" else "{channels: 16, token_width: 8}"
+        network = untrained(name, recipe(name, f"model={sizes}", f"linear_start={linear}"))
+        maps = torch.randn(1, 3 if name == "flowlens-s" else 4, 3, 4, 4)
+        maps = torch.cat([maps, -maps]).repeat_interleave(8, 3).repeat_interleave(8, 4)
+        if name == "lafc":
+            answers = network(maps[:, :2], maps[:, 2:3])
+        else:
+            answers = network.decoder(network.encoder(maps[:, :, 0]))
+        return torch.cosine_similarity(*answers.flatten(1), dim=0)
+
+    assert correlation(True) < -0.8 < -0.5 < correlation(False)
+
+
+def test_a_linear_start_leaves_a_residual_lafc_at_the_laplace_fill():
+    chosen = recipe("lafc", "model={width: 4, residual: true}", "linear_start=true")
+    flows = torch.randn(1, 2, 3, 16, 16)
+    assert torch.equal(
+        untrained("lafc", chosen)(flows, torch.ones(1, 1, 3, 16, 16)), flows[:, :, 1]
+    )
 
 
 def test_the_recipe_follows_the_data_set():

@@ -111,7 +111,7 @@ def test_curves_and_pictures_are_logged(run):
 @pytest.mark.parametrize("name", ["flowlens-s", "lafc"])
 def test_training_improves_on_unseen_video(name, data, tmp_path):
     settings = training.read_settings(None, SETTINGS[name])
-    settings |= {"steps": 20, "rate": 3e-3, "scaled_start": True, "validation_clips": 8}
+    settings |= {"steps": 20, "rate": 3e-3, "linear_start": True, "validation_clips": 8}
     (report,) = training.train(name, data, tmp_path, settings=settings, device="cpu")
     assert report.after < report.before if name == "lafc" else report.after > report.before
 
@@ -128,11 +128,24 @@ def test_a_killed_run_resumes_to_the_same_weights(run, data, tmp_path):
         torch.testing.assert_close(weights(tmp_path, name), weights(run, name), rtol=0, atol=0)
 
 
+def test_muon_moves_a_kernel_equally_in_all_directions_and_resumes(data, tmp_path):
+    muon = "--set", "optimiser=muon", "--set", "rate_drops=[]", "--set", "model.width=4"
+    kernels = []
+    for steps in (1, 2):
+        train("lafc", data, tmp_path / "resumed", steps, *muon)
+        kernels.append(weights(tmp_path / "resumed", "lafc")["dilated.3.weight"])
+    singular = torch.linalg.svdvals((kernels[1] - kernels[0]).flatten(1))
+    assert 0 < singular.max() < 2 * singular.median()
+    train("lafc", data, tmp_path / "whole", 2, *muon)
+    resumed, whole = (weights(tmp_path / name, "lafc") for name in ("resumed", "whole"))
+    torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
 def test_two_processes_train_as_one_with_both_their_batches(data, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     # With one mask, the losses of half batches average to those of the whole.
-    same = "--set", "masks=[outer]", "--set", "mask_rates=[0.2]", "--set", "scaled_start=true"
+    same = "--set", "masks=[outer]", "--set", "mask_rates=[0.2]", "--set", "linear_start=true"
     words = command("flowlens-s", data, tmp_path / "two", 3, *same, "--set", "batch=1")
     world = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
     processes = [spawn(words, RANK=rank, LOCAL_RANK=rank, **world) for rank in "01"]

@@ -1,52 +1,16 @@
 """A network with its discriminator and optimisers: all that a step changes."""
 
-from collections import defaultdict
 from typing import Any
 
 import torch
 from accelerate import Accelerator
-from torch import Tensor, nn
+from torch import Tensor
 
 from outframe.networks import Discriminator
 from outframe.networks.checkpoints import Network, State
 from outframe.training.losses import composite, discriminator_hinge
-from outframe.training.recipes import Recipe
+from outframe.training.optimisers import Optimised, grouped
 from outframe.training.tasks.base import Batch, Task
-
-
-class Optimised:
-    """A network and its Adam.
-
-    Attributes:
-        module: What is called to run the network. It uses mixed precision.
-        wrapped: The same, sharing its gradients with the other processes.
-    """
-
-    def __init__(
-        self, network: Network, module: nn.Module, recipe: Recipe, accelerator: Accelerator
-    ) -> None:
-        self.network, self._accelerator = network.train().to(accelerator.device), accelerator
-        adam = torch.optim.Adam(network.parameters(), recipe.rate, recipe.betas, fused=True)
-        self.module = module
-        self.wrapped, self._adam = accelerator.prepare(module, adam)
-
-    def descend(self, loss: Tensor, rate: float) -> None:
-        self._adam.param_groups[0]["lr"] = rate
-        self._accelerator.backward(loss)
-        self._adam.step()
-        self._adam.zero_grad()
-
-    def state(self) -> State:
-        moments = self._adam.state_dict()["state"]
-        return {f"weights/{key}": value for key, value in self.network.state_dict().items()} | {
-            f"{index}/{key}": value for index in moments for key, value in moments[index].items()
-        }
-
-    def restore(self, state: State) -> None:
-        groups = grouped(state)
-        self.network.load_state_dict(groups.pop("weights"))
-        moments = {int(index): values for index, values in groups.items()}
-        self._adam.load_state_dict({**self._adam.state_dict(), "state": moments})
 
 
 class Learner:
@@ -103,12 +67,3 @@ class Learner:
             self._cache = caches[accelerator.process_index].to(accelerator.device)
         if accelerator.scaler and scale:
             accelerator.scaler.load_state_dict(scale)
-
-
-def grouped(state: State) -> dict[str, State]:
-    """By the part of each key before its first slash."""
-    groups: dict[str, State] = defaultdict(dict)
-    for key, value in state.items():
-        group, _, rest = key.partition("/")
-        groups[group][rest] = value
-    return groups

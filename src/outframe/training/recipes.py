@@ -27,6 +27,7 @@ from outframe.networks.checkpoints import Network
 Settings = Mapping[str, Any]  # by dotted name, such as "batch" or "model.blocks"
 MaskKind = Literal["outer", "inner", "random", "stored"]
 Share = Annotated[float, Field(gt=0, lt=1)]
+Part = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=32, le=4096, multiple_of=4)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
 
@@ -47,12 +48,15 @@ class Recipe(BaseModel):
 
     steps: PositiveInt = 500_000
     batch: PositiveInt = 2  # for each process
+    optimiser: Literal["adam", "muon"] = "adam"
     rate: PositiveFloat = 2.5e-5
     rate_drops: tuple[Share, ...] = (0.8,)  # tenfold, at these shares of the steps
+    warm_up: Part = 0  # the share of the steps over which the rate rises from zero
+    cool_down: Part = 0  # and that over which it falls to zero
     betas: tuple[Beta, Beta] = (0.0, 0.99)
     precision: Literal["float32", "bfloat16", "float16"] = "float32"
     seed: NonNegativeInt = 0
-    scaled_start: bool = False
+    linear_start: bool = False
 
     size: tuple[Side, Side] = (432, 240)
     crop_from: tuple[Side, Side] | None = None
@@ -82,7 +86,9 @@ class Recipe(BaseModel):
 
     def rate_at(self, step: int) -> float:
         drops = sum(step >= round(share * self.steps) for share in self.rate_drops)
-        return self.rate * 0.1**drops
+        rising = (step + 1) / max(self.warm_up * self.steps, 1)
+        falling = (self.steps - step) / max(self.cool_down * self.steps, 1)
+        return self.rate * 0.1**drops * min(rising, 1, falling)
 
     def settings(self) -> dict[str, Any]:
         return flattened(self.model_dump(mode="json"))

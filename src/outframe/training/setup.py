@@ -13,13 +13,12 @@ from outframe.datasets.layouts import Side
 from outframe.errors import InputError, OutputError
 from outframe.networks import LAFC, Discriminator, DiscriminatorConfig, probes
 from outframe.networks.checkpoints import Network
-from outframe.networks.layers import initialise
 from outframe.networks.runtime import Precision, best_device, place
-from outframe.networks.stem import Decoder, Encoder
 from outframe.training.learner import Learner
 from outframe.training.material import Material
 from outframe.training.recipes import NETWORKS, Recipe, Settings, flattened, make_recipe, published
 from outframe.training.runs import Run
+from outframe.training.starts import untrained
 from outframe.training.tasks.base import Task
 from outframe.training.tasks.fgt import FGTTask
 from outframe.training.tasks.flowlens import FlowLensTask
@@ -124,7 +123,7 @@ class _Job:
         resumed = None if self.overwrite else run.notes()
 
         torch.manual_seed(recipe.seed)
-        network = start or _untrained(run.name, recipe)
+        network = start or untrained(run.name, recipe)
         learner = Learner(task, network, _discriminator(run.name, task, init), accelerator)
         if accelerator.is_main_process:
             _bring_companions(run, task)
@@ -162,15 +161,6 @@ def _accelerating(recipe: Recipe, device: str | None) -> Iterator[Accelerator]:
     )
     yield accelerator
     accelerator.end_training()
-
-
-def _untrained(name: str, recipe: Recipe) -> Network:
-    kind = NETWORKS[name]
-    network = kind(kind.config_type(**recipe.model))
-    for part in network.children():
-        if recipe.scaled_start and isinstance(part, Encoder | Decoder):
-            initialise(part, std=None)
-    return network
 
 
 def _discriminator(name: str, task: Task, init: PathName | None) -> Discriminator | None:
