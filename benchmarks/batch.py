@@ -46,9 +46,9 @@ def time_batch(source, box, output, cores, on_ray):
         started, foreign = time.perf_counter(), foreign_seconds()
         subprocess.run(command, check=True)
         seconds, foreign = time.perf_counter() - started, foreign_seconds() - foreign
-    print(
-        f"{len(cores)} at once: {seconds:.1f} s (other programs used {foreign:.1f} s)", flush=True
-    )
+    # Ray's workers end without their time being counted as ours.
+    load = "" if on_ray else f" (other programs used {foreign:.1f} s)"
+    print(f"{len(cores)} at once: {seconds:.1f} s{load}", flush=True)
     return seconds
 
 
