@@ -1,17 +1,20 @@
-steps: 2500
-rate_drops: [0.8]
-batch: 4
+steps: 5500
+batch: 8
+optimiser: muon
 rate: 1.5e-3
-precision: float32
-scaled_start: true
+betas: [0.9, 0.99]
+rate_drops: []
+warm_up: 0.01
+cool_down: 0.9
+precision: bfloat16
+linear_start: true
 size: [48, 48]
-crop_from: [96, 56]
+crop_from: [160, 92]
 augment: true
 window: 2
-masks: [outer]
-mask_rates: [0.2]
+valid_weight: 0.3
 adversarial_weight: 0
-validate_every: 500
-save_minutes: 0.1
+validate_every: 1000
 validation_clips: 32
-model: {channels: 16, token_width: 32, flow_token_width: 8, pairs: 1, hidden_channels: 2}
+save_minutes: 1
+model: {channels: 32, token_width: 32, flow_token_width: 8, pairs: 1, hidden_channels: 2}

@@ -1,11 +1,17 @@
-steps: 1500
-batch: 4
+steps: 3500
+batch: 8
+optimiser: muon
 rate: 1.0e-3
-rate_drops: [0.75]
+betas: [0.9, 0.99]
+rate_drops: []
+warm_up: 0.01
+cool_down: 0.8
 precision: bfloat16
+linear_start: true
 size: [48, 48]
-crop_from: [96, 56]
+crop_from: [160, 92]
+augment: true
 validate_every: 500
-save_minutes: 0.1
 validation_clips: 64
-model: {width: 8, residual: true}
+save_minutes: 1
+model: {width: 12}
