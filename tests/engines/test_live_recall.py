@@ -101,6 +101,17 @@ def test_memory_follows_a_change_of_exposure():
     assert view.image[old].mean() == pytest.approx(shot.image[old].mean(), rel=0.06)
 
 
+def test_what_was_clipped_stays_white_when_the_exposure_falls():
+    scene = Scene(CAMERA, spin(20))
+    shots = [scene.shot(n / 15, exposure=1 if n < 10 else 0.75) for n in range(12)]
+    for shot in shots:
+        shot.image[:50] = 255
+    view = drive(shots)[-1][1]
+    sky = view.image[:42][view.age[:42] > 2]
+    assert len(sky) > 300
+    assert sky.mean() > 250
+
+
 def test_poses_keep_track_through_steps_too_wild_to_predict():
     scene = Scene(CAMERA, spin(100))
     shots = [scene.shot(time) for time in (0, 0.02, 0.4, 0.05, 0.45, 0.1, 0.5, 0.15)]

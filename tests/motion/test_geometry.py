@@ -79,7 +79,7 @@ def test_tracking_recovers_a_rendered_turn_and_its_depth():
     greys = [flow.pyramid(np.float32(cv2.cvtColor(s.image, cv2.COLOR_RGB2GRAY))) for s in shots]
     track = tracking.first_track(greys[0])
     for levels in greys[1:]:
-        link = tracking.link(lens, track, levels, track.velocity)
+        link = tracking.link(lens, track, levels, track.motion)
         track = tracking.advance(lens, track, levels, link)
 
     truth = np.linalg.inv(shots[-1].pose) @ shots[-2].pose

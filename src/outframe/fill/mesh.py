@@ -119,64 +119,72 @@ def draw(
         front = max(lane(centre, 2) * unit, 0.0) + 0.09 + 0.5 * min(speed, 2.0)
         weight = front * np.sqrt(front) / (variance * variance)
         traits = pixel(weight, variance + 0.4 * (speed * steps) ** 2, gain, slot)
-        upper, lower = (top_left, top_right, bottom_left), (bottom_right, bottom_left, top_right)
-        touched += _triangle(votes, colour, upper, pixel(2 * j + 0.5, 2 * i + 0.5, 2, 0), traits)
-        touched += _triangle(votes, colour, lower, pixel(2 * j + 2.5, 2 * i + 2.5, -2, 0), traits)
+        twist = (top_left + bottom_right - top_right - bottom_left) * 0.25
+        touched += _cell(
+            votes, colour, (centre, across, down, twist), 2 * i + 1.5, 2 * j + 1.5, traits
+        )
     return kept[:count], touched
 
 
 @inline
-def _triangle(
+def _exposed(colour: Vector, gain: float) -> Vector:
+    """Opaque `colour` at another exposure. What is close to white was clipped, and stays so."""
+    level = colour * colour / 255**2
+    level = level * level * (level * level)
+    clipped = 1 / (1 / level - 1 + level)  # falls again above white, which floats can pass
+    return colour * (gain + (1 - gain) * clipped) * pixel(1, 1, 1, 0) + pixel(0, 0, 0, 1)
+
+
+@inline
+def _cell(
     votes: Votes,
     colour: Floats,
-    corners: tuple[Vector, Vector, Vector],
-    source: Vector,
+    shape: tuple[Vector, ...],
+    row: float,
+    column: float,
     traits: Vector,
 ) -> int:
-    """Draw a right triangle of `colour`, and count its pixels.
+    """Draw the 2x2 pixels of `colour` around (row, column), and count the pixels that they cover.
 
     Args:
-        corners: Where its apex, the end of its level leg and that of its upright leg land.
-        source: The apex's x and y in `colour`, and the signed length of the legs.
-        traits: Its weight, position variance, gain and slot.
+        shape: Where their centre lands, where a step across and a step down lead from there, and
+            how far the corners lie from that parallelogram's.
+        traits: Their weight, position variance, gain and slot.
     """
-    apex, beside, below = corners
-    x0, y0 = lane(apex, 0), lane(apex, 1)
-    ax, ay = lane(beside - apex, 0), lane(beside - apex, 1)
-    bx, by = lane(below - apex, 0), lane(below - apex, 1)
-    area, zero = ax * by - ay * bx, np.float32(0)
-    if area < 0.05:
-        return 0
-    height, width = votes.colour.shape[:2]
-    left, right = int(np.ceil(x0 + min(ax, bx, zero))), int(x0 + max(ax, bx, zero))
-    top, bottom = int(np.ceil(y0 + min(ay, by, zero))), int(y0 + max(ay, by, zero))
-    slopes = pixel(by, -ay, -bx, ax) / area
-    weight, variance, gain, side = (
-        lane(traits, 0),
-        lane(traits, 1),
-        lane(traits, 2),
-        lane(source, 2),
+    centre, across, down, twist = shape
+    x0, y0, one = lane(centre, 0), lane(centre, 1), np.float32(1)
+    ax, ay, bx, by = lane(across, 0), lane(across, 1), lane(down, 0), lane(down, 1)
+    slopes = pixel(by, -ay, -bx, ax) / (ax * by - ay * bx)
+    # Reaching as far as the corners leaves no cracks between cells.
+    reach_u = one + min(
+        abs(lane(slopes, 0) * lane(twist, 0) + lane(slopes, 2) * lane(twist, 1)), one
     )
-    touched = 0
-    for y in range(max(top, 0), min(bottom + 1, height)):
-        for x in range(max(left, 0), min(right + 1, width)):
+    reach_v = one + min(
+        abs(lane(slopes, 1) * lane(twist, 0) + lane(slopes, 3) * lane(twist, 1)), one
+    )
+    wide, high = abs(ax) * reach_u + abs(bx) * reach_v, abs(ay) * reach_u + abs(by) * reach_v
+    height, width = votes.colour.shape[:2]
+    weight, variance, touched = lane(traits, 0), lane(traits, 1), 0
+    for y in range(int(max(y0 - high + one, 0)), min(int(y0 + high + one), height)):
+        for x in range(int(max(x0 - wide + one, 0)), min(int(x0 + wide + one), width)):
             dx, dy = np.float32(x) - x0, np.float32(y) - y0
             u = lane(slopes, 0) * dx + lane(slopes, 2) * dy
             v = lane(slopes, 1) * dx + lane(slopes, 3) * dy
-            if (min(u, v) < -1e-3) | (u + v > 1.001):
+            if (abs(u) > reach_u) | (abs(v) > reach_v):
                 continue
-            at_x, at_y = lane(source, 0) + side * u, lane(source, 1) + side * v
-            sample = sample_pixel(colour, at_y, at_x) * pixel(gain, gain, gain, 1)
+            at_x, at_y = np.float32(column) + u, np.float32(row) + v
+            sample = sample_pixel(colour, at_y, at_x)
             cover = lane(sample, 3)
             if cover < 0.3:
                 continue
-            share, squared = weight * cover, dot(sample, sample) / cover - cover
-            accumulate(votes.colour, y, x, sample * weight)
+            sample, share = _exposed(sample / cover, lane(traits, 2)), weight * cover
+            accumulate(votes.colour, y, x, sample * share)
+            squared = dot(sample, sample) - one
             accumulate(
-                votes.moments, y, x, pixel(weight * squared, share * variance, 0, cover / variance)
+                votes.moments, y, x, pixel(share * squared, share * variance, 0, cover / variance)
             )
             if share > votes.leader[y, x, 3]:
                 store(votes.leader, y, x, pixel(at_x, at_y, lane(traits, 3), share))
-                store(votes.slopes, y, x, slopes * side)
+                store(votes.slopes, y, x, slopes)
             touched += 1
     return touched

@@ -91,7 +91,7 @@ def _measure(
     """Beliefs, as `spread` takes them: the carried depth updated by each node's own match."""
     beliefs = np.empty_like(earlier)
     travel = load_pixel(back, 3, 0)
-    drift = 0.001 + 0.3 * np.sqrt(dot(travel, travel))  # relative variance added by one step
+    drift = 0.001 + 0.55 * np.sqrt(dot(travel, travel))  # relative variance added by one step
     for i in range(len(earlier)):
         for j in range(earlier.shape[1]):
             x, y = there[i, j, 0], there[i, j, 1]

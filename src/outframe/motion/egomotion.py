@@ -69,7 +69,7 @@ def gather_points(
         xx, xy, yy = xx / doubt, xy / doubt, yy / doubt
         root = np.sqrt(xx + 1e-3)
         nearness = lane(prior, 0)
-        variance = 3 / lane(prior, 1) + 0.01 * nearness * nearness
+        variance = 6 / lane(prior, 1) + 0.01 * nearness * nearness
         store(points, count, 0, ray)
         store(points, count, 1, along_x * root + along_y * (xy / root))
         store(points, count, 2, along_y * np.sqrt(max(yy - xy * xy / (root * root), 0.0)))
@@ -158,6 +158,8 @@ def fit_motion(points: Floats, start: Doubles, *, steps: int = 8, firm: bool = F
         change = -np.linalg.solve(system[:6, :6] + _DAMPING, system[:6, 9])
         motion[:3] = cv2.Rodrigues(change[:3])[0] @ motion[:3]
         motion[:3, 3] += change[3:]
+        if tolerance == _TOLERANCE and np.abs(change).max() < 1e-4:
+            break
     return Fit(motion, errors)
 
 

@@ -26,8 +26,9 @@ class Track:
 
     levels: list[Floats]  # its grey pyramid
     depth: Floats
-    velocity: Doubles | None  # the motion that led to it, in the unit of `depth`
-    rescale: float  # that unit's length over the one before
+    motion: Doubles | None  # that led to it, as measured at full size
+    rescale: float  # the unit of `depth` over that of `motion` and of the frame before
+    points: Floats  # the matches that the motion was fitted to
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,19 @@ class Link:
     """How a new frame relates to the last."""
 
     motion: Doubles  # 4x4, from the last camera's frame to the new one's
-    there: Floats  # (h, w, 2): each node's position in the last frame
-    information: Floats
+    predicted: Floats  # (h, w, 2): each node's position in the last frame, before matching
+    warped: Floats  # the last frame's grey at those positions
+    matches: flow.Matches  # from the new frame to `warped`
     agreement: float  # the share of textured patches that found their match
     gain: float  # of exposure
-    points: Floats  # the matches that the motion was fitted to
     restarted: bool  # the old depth was found wrong, and `motion` owes nothing to it
+    held: bool  # to a measured rotation
     support: float  # the number of matches that `motion` explains
 
 
 def first_track(levels: list[Floats]) -> Track:
-    return Track(levels, depths.unknown_depth(flow.unpadded(levels[1]).shape), None, 1.0)
+    depth = depths.unknown_depth(flow.unpadded(levels[1]).shape)
+    return Track(levels, depth, None, 1.0, np.zeros(0, np.float32))
 
 
 def link(
@@ -57,7 +60,7 @@ def link(
     and do not speak against it. Good matches beat any real odometry.
     """
     attempt = partial(_link_from, lens, track, levels)
-    fresh, start = track.velocity is None, np.eye(4) if guess is None else guess
+    fresh, start = track.motion is None, np.eye(4) if guess is None else guess
     best = attempt(start, blind=fresh)
     if measured and best.agreement < 0.7:
         held = attempt(start, blind=fresh, firm=True)
@@ -85,25 +88,25 @@ def _link_from(
     matches = flow.match(levels[1:], warped, reach=3)
     here = positions(matches.flow.shape) * flow.STRIDE + (flow.STRIDE - 1) / 2
     there = looked_up(predicted, here + matches.flow)
-    information = matches.information * np.array([0.25, 0.25, 0.25, 1], np.float32)  # per pixel
-    lists = (grid.reshape(-1, grid.shape[2]) for grid in (here, there, information))
-    points = egomotion.gather_points(lens.rays, track.depth, *lists)
+    matches.information[..., :3] *= 0.25  # for each pixel at full size
+    points = _points(lens, track.depth, here, there, matches.information)
     fit, restarted = _choose_fit(points, track, guess, blind=blind, firm=firm)
-
-    remainder = flow.densify(levels[1], warped[0], matches)
-    dense = looked_up(predicted, positions(predicted.shape) + remainder)
     return Link(
         motion=fit.motion,
-        there=dense,
-        information=enlarged(information, flow.STRIDE, dense.shape),
+        predicted=predicted,
+        warped=warped[0],
+        matches=matches,
         agreement=matches.agreement,
-        gain=_gain(
-            flow.unpadded(levels[1])[::2, ::2], flow.warped(track.levels[1], dense[::2, ::2])
-        ),
-        points=points,
+        gain=_gain(flow.warped(levels[1], here), flow.warped(track.levels[1], there)),
         restarted=restarted,
+        held=firm,
         support=len(points) * (1 - fit.cost),
     )
+
+
+def _points(lens: Lens, depth: Floats, *grids: Floats) -> Floats:
+    lists = (np.ascontiguousarray(grid).reshape(-1, grid.shape[2]) for grid in grids)
+    return egomotion.gather_points(lens.rays, depth, *lists)
 
 
 def _choose_fit(
@@ -123,7 +126,7 @@ def _choose_fit(
     if blind or flat or fit.cost > 0.25:
         rival = egomotion.fit_blind(points, guess, firm=firm)
         theirs, ours = (egomotion.blind_cost(points, each.motion) for each in (rival, fit))
-        if restarted := (blind and track.velocity is None) or theirs < 0.75 * ours:
+        if restarted := (blind and track.motion is None) or theirs < 0.75 * ours:
             fit = rival
     return egomotion.unless_standing(points, fit), restarted
 
@@ -135,25 +138,28 @@ def _gain(now: Floats, before: Floats) -> float:
 
 
 def advance(lens: Lens, track: Track, levels: list[Floats], found: Link) -> Track:
-    """Measure the new frame's depth at full size, and fuse it with the old."""
-    back = columns(np.linalg.inv(found.motion))
+    """Measure the new frame's motion and depth at full size, and fuse that depth with the old."""
+    motion, back = found.motion, columns(np.linalg.inv(found.motion))
     grey = np.ascontiguousarray(flow.unpadded(levels[1]))
+    nodes, full = positions(grey.shape), flow.unpadded(levels[0]).shape
     earlier = depths.unknown_depth(grey.shape) if found.restarted else track.depth
-    rough = depths.fuse(lens, back, earlier, found.there, found.information, grey)
+    there = looked_up(found.predicted, nodes + flow.densify(levels[1], found.warped, found.matches))
+    information = enlarged(found.matches.information, flow.STRIDE, grey.shape)
+    rough = depths.fuse(lens, back, earlier, there, information, grey)
     predicted = depths.sources(lens, back, cv2.GaussianBlur(rough, (0, 0), 1.5), False)
 
-    nodes, full = positions(grey.shape), flow.unpadded(levels[0]).shape
     pixels = positions(full) + enlarged(2 * (predicted - nodes), 2, full)
-    warped = flow.pyramid(flow.warped(track.levels[0], pixels) * found.gain)
-    matches = flow.match(levels[:2], warped[:2])
+    warped = flow.pyramid(flow.warped(track.levels[0], pixels) * found.gain, 2)
+    matches = flow.match(levels[:2], warped)
     remainder = reduced(flow.densify(levels[0], warped[0], matches), 2)
     there = looked_up(predicted, nodes + remainder / 2)
     information = enlarged(matches.information, flow.STRIDE // 2, grey.shape)
-    depth = depths.fuse(lens, back, earlier, there, information, grey)
+    points = _points(lens, earlier, *(grid[2::4, 2::4] for grid in (nodes, there, information)))
+    if motion[:3, 3].any() and not (found.restarted or found.held):
+        motion = egomotion.fit_motion(points, motion, steps=2).motion
+    depth = depths.fuse(lens, columns(np.linalg.inv(motion)), earlier, there, information, grey)
 
     rescale = float(np.clip(1 / max(np.abs(depth[::4, ::4, 0]).mean(), 1e-3), 0.5, 2))
     depth[..., 0] *= rescale
     depth[..., 1] /= rescale**2
-    velocity = found.motion.copy()
-    velocity[:3, 3] /= rescale
-    return Track(levels, depth, velocity, rescale)
+    return Track(levels, depth, motion, rescale, points)

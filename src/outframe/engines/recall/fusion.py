@@ -17,8 +17,8 @@ from outframe.simd import Vector, accumulate, lane, load_pixel, pixel, sample_pi
 _CELL = 4  # the seam and the contrast are measured in cells of this many pixels a side
 _SEEN_WEIGHT = 32  # of a seen pixel, in `push_pull`
 _SURE_VARIANCE = 80  # a position less certain than this is blurred
+_VAGUE_VARIANCE = 700  # beyond this, ever more so
 _LOST_VARIANCE = 3000  # and beyond this it only tints a guess, and counts as invented
-_CRISPNESS = 1.2  # makes up for the blur of averaging several votes
 
 
 class Fused(NamedTuple):
@@ -33,7 +33,7 @@ def fuse(layout: Layout, colour: Floats, votes: Votes) -> Fused:
     sharpness = np.zeros(present.shape[:2], np.float32)
     doubts = np.zeros_like(present)
     _weigh(votes, seam, present, sharpness, doubts)
-    picture = push_pull(present, None, continue_edges)
+    picture = push_pull(present, continue_edges, continue_edges)
     _rate(doubts, _contrasts(picture), picture)
     return Fused(picture, sharpness)
 
@@ -117,9 +117,9 @@ def _weigh(votes: Votes, seam: Floats, evidence: Floats, sharpness: Floats, doub
                 error = _coarse_sample(seam, y, x)
                 colour = colour + error * pixel(1, 1, 1, 0)
                 variance *= 1 + 0.0003 * lane(error, 3)
-                trust = _SURE_VARIANCE / variance
+                trust = _SURE_VARIANCE / variance / (1 + variance / _VAGUE_VARIANCE)
                 if evidence[y, x, 3] == 0:
                     store(evidence, y, x, colour * trust)
                 if variance < _LOST_VARIANCE:
                     store(doubts, y, x, pixel(variance, dissent, lane(error, 3), 1))
-                    sharpness[y, x] = trust / (trust + 0.5) * _CRISPNESS
+                    sharpness[y, x] = trust / (trust + 0.5)

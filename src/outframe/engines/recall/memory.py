@@ -24,6 +24,7 @@ class Keyframe:
     slot: int
     sighting: Sighting
     depth: Floats
+    step: Doubles  # the motion from the frame before, more exact than the sighting's
     rescale: float  # the unit of `depth` over that of the frame before
     cells: mesh.Cells  # those that no frame nearer the present has seen
     motion: Doubles = field(default_factory=lambda: np.eye(4))  # to the present camera
@@ -49,6 +50,7 @@ class Memory:
         self.reach = int(min(ahead, _MOST_AHEAD, affordable))  # how many frames may be upcoming
         slots = min(_MOST_PAST, affordable) + self.reach + 1
         self._past: list[Keyframe] = []
+        self._followed = np.eye(4)  # the last motion, as it was known when drawing
         self.upcoming: deque[Keyframe] = deque()
         self.colours = np.zeros((slots, *seen.shape, 4), np.float32)
         self.pixels = np.zeros((slots, height, width, 3), dtype)
@@ -68,8 +70,9 @@ class Memory:
         # Interpolation reaches a little past the seen pixels.
         rim, nearest = layout.rim
         pixels.reshape(-1, 3)[rim] = pixels.reshape(-1, 3)[nearest]
+        step = np.eye(4) if track.motion is None else track.motion
         return Keyframe(
-            slot, replace(sighting, levels=[]), track.depth, track.rescale, self._all_cells
+            slot, replace(sighting, levels=[]), track.depth, step, track.rescale, self._all_cells
         )
 
     def admit(self, present: Keyframe) -> None:
@@ -78,7 +81,9 @@ class Memory:
             last = self._past[-1]
             steps = present.sighting.interval / last.sighting.interval
             change = pace(last.depth, present.depth, steps)
+            correction = present.step @ np.linalg.inv(self._followed)
             for key in self._past:
+                key.motion = _scaled(correction, key.unit) @ key.motion
                 key.unit, key.pace = key.unit * present.rescale, key.pace * change
         if len(self._past) + self.reach + 1 == len(self.ages):
             self._past.pop(int(np.argmin([key.use for key in self._past[:-1]])))
@@ -92,6 +97,7 @@ class Memory:
         if now.link.restarted:  # only the last frame's place is still known, and not its depth
             last = self._past[-1]
             self._past = [replace(last, depth=unknown_depth(last.depth.shape))]
+        self._followed = now.link.motion
         oldest = now.time - self._max_age
         self._past = [key for key in self._past if key.sighting.time >= oldest and len(key.cells)]
         for key in self._past:
@@ -117,7 +123,7 @@ class Memory:
                 or (link.restarted and now.link and not now.link.restarted)
             ):
                 return
-            step = _scaled(np.linalg.inv(link.motion), 1 / key.rescale)
+            step = _scaled(np.linalg.inv(key.step), 1 / key.rescale)
             if key.cells is self._all_cells:  # keep only what the frame before it did not see
                 unused = mesh.no_votes(self._layout.seen.shape)
                 key.cells = self._draw(replace(key, motion=step, steps=-1.0), lens, now, unused)

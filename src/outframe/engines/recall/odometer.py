@@ -66,12 +66,13 @@ class Odometer:
         else:
             last, earlier = self._last
             track = tracking.advance(self.lens, earlier, sighting.levels, link)
+            assert track.motion is not None
             if (given := _between(last.pose, sighting.pose)) is not None:
-                distances = np.linalg.norm([link.motion[:3, 3], given[:3, 3]], axis=1)
+                distances = np.linalg.norm([track.motion[:3, 3], given[:3, 3]], axis=1)
                 self._travel = 0.8 * self._travel + distances
             self._travel[0] /= track.rescale
             if self._estimate and (
-                camera := self._estimate.update(lens_system(link.points, link.motion))
+                camera := self._estimate.update(lens_system(track.points, track.motion))
             ):
                 self.lens = self._layout.lens(camera)
         self._last = sighting, track
@@ -82,10 +83,10 @@ class Odometer:
     ) -> Doubles | None:
         if (guess := _between(last.pose, pose)) is not None:
             guess[:3, 3] *= self._travel[0] / (self._travel[1] + 1e-12)
-        elif track.velocity is not None:
+        elif track.motion is not None:
             steps, guess = min(interval / last.interval, 30), np.eye(4)
-            guess[:3, :3] = cv2.Rodrigues(cv2.Rodrigues(track.velocity[:3, :3])[0] * steps)[0]
-            guess[:3, 3] = track.velocity[:3, 3] * steps
+            guess[:3, :3] = cv2.Rodrigues(cv2.Rodrigues(track.motion[:3, :3])[0] * steps)[0]
+            guess[:3, 3] = track.motion[:3, 3] * steps / track.rescale
         return guess
 
 
