@@ -235,9 +235,10 @@ def sample_pixel(image: Array, y: float, x: float) -> Vector:
 
 @inline
 def _cubic_weights(t: float) -> Vector:
-    """Keys' kernel with a = -0.5, which is exact on parabolas."""
+    """Keys' kernel with a = -0.5, pushed away from the linear one to soften fine detail less."""
     cubed, squared = pixel(-0.5, 1.5, -1.5, 0.5), pixel(1, -2.5, 2, -0.5)
-    return ((cubed * t + squared) * t + pixel(-0.5, 0, 0.5, 0)) * t + pixel(0, 1, 0, 0)
+    keys = ((cubed * t + squared) * t + pixel(-0.5, 0, 0.5, 0)) * t + pixel(0, 1, 0, 0)
+    return keys + (keys - pixel(0, 1 - t, t, 0)) * 0.5
 
 
 @inline

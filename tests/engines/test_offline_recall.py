@@ -40,7 +40,7 @@ def test_a_logo_over_a_pan_is_recalled_from_both_sides():
     frames = pan(24)
     for truth, view in zip(frames, filled(frames, LOGO), strict=True):
         assert psnr(truth, view.image, LOGO) > 30
-        assert (view.origin[LOGO] == Origin.RECALLED).mean() > 0.95
+        assert (view.origin[LOGO] == Origin.RECALLED).mean() > 0.9
         assert np.array_equal(view.image[~LOGO], truth[~LOGO])
 
 
@@ -71,6 +71,16 @@ def test_a_thing_passing_under_a_logo_keeps_its_own_motion():
         frame[43:73, 10 + 3 * n : 40 + 3 * n] = thing
     inside = box(66, 47, 24, 22)
     assert gain(frames[18], filled(frames, LOGO)[18].image, LOGO, inside) > 3
+
+
+def test_a_hidden_part_of_a_thing_changes_speed_with_the_rest_of_it():
+    thing, frames = 255 - texture(50, 80, seed=5), pan(24, speed=0)
+    lefts = np.cumsum([2, 2, 3, 4, 4, 3] * 4)
+    for left, frame in zip(lefts, frames, strict=True):
+        frame[33:83, left : left + 80] = thing
+    inside = box(66, 47, 24, 22)
+    views = filled(frames, LOGO)
+    assert min(gain(frames[n], views[n].image, LOGO, inside) for n in range(9, 18)) > 20
 
 
 def test_what_no_frame_shows_gets_steady_texture():

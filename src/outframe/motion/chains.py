@@ -1,7 +1,7 @@
 """Flow over many frames, so that a colour is sampled only once however far it travels.
 
-A chain is (h, w, 4) over the patches of a box: each patch's (dx, dy) to another frame, the
-round-trip errors met on the way, and one channel for the caller.
+A chain is (h, w, 4) over the patches of a box, in which each channel is the sum of the fields'
+on the way. Its first two thus lead from each patch to another frame.
 """
 
 import numpy as np
@@ -10,13 +10,11 @@ from outframe.arrays import Floats, Mask
 from outframe.fill.poisson import solve
 from outframe.jit import inline, kernel
 from outframe.motion import flow
-from outframe.motion.completion import certainty
 from outframe.motion.smoothing import spread
-from outframe.simd import Vector, lane, load_pixel, pixel, sample_pixel, store
+from outframe.simd import Vector, accumulate, lane, load_pixel, pixel, sample_pixel, store, total
 
 Corner = tuple[int, int]  # a box's (left, top) in pixels, both multiples of the patch stride
 _STRIDE = flow.STRIDE
-_LEVELS = 2  # each doubles the drift that can be undone
 
 
 @inline
@@ -26,112 +24,84 @@ def at_pixel(patches: Floats, y: float, x: float) -> Vector:
 
 
 @inline
-def destination(chain: Floats, corner: Corner, i: int, j: int) -> tuple[float, float]:
+def destination(shifts: Floats, corner: Corner, i: int, j: int) -> tuple[float, float]:
     """The (y, x) in the other frame of the centre of patch (i, j)."""
     y, x = (i + 0.5) * _STRIDE - 0.5 + corner[1], (j + 0.5) * _STRIDE - 0.5 + corner[0]
-    return y + chain[i, j, 1], x + chain[i, j, 0]
+    return y + shifts[i, j, 1], x + shifts[i, j, 0]
 
 
-def extend(chain: Floats, corner: Corner, field: Floats) -> None:
+@kernel
+def extend(chain: Floats, corner: Corner, field: Floats, where: Mask) -> None:
     """Go on along a field that covers the whole of the frame where the chain ends."""
-    chain += arriving(chain, corner, field)
+    for i in range(where.shape[0]):
+        for j in range(where.shape[1]):
+            if where[i, j]:
+                y, x = destination(chain, corner, i, j)
+                accumulate(chain, i, j, at_pixel(field, y, x))
 
 
 @kernel
-def arriving(chain: Floats, corner: Corner, field: Floats) -> Floats:
-    """The values of a whole frame's field where the chain ends in it."""
-    values = np.empty_like(chain)
-    for i in range(chain.shape[0]):
-        for j in range(chain.shape[1]):
-            y, x = destination(chain, corner, i, j)
-            store(values, i, j, at_pixel(field, y, x))
-    return values
+def joined(first: Floats, second: Floats) -> Floats:
+    """The shifts of one whole frame's patches, followed by those of the frame where they end."""
+    shifts = first.copy()
+    for i in range(first.shape[0]):
+        for j in range(first.shape[1]):
+            y, x = destination(first, (0, 0), i, j)
+            accumulate(shifts, i, j, at_pixel(second, y, x))
+    return shifts
+
+
+@inline
+def distortion(shifts: Floats, i: int, j: int) -> tuple[float, float]:
+    """The area that a patch takes in the other frame, over its own, and the size of its strain."""
+    above, below = max(i - 1, 0), min(i + 1, shifts.shape[0] - 1)
+    before, after = max(j - 1, 0), min(j + 1, shifts.shape[1] - 1)
+    across = load_pixel(shifts, i, after) - load_pixel(shifts, i, before)
+    down = load_pixel(shifts, below, j) - load_pixel(shifts, above, j)
+    across = across * pixel(1, 1, 0, 0) / ((after - before) * _STRIDE)
+    down = down * pixel(1, 1, 0, 0) / ((below - above) * _STRIDE)
+    area = (1 + lane(across, 0)) * (1 + lane(down, 1)) - lane(across, 1) * lane(down, 0)
+    return area, np.sqrt(total(across * across + down * down))
+
+
+def realign(
+    shifts: Floats, corner: Corner, target: list[Floats], source: list[Floats], active: Mask
+) -> Floats:
+    """Undo a chain's drift in place, by matching the pyramids at its two ends where `active`.
+
+    Returns:
+        (h, w): the mean squared misfit near each patch.
+    """
+    found = flow.rematch((target[0], target[1]), (source[0], source[1]), corner, shifts, active)
+    values, anchors, links, misfits = _evidence(found, shifts, active)
+    shifts += solve(values, anchors, links[0], links[1], None, None, 0.08)
+    misfits = spread(misfits, links[2], links[2])
+    return np.asarray(misfits[..., 0] / misfits[..., 3])
 
 
 @kernel
-def unsmeared(chain: Floats) -> Floats:
-    """1, falling to 0 where a chain would draw a sliver of its source out over a wide area."""
-    height, width = chain.shape[:2]
-    keep = np.empty((height, width), np.float32)
+def _evidence(found: Floats, shifts: Floats, active: Mask) -> tuple[Floats, Floats, Floats, Floats]:
+    height, width = active.shape
+    values, misfits = np.zeros_like(found), np.zeros_like(found)
+    anchors, links = (
+        np.full(active.shape, np.inf, np.float32),
+        np.zeros((3, height, width), np.float32),
+    )
+    links[2] = 10
     for i in range(height):
         for j in range(width):
-            row, column = min(i, height - 2), min(j, width - 2)
-            here = load_pixel(chain, row, column)
-            across = (load_pixel(chain, row, column + 1) - here) / _STRIDE + pixel(1, 0, 0, 0)
-            down = (load_pixel(chain, row + 1, column) - here) / _STRIDE + pixel(0, 1, 0, 0)
-            area = lane(across, 0) * lane(down, 1) - lane(across, 1) * lane(down, 0)
-            keep[i, j] = min(max(0.0, area - 0.1) / 0.3, 1.0) ** 2
-    return keep
-
-
-def realigned(
-    chain: Floats,
-    corner: Corner,
-    target: Floats,
-    source: Floats,
-    gain: float,
-    active: Mask,
-) -> Floats:
-    """A chain without its drift, and with the local mean squared misfit in its last channel.
-
-    Args:
-        target: The whole grey picture where the chain starts, NaN where hidden.
-        source: The one where it ends; `gain` brings it to the target's brightness.
-        active: The patches to compare them in.
-    """
-    pair = _side_by_side(target, source, chain, corner, active, gain)
-    matches = flow.match(flow.pyramid(pair[0], _LEVELS), flow.pyramid(pair[1], _LEVELS))
-    links = np.ones(chain.shape[:2], np.float32)
-    values, misfits = _evidence(matches)
-    anchors = certainty(matches) * np.float32(0.15) + np.float32(0.003)
-    shifts = solve(values, anchors, links, links, None, None, 0.03)
-    return _shifted(chain, shifts, spread(misfits, links * 10, links * 10))
-
-
-@kernel
-def _side_by_side(
-    target: Floats, source: Floats, chain: Floats, corner: Corner, active: Mask, gain: float
-) -> Floats:
-    pair = np.full((2, chain.shape[0] * _STRIDE, chain.shape[1] * _STRIDE), np.nan, np.float32)
-    for y in range(pair.shape[1]):
-        for x in range(pair.shape[2]):
-            if not active[y // _STRIDE, x // _STRIDE] or np.isnan(
-                target[y + corner[1], x + corner[0]]
-            ):
-                continue
-            shift = at_pixel(chain, y, x)
-            at_x, at_y = x + corner[0] + lane(shift, 0), y + corner[1] + lane(shift, 1)
-            if 0 <= at_x < source.shape[1] - 1 and 0 <= at_y < source.shape[0] - 1:
-                i, j = int(at_y), int(at_x)
-                upper = source[i, j] + (source[i, j + 1] - source[i, j]) * (at_x - j)
-                lower = source[i + 1, j] + (source[i + 1, j + 1] - source[i + 1, j]) * (at_x - j)
-                value = (upper + (lower - upper) * (at_y - i)) * gain
-                if not np.isnan(value):
-                    pair[0, y, x], pair[1, y, x] = target[y + corner[1], x + corner[0]], value
-    return pair
-
-
-@kernel
-def _evidence(matches: flow.Matches) -> tuple[Floats, Floats]:
-    shifts, misfits = np.zeros_like(matches.information), np.zeros_like(matches.information)
-    for i in range(shifts.shape[0]):
-        for j in range(shifts.shape[1]):
-            if matches.information[i, j, 0] > 0:
-                store(shifts, i, j, pixel(matches.flow[i, j, 0], matches.flow[i, j, 1], 0, 0))
-                misfit = matches.information[i, j, 3] * (4 + 0.3 * matches.contrast[i, j])
-                store(misfits, i, j, pixel(min(misfit, 1000), 0, 0, 1))
-            else:
+            match = load_pixel(found, i, j)
+            if lane(match, 2) < 0:
                 store(misfits, i, j, pixel(50, 0, 0, 1) * 1e-3)
-    return shifts, misfits
-
-
-@kernel
-def _shifted(chain: Floats, shifts: Floats, misfits: Floats) -> Floats:
-    moved = np.empty_like(chain)
-    for i in range(chain.shape[0]):
-        for j in range(chain.shape[1]):
-            shift = load_pixel(shifts, i, j)
-            onward = sample_pixel(chain, i + lane(shift, 1) / _STRIDE, j + lane(shift, 0) / _STRIDE)
-            store(moved, i, j, shift + onward)
-            moved[i, j, 3] = misfits[i, j, 0] / misfits[i, j, 3]
-    return moved
+            else:
+                store(misfits, i, j, pixel(min(lane(match, 2), 1000), 0, 0, 1))
+            if not active[i, j]:
+                continue
+            store(values, i, j, match * pixel(1, 1, 0, 0))
+            anchors[i, j] = 0.15 * lane(match, 3) + 0.001
+            # Where a chain tears, two things move apart, and each has its own drift.
+            for axis in range(2):
+                y, x = min(i + axis, height - 1), min(j + 1 - axis, width - 1)
+                tear = (load_pixel(shifts, y, x) - load_pixel(shifts, i, j)) * pixel(1, 1, 0, 0)
+                links[axis, i, j] = active[y, x] / (1 + 2 * total(tear * tear))
+    return values, anchors, links, misfits

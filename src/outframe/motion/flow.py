@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats
+from outframe.arrays import Floats, Mask
 from outframe.grids import enlarged, looked_up
 from outframe.jit import inline, kernel
 from outframe.simd import (
@@ -204,8 +204,7 @@ def _search(target: Floats, source: Floats, guesses: Floats, reach: int, matches
         count = total(where_known(template, 1.0))
         if count < 12:
             continue
-        centred = where_known(template, template - total(where_known(template, template)) / count)
-        matches.contrast[i, j] = contrast = total(centred * centred) / count
+        matches.contrast[i, j] = contrast = _contrast(template, count)
         guess, lost = _shift_at(guesses, i, j), _NOISE + 0.24 * contrast
 
         # Its own answer so far, two neighbours', no motion, and then every shift in reach.
@@ -225,10 +224,78 @@ def _search(target: Floats, source: Floats, guesses: Floats, reach: int, matches
 
         best, moments = _refine(target, source, top, left, best, guess)
         flow[i, j, 0], flow[i, j, 1] = lane(best, 0), lane(best, 1)
-        misfit = lane(moments, 3)
-        # Neighbouring pixels' errors are far from independent, hence the 16.
-        store(matches.information, i, j, moments / (16 * (misfit + _NOISE / 2)))
-        matches.information[i, j, 3] = misfit / (_NOISE + 0.3 * contrast) if total(moments) else 1
+        store(matches.information, i, j, _information(moments, contrast))
+
+
+@inline
+def _contrast(template: Vector, count: float) -> float:
+    centred = where_known(template, template - total(where_known(template, template)) / count)
+    return float(total(centred * centred) / count)
+
+
+@inline
+def _information(moments: Vector, contrast: float) -> Vector:
+    misfit = lane(moments, 3)
+    relative = misfit / (_NOISE + 0.3 * contrast) if total(moments) else 1
+    # Neighbouring pixels' errors are far from independent, hence the 16.
+    return moments * pixel(1, 1, 1, 0) / (16 * (misfit + _NOISE / 2)) + pixel(0, 0, 0, relative)
+
+
+@inline
+def certainty(information: Vector) -> float:
+    """One weight for a match, high only if it is a good one and pinned down both ways."""
+    xx, xy, yy = lane(information, 0), lane(information, 1), lane(information, 2)
+    sharpness = (xx * yy - xy * xy) / (xx + yy + 1e-6) + 0.05 * (xx + yy)
+    return float(min(sharpness, 20) / (1 + 30 * lane(information, 3) ** 2))
+
+
+@kernel
+def rematch(
+    targets: tuple[Floats, Floats],
+    sources: tuple[Floats, Floats],
+    corner: tuple[int, int],
+    guesses: Floats,
+    active: Mask,
+) -> Floats:
+    """Correct the (h, w, 4) guesses of a box's `active` patches, on two levels of each pyramid.
+
+    Returns:
+        (h, w, 4): the change in dx and dy, the mean squared misfit, and the certainty of the
+        change. The misfit is negative where there was too little to compare.
+    """
+    found = np.zeros_like(guesses)
+    found[..., 2] = -1
+    for row in range(0, active.shape[0], 2):
+        for column in range(0, active.shape[1], 2):
+            rough, tried = pixel(0, 0, 0, 0), False
+            for n in range(4):
+                i, j = row + n // 2, column + n % 2
+                if not active[i, j]:
+                    continue
+                top, left = corner[1] + i * STRIDE + _CORNER, corner[0] + j * STRIDE + _CORNER
+                template = load_patch(targets[0], top, left)
+                count = total(where_known(template, 1.0))
+                if count < 20:
+                    continue
+                guess, contrast = _shift_at(guesses, i, j), _contrast(template, count)
+                if not tried:
+                    y, x = (corner[1] + row * STRIDE) // 2, (corner[0] + column * STRIDE) // 2
+                    half = guess * 0.5
+                    rough = _refine(targets[1], sources[1], y + _CORNER, x + _CORNER, half, half)[0]
+                    rough, tried = rough * 2 - guess, True
+                start, lost = guess, _NOISE + 0.24 * contrast
+                if _length(rough) > 0.6:
+                    y0, x0 = top + lane(guess, 1), left + lane(guess, 0)
+                    y1, x1 = y0 + lane(rough, 1), x0 + lane(rough, 0)
+                    if _misfit(template, sources[0], y1, x1, count, lost) < _misfit(
+                        template, sources[0], y0, x0, count, lost
+                    ):
+                        start = guess + rough
+                best, moments = _refine(targets[0], sources[0], top, left, start, start)
+                if total(moments):
+                    sure = certainty(_information(moments, contrast))
+                    store(found, i, j, best - guess + pixel(0, 0, max(lane(moments, 3), 0), sure))
+    return found
 
 
 @kernel

@@ -5,10 +5,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outframe.arrays import Array, Floats, Image, Mask, as_type, white_level
-from outframe.engines.recall.sources import Site, Source
+from outframe.engines.recall.site import Site, Source
 from outframe.fill.texture import synthesise
 from outframe.jit import inline, kernel
 from outframe.motion.chains import Corner, at_pixel
+from outframe.motion.flow import STRIDE
 from outframe.simd import (
     accumulate,
     lane,
@@ -32,29 +33,19 @@ def enlarge(
     picture: Floats,
     ages: Array,
     sources: list[Source],
-    stack: Floats,
+    unit: Floats,
 ) -> None:
     """Write into the view's hole the working picture, plus the detail that its sources lost in it.
 
-    The picture's last channel is the confidence, and an age of 0 marks what is invented.
+    The picture's last channel is the confidence, and an age of 0 marks what is invented. `unit`
+    turns a source's weight into its share of each pixel.
     """
     box = tuple(slice(s.start * factor, s.stop * factor) for s in site.box)
     hole = np.ascontiguousarray(mask[box])
     scale = white_level(view.image) / 255
     detail = np.zeros((*hole.shape, 4), np.float32)
-    for k, source in enumerate(sources if factor > 1 else ()):
-        _add_detail(
-            detail,
-            hole,
-            factor,
-            site.corner,
-            source.chain,
-            stack,
-            k,
-            source.pixels,
-            source.colour,
-            scale,
-        )
+    for source in sources if factor > 1 else ():
+        _add_detail(detail, hole, factor, site.corner, source, unit, scale)
     left, top = (at * factor for at in site.corner)
     _write(
         hole,
@@ -79,16 +70,14 @@ def _add_detail(
     hole: Mask,
     factor: int,
     corner: Corner,
-    chain: Floats,
-    stack: Floats,
-    k: int,
-    pixels: Image,
-    colour: Floats,
+    source: Source,
+    unit: Floats,
     scale: float,
 ) -> None:
-    for i in range(stack.shape[0]):
-        for j in range(stack.shape[1]):
-            share = stack[i, j, k, 3]
+    pixels, colour, chain, _ = source
+    for i in range(unit.shape[0]):
+        for j in range(unit.shape[1]):
+            share = chain[i // STRIDE, j // STRIDE, 3] * unit[i, j]
             if share < _LEAST_SHARE:
                 continue
             link = at_pixel(chain, i, j)

@@ -1,19 +1,17 @@
-"""An excerpt at working size, with the flow between its frames."""
+"""Frames at working size, with the flow between them."""
 
-from itertools import groupby
+from collections.abc import Set
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from outframe.arrays import Floats, Image, Mask
-from outframe.engines.base import Excerpt
 from outframe.engines.recall.shrinking import seen_blocks, shrink
 from outframe.grids import reduced, touched_blocks
-from outframe.jit import in_order
+from outframe.jit import meanwhile
 from outframe.motion import completion, flow
 
-_CLEAN_FRAMES = 4
 _WORKING_PIXELS = 150_000
 _WORKING_SIDE = 600  # of the whole frame's shorter side
 
@@ -22,9 +20,9 @@ class Still(NamedTuple):
     """One picture to copy from."""
 
     pixels: Image  # at full size
+    mask: Mask
     colour: Floats  # RGBA at working size, 0 where hidden
     levels: list[Floats]
-    boost: float
     hole: Mask  # the working pixels that have any part in its mask
     clearance: Floats  # over the patches: working pixels to the nearest hidden one
 
@@ -33,38 +31,33 @@ class Still(NamedTuple):
         return not np.array_equal(self.clearance, other.clearance)
 
 
+class Pair(NamedTuple):
+    """The flow between a frame and the next."""
+
+    forward: completion.Flow
+    backward: completion.Flow
+
+
 class Reel:
-    def __init__(self, excerpt: Excerpt) -> None:
-        self.excerpt = excerpt
-        height, width = excerpt.masks[0].shape
+    """Holds stills of one `shape` by frame number, cut from frames of `frame_size` (w, h).
+
+    `plates` are the numbers of a user's clean pictures.
+    """
+
+    def __init__(
+        self, shape: tuple[int, ...], frame_size: tuple[int, int], plates: Set[int] = frozenset()
+    ) -> None:
+        height, width = shape
         by_area, by_frame = (
             np.sqrt(height * width / _WORKING_PIXELS),
-            min(excerpt.frame_size) / _WORKING_SIDE,
+            min(frame_size) / _WORKING_SIDE,
         )
         self.factor = max(1, round(min(max(by_area, by_frame), min(height, width) / 8)))
         self.size = height // self.factor, width // self.factor
         self.shape = tuple(max(-(-side // (8 * self.factor)) * 8, 24) for side in (height, width))
-
-        # A frame without a hole shows everything, so few are needed around those with one.
-        masked = [mask.any() for mask in excerpt.masks]
-        spans = (
-            masked[max(n - _CLEAN_FRAMES, 0) : n + _CLEAN_FRAMES + 1] for n in range(len(self))
-        )
-        needed = [n for n, span in enumerate(spans) if any(span)]
-        prepared = in_order(self._still, needed)
-        self.stills = dict(zip(needed, prepared, strict=True))
-        pairs = [n for n in needed if n + 1 in self.stills]
-        measured = dict(zip(pairs, in_order(self._measure, pairs), strict=True))
-        linked = {n: flows for n, flows in measured.items() if flows}
-        for _, run in groupby(enumerate(linked), key=lambda item: item[1] - item[0]):
-            shot = [linked[n] for _, n in run]
-            completion.follow_into_holes([forward for forward, _ in shot])
-            completion.follow_into_holes([backward for _, backward in shot[::-1]])
-        completed = in_order(lambda n: self._complete(n, *linked[n]), linked)
-        self._fields = dict(zip(linked, completed, strict=True))
-
-    def __len__(self) -> int:
-        return len(self.excerpt.frames)
+        self.plates = plates
+        self.stills: dict[int, Still] = {}
+        self.fields: dict[int, tuple[Floats, Floats]] = {}  # to the next frame, and back from it
 
     def _padded(self, blocks: Mask) -> Mask:
         return np.pad(
@@ -74,13 +67,12 @@ class Reel:
     def shrink(self, image: Image, mask: Mask) -> Floats:
         return shrink(image, self._padded(seen_blocks(mask, self.factor)), self.factor)
 
-    def _still(self, frame: int) -> Still:
-        image, mask = self.excerpt.frames[frame], self.excerpt.masks[frame]
+    def still(self, image: Image, mask: Mask) -> Still:
         colour = self.shrink(image, mask)
         hole = self._padded(touched_blocks(mask, self.factor))
         distance = cv2.distanceTransform((~hole).view(np.uint8), cv2.DIST_L2, 3)
         clearance = reduced(np.minimum(distance, 99), flow.STRIDE)
-        return Still(image, colour, *flow.levelled_pyramid(colour), hole, clearance)
+        return Still(image, mask, colour, flow.levelled_pyramid(colour)[0], hole, clearance)
 
     def mask_moves(self, frame: int) -> bool:
         neighbours = (self.stills.get(frame + step) for step in (-1, 1))
@@ -88,23 +80,26 @@ class Reel:
 
     def step(self, index: int, direction: int) -> Floats | None:
         """The field from a frame to the next one in `direction`; None at an end or a cut."""
-        pair = self._fields.get(min(index, index + direction))
+        pair = self.fields.get(min(index, index + direction))
         return None if pair is None else pair[direction < 0]
 
-    def _measure(self, earlier: int) -> tuple[completion.Flow, completion.Flow] | None:
+    def measure(self, earlier: int) -> Pair | None:
+        """The flow from a frame to the next; None at a cut."""
         one, other = self.stills[earlier], self.stills[earlier + 1]
-        there = flow.match(one.levels, other.levels, reach=3)
-        back = flow.match(other.levels, one.levels, reach=3)
+        matching = meanwhile(flow.match, one.levels, other.levels, reach=3)
+        back, there = flow.match(other.levels, one.levels, reach=3), matching()
         if _is_cut(one, other, there, back):
             return None
-        return completion.split(there, back), completion.split(back, there)
+        splitting = meanwhile(completion.split, back, there)
+        return Pair(completion.split(there, back), splitting())
 
-    def _complete(self, earlier: int, *flows: completion.Flow) -> tuple[Floats, Floats]:
-        greys = (flow.unpadded(self.stills[n].levels[0]) for n in (earlier, earlier + 1))
-        forward, backward = (
-            completion.complete(measured, reduced(grey, flow.STRIDE))
-            for measured, grey in zip(flows, greys, strict=True)
+    def complete(self, earlier: int, pair: Pair) -> tuple[Floats, Floats]:
+        one, other = (
+            reduced(flow.unpadded(self.stills[n].levels[0]), flow.STRIDE)
+            for n in (earlier, earlier + 1)
         )
+        completing = meanwhile(completion.complete, pair.forward, one)
+        backward, forward = completion.complete(pair.backward, other), completing()
         completion.note_round_trips(forward, backward)
         completion.note_round_trips(backward, forward)
         return forward, backward

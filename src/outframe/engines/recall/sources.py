@@ -1,138 +1,141 @@
-"""Finding the frames that show a hole's contents, and how far to trust each part of them."""
+"""Finding the frames that show a hole's contents."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Image, Mask
+from outframe.arrays import Floats, Mask
 from outframe.engines.recall.reel import Reel
-from outframe.jit import kernel
+from outframe.engines.recall.site import RING, Site, Source
+from outframe.jit import inline, kernel
 from outframe.motion import chains, flow
+from outframe.simd import lane
 
-_RING = 14  # working pixels around a hole, in which other frames are aligned with it
-_MOST_EACH_WAY = 14
-_PLATE_WEIGHT = 50
+_MOST_EACH_WAY = 40
 _ENOUGH = 1.6  # good views of a pixel, in each direction
-_SHADOW = 14  # working pixels from a moving mask, within which a source has little say in a vote
+_SHADOW = 14  # times the halo: within this of a mask, a view counts for less
+_STILL_HALO, _MOVING_HALO = 0.5, 1.1  # working pixels that may be spoiled, around a mask
+_PLATE_WEIGHT = 1e4
 _NEARBY = np.ones((13, 13), np.uint8)  # in patches
 
 
-class Site(NamedTuple):
-    """The box of a frame, at working size, that holds its hole and the ring around it."""
-
-    frame: int
-    box: tuple[slice, slice]
-    hole: Mask
-    colour: Floats
-
-    @property
-    def corner(self) -> chains.Corner:
-        return self.box[1].start, self.box[0].start
-
-    def over_patches(self, values: Floats) -> Floats:
-        """A copy of this box's part of a whole frame's patches."""
-        rows, columns = (slice(s.start // flow.STRIDE, s.stop // flow.STRIDE) for s in self.box)
-        return values[rows, columns].copy()
-
-
-class Source(NamedTuple):
-    pixels: Image  # at full size
-    colour: Floats  # at working size
-    chain: Floats  # to it, with its say in a vote and then its weight in the last two channels
-    age: int  # how many frames away it is; 0 if its pixels did not come from the camera
-
-
-def site_of(reel: Reel, frame: int) -> Site:
-    still = reel.stills[frame]
-    left, top, width, height = cv2.boundingRect(still.hole.view(np.uint8))
-    rows, columns = (
-        slice(max(start - _RING, 0) // 8 * 8, min((start + length + _RING + 7) // 8 * 8, side))
-        for start, length, side in zip((top, left), (height, width), reel.shape, strict=True)
-    )
-    return Site(
-        frame, (rows, columns), still.hole[rows, columns].copy(), still.colour[rows, columns].copy()
-    )
-
-
-def find_sources(reel: Reel, site: Site) -> list[Source]:
-    """The frames to fill from, without the parts of them that others far outweigh."""
-    sources = [source for direction in (-1, 1) for source in _walk(reel, site, direction)]
-    least = np.max([source.chain[..., 2:] for source in sources], axis=0, initial=0) * 0.15
-    for source in sources:
-        strong = source.chain[..., 2:] > least
-        source.chain[..., 3] *= strong[..., 0] | strong[..., 1]
-    return sources
-
-
-def _walk(reel: Reel, site: Site, direction: int) -> list[Source]:
+def walk(reel: Reel, site: Site, direction: int) -> Iterator[Source]:
     """Follow the flow, trying ever sparser frames until each hidden pixel has been seen well."""
-    target, plates = reel.stills[site.frame], reel.excerpt.plates
-    clearance = site.over_patches(target.clearance)
-    hidden, ring = clearance < 1, clearance < _RING
+    target, plates = reel.stills[site.frame], reel.plates
+    around = site.over_patches(target.clearance)
+    hidden, ring = around < 1, around < RING
     chain = np.zeros((*hidden.shape, 4), np.float32)
     found = np.zeros(hidden.shape, np.float32)
     plate_ahead = any((plate - site.frame) * direction > 0 for plate in plates)
-    sources: list[Source] = []
-    frame, due = site.frame, 1.0
-    while (field := reel.step(frame, direction)) is not None:
-        chains.extend(chain, site.corner, field)
+    frame, due, taken, satisfied = site.frame, 1.0, 0, False
+    while (plate_ahead or not satisfied) and (field := reel.step(frame, direction)) is not None:
+        chains.extend(chain, site.corner, field, ring)
         if frame == site.frame:
-            own_speed = chain[..., 3].copy()
+            speeds = chain[..., 3].copy()
         frame += direction
-        age, is_plate = abs(frame - site.frame), frame in plates
-        need = np.maximum(_ENOUGH - found[hidden], 0) ** 3
-        satisfied = need.sum() < 0.02 * need.size or len(sources) >= _MOST_EACH_WAY
-        if satisfied and not plate_ahead:
-            break
-        still = reel.stills[frame]
+        age, is_plate, still = abs(frame - site.frame), frame in plates, reel.stills[frame]
         moves = still.differs_from(target)
-        halo = 1.1 if moves else 0.5
-        quality = _quality(chain, site.corner, still.clearance, reel.size, halo)
+        halo = _MOVING_HALO if moves else _STILL_HALO
+        clearance = _landing(chain, site.corner, ring, still.clearance, reel.size)
+        useful, needed, new = _worth(clearance, hidden, found, halo, is_plate)
         # Between the ages that are due, a frame is taken only for what none has shown yet.
         if age >= due or reel.step(frame, direction) is None:
-            due, worthwhile = age * 1.4 + 0.5, need @ quality[hidden] > 0.05 * need.size
+            due, worthwhile = age * 1.4 + 0.5, needed > 0.02
         else:
-            worthwhile = moves and (found[hidden] < 0.1) @ quality[hidden] > 0.05 * need.size
+            worthwhile = moves and new > 0.005
         if not is_plate and (satisfied or not worthwhile):
             continue
-        useful = hidden & (quality > 0) & ((found < _ENOUGH) | is_plate)
-        active = ring & (cv2.dilate(useful.view(np.uint8), _NEARBY) > 0)
-        greys = flow.unpadded(target.levels[0]), flow.unpadded(still.levels[0])
-        chain = chains.realigned(chain, site.corner, *greys, target.boost / still.boost, active)
-        aloof = _quality(chain, site.corner, still.clearance, reel.size, _SHADOW * halo) ** 2
-        found += 0.7 * quality + 0.3 * aloof
-        # A chain that starts on the background and ends on a moving thing has jumped between them.
-        if (back := reel.step(frame, -direction)) is not None and not moves:
-            jump = np.maximum(
-                chains.arriving(chain, site.corner, back)[..., 3] - own_speed - 0.7, 0
-            )
-            quality /= 1 + (jump * age / 4) ** 2
-        weighted = _weighted(chain, quality * (_PLATE_WEIGHT if is_plate else 1), aloof, age)
-        sources.append(Source(still.pixels, still.colour, weighted, 0 if is_plate else age))
-        plate_ahead &= not is_plate
-    return sources
+        active = ring & cv2.dilate(useful.view(np.uint8), _NEARBY).view(bool)
+        misfits = chains.realign(chain, site.corner, target.levels, still.levels, active)
+        weighted = _weighted(chain, misfits, clearance * active, halo, age)
+        if not moves and (back := reel.step(frame, -direction)) is not None:
+            _doubt_jumps(weighted, site.corner, speeds, back, age)
+        if is_plate:
+            weighted[..., 3] *= _PLATE_WEIGHT
+        yield Source(still.pixels, still.colour, weighted, 0 if is_plate else age)
+        taken, plate_ahead = taken + 1, plate_ahead and not is_plate
+        satisfied = _count(found, clearance, hidden, halo) < 0.002 or taken >= _MOST_EACH_WAY
 
 
-def _weighted(chain: Floats, quality: Floats, aloof: Floats, age: int) -> Floats:
-    """A `Source`'s chain: trust falls with age, failed round trips and misfit around the hole."""
-    round_trips, misfit = chain[..., 2], chain[..., 3]
-    weight = quality / (0.6 + 0.28 * age + 0.8 * round_trips**2 + 0.07 * misfit)
-    weight *= chains.unsmeared(chain)
-    return np.dstack([chain[..., :2], weight * aloof, weight])
+@inline
+def _quality(clearance: float, halo: float) -> float:
+    """From 0 to 1: whether a patch is well clear of a hole."""
+    return clearance**2 / (clearance**2 + halo**2)
 
 
 @kernel
-def _quality(
-    chain: Floats, corner: chains.Corner, clearance: Floats, size: tuple[int, int], halo: float
+def _landing(
+    shifts: Floats, corner: chains.Corner, where: Mask, clearance: Floats, size: tuple[int, int]
 ) -> Floats:
-    """From 0 to 1: whether each patch lands in the other frame, and well clear of its hole."""
-    quality = np.zeros(chain.shape[:2], np.float32)
-    for i in range(chain.shape[0]):
-        for j in range(chain.shape[1]):
-            y, x = chains.destination(chain, corner, i, j)
-            if -2 < y < size[0] + 1 and -2 < x < size[1] + 1:
+    landed = np.zeros(where.shape, np.float32)
+    for i in range(where.shape[0]):
+        for j in range(where.shape[1]):
+            y, x = chains.destination(shifts, corner, i, j)
+            if where[i, j] and -2 < y < size[0] + 1 and -2 < x < size[1] + 1:
                 row = min(max(int(y / flow.STRIDE), 0), clearance.shape[0] - 1)
                 column = min(max(int(x / flow.STRIDE), 0), clearance.shape[1] - 1)
-                quality[i, j] = 1 - halo**2 / (clearance[row, column] ** 2 + halo**2)
-    return quality
+                landed[i, j] = clearance[row, column]
+    return landed
+
+
+@kernel
+def _worth(
+    clearance: Floats, hidden: Mask, found: Floats, halo: float, is_plate: bool
+) -> tuple[Mask, float, float]:
+    """Where a frame helps; how much, on average; and the share of the hole that it first shows."""
+    useful = np.zeros_like(hidden)
+    needed, new, count = 0.0, 0.0, 1e-9
+    for i in range(hidden.shape[0]):
+        for j in range(hidden.shape[1]):
+            if hidden[i, j]:
+                shown, need = _quality(clearance[i, j], halo), max(_ENOUGH - found[i, j], 0)
+                useful[i, j] = shown > 0 and (need > 0 or is_plate)
+                needed, new, count = (
+                    needed + shown * need**3,
+                    new + shown * (found[i, j] < 0.1),
+                    count + 1,
+                )
+    return useful, needed / count, new / count
+
+
+@kernel
+def _count(found: Floats, clearance: Floats, hidden: Mask, halo: float) -> float:
+    """Add a frame's views to those `found`, and return the need that is left, on average."""
+    left, count = 0.0, 1e-9
+    for i in range(hidden.shape[0]):
+        for j in range(hidden.shape[1]):
+            if hidden[i, j]:
+                aloof = _quality(clearance[i, j], _SHADOW * halo) ** 2
+                found[i, j] += 0.7 * _quality(clearance[i, j], halo) + 0.3 * aloof
+                left, count = left + max(_ENOUGH - found[i, j], 0) ** 3, count + 1
+    return left / count
+
+
+@kernel
+def _weighted(chain: Floats, misfits: Floats, clearance: Floats, halo: float, age: int) -> Floats:
+    """A `Source`'s chain: trust falls with age, failed round trips and misfit around the hole."""
+    weighted = chain * np.array([1, 1, 0, 0], np.float32)
+    for i in range(chain.shape[0]):
+        for j in range(chain.shape[1]):
+            if clearance[i, j] > 0:
+                # A chain that shrinks would draw a sliver of its source out over a wide area.
+                area = chains.distortion(chain, i, j)[0]
+                trust = _quality(clearance[i, j], halo) * min(max(area - 0.1, 0.01) / 0.3, 1) ** 2
+                trust /= 0.6 + 0.28 * age + 0.8 * chain[i, j, 2] ** 2 + 0.07 * misfits[i, j]
+                weighted[i, j, 2] = _quality(clearance[i, j], _SHADOW * halo) ** 2
+                weighted[i, j, 3] = trust**2
+    return weighted
+
+
+@kernel
+def _doubt_jumps(
+    chain: Floats, corner: chains.Corner, speeds: Floats, back: Floats, age: int
+) -> None:
+    """A chain that starts on the background and ends on a moving thing has jumped between them."""
+    for i in range(chain.shape[0]):
+        for j in range(chain.shape[1]):
+            if chain[i, j, 3] > 0:
+                y, x = chains.destination(chain, corner, i, j)
+                jump = max(lane(chains.at_pixel(back, y, x), 3) - speeds[i, j] - 0.7, 0)
+                chain[i, j, 3] /= (1 + (jump * age / 4) ** 2) ** 2

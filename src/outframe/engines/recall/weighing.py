@@ -1,0 +1,35 @@
+"""Settling between sources: outvoting shadows, and dropping what would hardly show."""
+
+import numpy as np
+
+from outframe.arrays import Floats
+from outframe.engines.recall.site import Site, Source
+from outframe.fill import layers
+
+_TOLERANCE = (
+    6000  # the squared difference in colour at which a source keeps a quarter of its weight
+)
+_WHOLE = 0.002  # of `Source.chain`'s third channel: no part of the patch is hidden
+
+
+def settle(site: Site, sources: list[Source], exposures: list[Floats], *, vote: bool) -> None:
+    """Adjust the sources' weights. In a vote, those far from their masks have most say."""
+    rows, columns = site.patches.T
+    aloof, weights = np.array([each.chain[rows, columns, 2:] for each in sources]).transpose(
+        2, 0, 1
+    )
+    if vote:
+        colours = np.array(
+            [
+                layers.probe(source.colour, source.chain, site.corner, site.patches, exposure)
+                for source, exposure in zip(sources, exposures, strict=True)
+            ]
+        )
+        mean = np.einsum("kn,knc->nc", np.sqrt(weights) * (aloof + 1e-3), colours)
+        errors = colours - mean / (mean[:, 3:] + 1e-20)
+        voted = weights / (1 + np.einsum("knc,knc->kn", errors, errors) / _TOLERANCE) ** 2
+        weights = voted * weights.sum(0) / (voted.sum(0) + 1e-20)
+    weights *= weights > 0.15 * np.max(weights * (aloof > _WHOLE), axis=0)
+    for source, row in zip(sources, weights, strict=True):
+        source.chain[..., 3] = 0
+        source.chain[rows, columns, 3] = row
