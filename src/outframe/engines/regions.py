@@ -73,12 +73,14 @@ def paste(source: Array, source_box: Box, target: Array, target_box: Box) -> Non
         target[there] = source[here]
 
 
-def regions_around(cells: Mask, size: tuple[int, int]) -> list[Box]:
+def regions_around(
+    cells: Mask, size: tuple[int, int], least_margin: int = _LEAST_MARGIN
+) -> list[Box]:
     """Boxes that do not overlap, and that hold the marked cells with room around them."""
     width, height = size
     covered = np.zeros(cells.shape, np.uint8)
     for left, top, across, down in _components(cells.view(np.uint8)):
-        margin = max(_LEAST_MARGIN, min(size) // 8, min(across, down) * _CELL // 3) // _CELL
+        margin = max(least_margin, min(size) // 8, min(across, down) * _CELL // 3) // _CELL
         covered[
             max(top - margin, 0) : top + down + margin,
             max(left - margin, 0) : left + across + margin,

@@ -8,6 +8,7 @@ from outframe.arrays import Image
 from outframe.engines.base import Canvas, Excerpt
 from outframe.engines.recall import offline
 from outframe.engines.recall.live import LiveRecall, look_ahead
+from outframe.engines.recall.spots import Spots, is_surrounded
 from outframe.engines.windows import Whole, Windows
 from outframe.view import View
 
@@ -15,12 +16,18 @@ from outframe.view import View
 class Recall:
     local = True
 
-    def stream(self, canvas: Canvas) -> LiveRecall:
-        return LiveRecall(canvas)
+    def stream(self, canvas: Canvas) -> LiveRecall | Spots:
+        return Spots(canvas) if is_surrounded(canvas.hole) else LiveRecall(canvas)
 
     def look_ahead(
         self, canvas: Canvas, frames: Iterable[tuple[Image, float]], count: int | None
     ) -> Iterator[View]:
+        if is_surrounded(canvas.hole):
+            if count is None:
+                yield from self._propagated(canvas, (image for image, _ in frames))
+            else:
+                yield from Spots(canvas).look_ahead(frames, count)
+            return
         results = look_ahead(canvas, frames, count)
         for drawn, run in groupby(results, key=lambda result: isinstance(result, View)):
             if drawn:
