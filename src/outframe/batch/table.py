@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from outframe.errors import InputError
+from outframe.errors import InputError, reading
 
 FORMAT_VERSION = 1
 MAX_BYTES = 50_000_000
@@ -23,22 +23,20 @@ class Row(NamedTuple):
 
 def read_rows(path: Path) -> list[Row]:
     """The rows below the header, without empty ones and comments."""
-    try:
+    with reading(path):
         if path.stat().st_size > MAX_BYTES:
             raise InputError(
                 f"{path} is too large for a job list, past {MAX_BYTES // 10**6} MB. "
                 "Give a CSV file, or the folder that holds the videos."
             )
-        return list(_rows(path, path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror}. Check the name and your permissions."
-        ) from error
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f'{path} is not text in UTF-8. Save the job list as "CSV UTF-8", '
-            "or give the folder that holds the videos."
-        ) from error
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f'{path} is not text in UTF-8. Save the job list as "CSV UTF-8", '
+                "or give the folder that holds the videos."
+            ) from error
+    return list(_rows(path, text))
 
 
 def _rows(path: Path, text: str) -> Iterator[Row]:

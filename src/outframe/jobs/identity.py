@@ -3,13 +3,15 @@
 import hashlib
 import json
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
-import outframe
-from outframe.errors import InputError
+import av
+import cv2
+import numba
+import numpy as np
 
-_LIBRARIES = ("av", "numba", "numpy", "opencv-python-headless")
+from outframe.errors import reading
+
 _BYSTANDERS = ("cli", "datasets", "evaluation", "perception", "scenes", "training", "ui")
 
 
@@ -22,8 +24,9 @@ def key_of(*facts: object) -> str:
 @cache
 def program_key() -> str:
     """Stands for this outframe. Its source counts, as every checkout has the same version."""
-    package = Path(outframe.__file__).parent
-    digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
+    package = Path(__file__).parents[1]
+    versions = av.__version__, cv2.__version__, numba.__version__, np.__version__
+    digest = hashlib.sha256(" ".join(versions).encode())
     for file in sorted(package.rglob("*.py")):
         if file.relative_to(package).parts[0] not in _BYSTANDERS:
             digest.update(file.read_text(encoding="utf-8").encode())
@@ -33,12 +36,9 @@ def program_key() -> str:
 def _described(fact: object) -> object:
     if not isinstance(fact, Path):
         return repr(fact)
-    try:
-        if fact.is_dir():
-            return [file for file in sorted(fact.glob("**/[!.]*")) if file.is_file()]
+    with reading(fact):
+        if fact.is_dir():  # less what is hidden, as a job's own state may be there
+            found = sorted(file.relative_to(fact) for file in fact.rglob("*") if file.is_file())
+            return [fact / it for it in found if not any(name[0] == "." for name in it.parts)]
         with fact.open("rb") as file:
             return fact.name, hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {fact}: {error.strerror}. Check the name and your permissions."
-        ) from error
