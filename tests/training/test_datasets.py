@@ -109,3 +109,11 @@ def test_a_damaged_frame_leaves_no_data_set(tmp_path):
     result = outframe("dataset", source, "-o", tmp_path / "set", "--fov", 80, "--side", "outer")
     assert "5.png" in result.err
     assert [path.name for path in tmp_path.iterdir()] == ["source"]
+
+
+def test_frames_beside_a_folder_of_masks_are_the_video_but_posters_are_not(tmp_path):
+    write_frames(tmp_path, flat([1, 2]))
+    write_frames(tmp_path / "bear", flat([10, 20, 30]))
+    write_frames(tmp_path / "bear" / "masks", flat([255] * 3))
+    for folder in (tmp_path, tmp_path / "bear"):
+        assert list(map(levels, open_dataset(folder).videos)) == [[10, 20, 30]]

@@ -4,20 +4,16 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from outframe.errors import InputError
+from outframe.errors import InputError, reading
 from outframe.jobs import Job
 from outframe.media.encoders import CONTAINERS
-from outframe.media.reader import BAG_SUFFIXES
+from outframe.media.reader import BAG_SUFFIXES, VIDEO_SUFFIXES
 from outframe.media.sequence import frame_order
 from outframe.media.stills import SUFFIXES
 
 log = logging.getLogger(__name__)
 
 NAME = "{name}"
-_OTHER_VIDEOS = (
-    ".3gp .asf .avi .dv .flv .h264 .h265 .hevc .m2t .m2ts .mjpeg .mpeg .mpg .mts .mxf .nut .ogv "
-    ".vob .wmv .y4m"
-)
 
 
 def jobs_in_folder(pattern: Job) -> list[Job]:
@@ -27,16 +23,12 @@ def jobs_in_folder(pattern: Job) -> list[Job]:
     for a video's name without its suffix. An output without it is the folder for the results.
     """
     folder = Path(pattern.source)
-    try:
+    with reading(folder):
         entries = [it for it in folder.iterdir() if not it.name.startswith(".")]
         entries.sort(key=lambda it: (frame_order(it.stem), it.name))
-        suffixes = [*CONTAINERS, *_OTHER_VIDEOS.split(), *BAG_SUFFIXES]
+        suffixes = [*CONTAINERS, *VIDEO_SUFFIXES, *BAG_SUFFIXES]
         videos = [it for it in entries if it.suffix.lower() in suffixes and not it.is_dir()]
         others = [it for it in entries if it.is_dir() and _is_shot(it, pattern)]
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {folder}: {error.strerror}. Check the name and your permissions."
-        ) from error
     if videos and others:
         log.warning("%s holds videos, so its folders, such as %s, are left out.", folder, others[0])
     if not (videos or others):

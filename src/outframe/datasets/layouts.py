@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 
 from outframe.datasets.footage import Footage, pictures_in
 from outframe.errors import InputError
+from outframe.media.reader import VIDEO_SUFFIXES
 from outframe.media.sequence import frame_order
 
 T = TypeVar("T")
@@ -20,10 +21,6 @@ VIDEO_LENGTH = 100  # frames, in KITTI360-EX
 TEST_DRIVE = "drive_0010"
 HALVES = {"outer": "OuterPinhole", "inner": "InnerSphere"}  # of KITTI360-EX
 KITTI_CAMERAS = {"outer": "image_00/data_rect", "inner": "image_02/data_rgb"}
-_VIDEO_SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv"),
-    *(".ts", ".mts", ".m2ts", ".mxf", ".y4m", ".3gp", ".h264", ".h265", ".hevc"),
-}
 
 
 @dataclass(frozen=True)
@@ -82,15 +79,19 @@ def hold_out(videos: Sequence[T]) -> tuple[list[T], list[T]]:
 def _plain(root: Path, path: Path, visited: set[Path]) -> list[Footage]:
     name = path.name if path == root else path.relative_to(root).as_posix()
     if not path.is_dir():
-        is_video = path == root or path.suffix.lower() in _VIDEO_SUFFIXES
+        is_video = path == root or path.suffix.lower() in VIDEO_SUFFIXES
         return [Footage(name, path)] if is_video else []
     if path.resolve() in visited:  # links can lead in a circle
         return []
     visited.add(path.resolve())
     entries = sorted(path.glob("[!.]*"), key=lambda entry: frame_order(entry.name))
     below = [video for entry in entries for video in _plain(root, entry, visited)]
-    # Pictures beside videos are posters or thumbnails.
-    return below or ([Footage(name, path)] if len(pictures_in(path)) > 1 else [])
+    # Pictures beside videos are posters. Folders beside as many frames hold masks or thumbnails.
+    count = len(pictures_in(path))
+    companions = (it.path.is_dir() and len(pictures_in(it.path)) <= count for it in below)
+    if count > max(len(below), 1) and all(companions):
+        return [Footage(name, path)]
+    return below
 
 
 def _kitti360(drives: list[Path], split: str, side: str) -> list[Footage]:

@@ -12,6 +12,11 @@ from outframe.media.video import Video
 
 FOLDER_RATE = 25
 BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+VIDEO_SUFFIXES = (  # for finding the videos in a folder; a file that is named may have any
+    *(".3gp", ".asf", ".avi", ".dv", ".flv", ".h264", ".h265", ".hevc", ".m2t", ".m2ts", ".m4v"),
+    *(".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".ts"),
+    *(".vob", ".webm", ".wmv", ".y4m"),
+)
 
 
 def open_clip(path: Path | str, *, rate: float | Fraction | str | None = None) -> Clip:
