@@ -1,9 +1,12 @@
 """The published weights are large, so these load random ones from files of the same layout."""
 
+import os
+
 import numpy as np
 import pytest
 from evaluation.footage import pan, save
 
+from outframe import InputError
 from outframe.evaluation import Results, Trial, evaluate
 
 torch = pytest.importorskip("torch")
@@ -78,3 +81,19 @@ def test_a_network_runs_each_protocol_and_reports_its_flops(tmp_path, protocol):
     assert flowlens["gflops_per_frame"] > 0
     assert "gflops_per_frame" not in limited
     assert flowlens["psnr"] > limited["psnr"]  # an untrained network paints grey
+
+
+def test_torchvisions_cached_weights_are_read_only_as_data(tmp_path, monkeypatch):
+    from outframe.evaluation.learned import AlexNet_Weights, Lpips
+
+    class Runs:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    monkeypatch.delattr(torch.hub, "download_url_to_file")
+    (cache := tmp_path / "hub" / "checkpoints").mkdir(parents=True)
+    torch.save(Runs(), cache / AlexNet_Weights.IMAGENET1K_V1.url.rpartition("/")[2])
+    with pytest.raises(InputError, match="does not hold the weights"):
+        Lpips("torchvision")
+    assert not (tmp_path / "ran").exists()

@@ -124,7 +124,9 @@ def _load(network: nn.Module, source: str | Path, names: dict[str, str], what: s
 
 def _read(source: str) -> Mapping[str, Any]:
     if source == "torchvision":
-        return dict(AlexNet_Weights.IMAGENET1K_V1.get_state_dict(check_hash=True))
+        return dict(
+            AlexNet_Weights.IMAGENET1K_V1.get_state_dict(check_hash=True, weights_only=True)
+        )
     if source.startswith("hf://"):
         owner, repository, file = source.removeprefix("hf://").split("/", 2)
         source = hf_hub_download(f"{owner}/{repository}", file)
