@@ -140,3 +140,9 @@ def test_importing_loads_nothing_heavy():
     code = "import outframe, sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "numba", "cv2", "av"} & set(loaded)
+
+
+@pytest.mark.parametrize("lookahead", [0, 2, "all"])
+def test_too_few_timestamps_are_refused_and_drop_no_frames(lookahead):
+    with pytest.raises(InputError, match="2 timestamps, but more frames"):
+        list(Expander(CAMERA).views(PAN[:3], [0, 0.1], lookahead=lookahead))

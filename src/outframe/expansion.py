@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from itertools import chain, islice, repeat, starmap
 from numbers import Integral
 from os import PathLike
 from typing import Any, Literal
@@ -128,10 +128,9 @@ class Expander:
         lookahead: int | Literal["all"] = 0,
     ) -> Iterator[View]:
         """Yield a view for each frame, reading at most `lookahead` frames ahead."""
-        times = repeat(None) if timestamps is None else timestamps
+        pairs = _timed(frames, repeat(None) if timestamps is None else iter(timestamps))
         if lookahead == 0:
-            return map(self.step, frames, times)
-        pairs = zip(frames, times, strict=False)
+            return starmap(self.step, pairs)
         if lookahead == "all":
             return self._in_parts(pairs)
         if not (isinstance(lookahead, Integral) and lookahead > 0):
@@ -230,3 +229,14 @@ def expand(
     With `lookahead`, that many later frames are used too, and views come that much later.
     """
     return Expander(camera, **options).views(frames, lookahead=lookahead)
+
+
+def _timed(frames: Iterable[ArrayLike], times: Iterator[float | None]) -> Iterator[Timed]:
+    for count, frame in enumerate(frames):
+        try:
+            time = next(times)
+        except StopIteration:
+            raise InputError(
+                f"There are {count} timestamps, but more frames. Give one for each frame."
+            ) from None
+        yield frame, time
