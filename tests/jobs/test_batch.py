@@ -8,6 +8,7 @@ import threading
 from contextlib import chdir, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 import pytest
@@ -130,6 +131,9 @@ def test_ray_gives_the_same_frames_and_retries_a_killed_worker(long_video):
         with socket.socket() as deaf:
             deaf.bind(("127.0.0.1", 0))
             refused = outframe("batch", "jobs.csv", "--ray", "{}:{}".format(*deaf.getsockname()))
+        with patch.dict(os.environ, RAY_ADDRESS="local"), patch("ray.init") as init:
+            local = outframe("batch", "jobs.csv", "--ray", "auto")
+    assert (init.called, "names no cluster" in local.err) == (False, True)
     assert (refused.status, "Cannot join the Ray cluster" in refused.err) == (1, True)
     assert result.out.endswith("2 done, 0 skipped, 1 failed.\n"), result
     assert (result.status, "Trying again" in result.err) == (1, True)

@@ -1,6 +1,7 @@
 """Workers on a Ray cluster. It needs the `ray` extra."""
 
 import logging
+import os
 import signal
 import socket
 import threading
@@ -59,8 +60,13 @@ class RayPool:
 
 
 def _connect(address: str) -> None:
+    if address == "auto":  # as Ray does, so that the checks below see the address that it takes
+        address = os.environ.get("RAY_ADDRESS") or address
     if address == "local":  # to Ray, that means starting a cluster
-        raise InputError("Without --ray, a batch runs on this machine's cores. Leave it out.")
+        raise InputError(
+            'The Ray address, in --ray or RAY_ADDRESS, is "local", which names no cluster. '
+            "Leave --ray out, to run on this machine's cores."
+        )
     on_term = signal.getsignal(signal.SIGTERM)
     try:
         place = urlsplit(address if "//" in address else f"//{address}")
@@ -70,7 +76,8 @@ def _connect(address: str) -> None:
     except (OSError, RayError, RuntimeError, ValueError) as error:
         raise InputError(
             f"Cannot join the Ray cluster at {address}: {str(error).rstrip('.')}. "
-            "Give the HOST:PORT that `ray start --head` showed, or auto on one of its machines."
+            "Run this on one of its machines, with the HOST:PORT that `ray start --head` showed, "
+            "or with auto."
         ) from error
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, on_term)  # Ray replaces it
