@@ -1,5 +1,6 @@
 """The commands, and how a run ends when it is refused or stopped."""
 
+import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -63,6 +64,9 @@ def _outframe(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command, and exit with its status."""
+    # PyTorch reads this on import, here and in a batch's workers. Left to spin, its threads slow
+    # down severalfold as soon as another program takes a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         with _stopping_on_signals():
             app(arguments, prog_name="outframe")

@@ -1,6 +1,5 @@
 """The mask of one picture, from clicks and boxes."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -35,9 +34,6 @@ class Selector:
 
     def __init__(self, model: str | Path | None = None, *, device: str | None = None) -> None:
         require_extra("click", "Selecting by click needs", "torch", "transformers")
-        # PyTorch reads this on import. Left to spin, its threads slow down severalfold as soon as
-        # another program takes a core.
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         from outframe.selection.sam import Sam
 
         self.sam = Sam(model or DEFAULT_MODEL, device)
