@@ -47,3 +47,12 @@ def touched_blocks(mask: Mask, factor: int, *, beyond: bool = False) -> Mask:
     block = np.ones((factor, factor))
     spread = cv2.dilate(mask.view(np.uint8), block, anchor=(0, 0), borderValue=int(beyond))
     return np.greater(spread[::factor, ::factor], 0)
+
+
+def connected_to(mask: Mask, seeds: Mask, connectivity: int = 8) -> Mask:
+    """The connected parts of `mask` that hold a seed."""
+    count, found = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
+    labels = np.asarray(found, np.int32)
+    seeded = np.zeros(count, bool)
+    seeded[labels[seeds & mask]] = True
+    return seeded.take(labels)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Floats, Image
-from outframe.grids import positions
+from outframe.grids import looked_up, positions
 from outframe.jit import kernel
 
 _FLOW_PIXELS = 128_000  # the papers' sizes are below this; larger frames are matched smaller
@@ -25,16 +25,13 @@ class Motion:
     def from_flows(cls, forward: Floats, backward: Floats) -> "Motion":
         """Leave out what is occluded, leaves the picture or lies on an edge of the motion."""
         targets = positions(forward.shape[:2]) + forward
-        returning = cv2.remap(backward, targets, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        return cls(targets, _trusted(forward, returning))
+        return cls(targets, _trusted(forward, looked_up(backward, targets)))
 
     def error(self, frame: Image, following: Image) -> float | None:
         """The mean squared change over trusted pixels, with white at 1. None if there are none."""
         if not (count := cv2.countNonZero(self.trusted)):
             return None
-        moved = cv2.remap(
-            following, self.targets, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-        )
+        moved = looked_up(following, self.targets)
         return cv2.norm(frame, moved, cv2.NORM_L2SQR, self.trusted) / (3 * count * 255**2)
 
 

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from outframe.arrays import Mask
 from outframe.inpainting import inpaint
 from outframe.jobs.framing import Framing
 from outframe.jobs.render import Progress
@@ -47,9 +48,11 @@ def preview_inpaint(
                 frames=read,
                 progress=progress,
             )
-            masks = (marked_in(each, lossy=False) for each in open_clip(folder).frames())
+            masks: Iterator[Mask] = (
+                marked_in(each, lossy=False) for each in open_clip(folder).frames()
+            )
         else:
-            masks = (each for each in islice(open_masks(video, mask), read.start, read.stop))
+            masks = open_masks(video, mask).starting_at(read.start)
         if progress:
             progress(0, len(frames))
         frame = Scrubber(video).frame

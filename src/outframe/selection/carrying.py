@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Floats, Image, Mask
+from outframe.grids import looked_up, positions
 from outframe.motion.dis import dis_flow
 
 _SIDE = 176  # pixels along the longer side of the region in which flow is measured
@@ -39,8 +40,7 @@ def carry(pictures: Sequence[Image], first: Mask, last: Mask) -> list[Mask] | No
 
 def pulled(values: Floats, flow: Floats) -> Floats:
     """What lies at the end of each pixel's flow."""
-    places = np.indices(flow.shape[:2], np.float32)[::-1].transpose(1, 2, 0) + flow
-    return cv2.remap(values, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    return looked_up(values, positions(flow.shape) + flow)
 
 
 def _views(first: Mask, last: Mask, count: int) -> tuple[list[Array], tuple[int, int]]:

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, pairwise, repeat
+from itertools import pairwise, repeat
 from pathlib import Path
 
 import cv2
@@ -82,7 +82,7 @@ def follow(
             shots, wanted = _survey(clip, prompts, selector, wanted, meter)
             masks = _selected(clip, shots, selector, wanted, staged, meter)
         if given:
-            masks = map(np.logical_or, masks, islice(given, wanted.start, None))
+            masks = map(np.logical_or, masks, given.starting_at(wanted.start))
         if shadow:
             pictures = (as_bytes(each.rgb()) for each in clip.frames_from(wanted.start))
             masks = with_shadows(zip(pictures, masks, strict=False))

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Doubles, Floats, Image, Mask
+from outframe.grids import connected_to
 from outframe.media import Box
 from outframe.selection.ground import ground_motion
 
@@ -147,13 +148,13 @@ def _shadow_of(body: Mask, box: Box, now: _Moment, others: list[_Other]) -> Mask
     seeds = foot | under & _opened(proven, np.ones((2, max(width // 4, 3)), np.uint8))
     guessed = _dark_patches(now, box, beside) & free
     flat = ~_upright(proven | guessed, height // 2)
-    proven, guessed = proven & flat, _touching(_opened(guessed & flat), seeds)
+    proven, guessed = proven & flat, connected_to(_opened(guessed & flat), seeds)
     for _ in range(6):  # each round wears away a strip of what is dark without the object
         cast = _grown(guessed | proven | body, 5)
         refuted = sum(same & ~_moved(cast, travel) for same, travel in alike)
-        guessed = _touching(_opened(guessed & (refuted <= lit + 1)), seeds)
+        guessed = connected_to(_opened(guessed & (refuted <= lit + 1)), seeds)
     guessed = _bounded(guessed & ~proven, int(body.sum()))
-    return _touching(_grown(proven | guessed, 2), seeds)  # with the half shade around it
+    return connected_to(_grown(proven | guessed, 2), seeds)  # with the half shade around it
 
 
 def _dark_patches(now: _Moment, box: Box, beside: Mask) -> Mask:
@@ -201,15 +202,6 @@ def _moved(mask: Mask, travel: tuple[int, int] | None) -> Mask:
     # What comes in from beyond the frame may be shadow too.
     size, flags = mask.shape[::-1], cv2.INTER_NEAREST
     return cv2.warpAffine(mask.view(np.uint8), shift, size, flags=flags, borderValue=1) > 0
-
-
-def _touching(mask: Mask, seeds: Mask) -> Mask:
-    """The connected parts of `mask` that hold a seed."""
-    count, numbers = cv2.connectedComponents(mask.view(np.uint8))
-    labels = np.asarray(numbers, np.int32)
-    chosen = np.zeros(count, bool)
-    chosen[labels[seeds & mask]] = True
-    return chosen.take(labels)
 
 
 def _grown(mask: Mask, radius: int) -> Mask:

@@ -1,11 +1,11 @@
 """Turning propagated gradients back into pixels."""
 
-import cv2
 import numpy as np
 
 from outframe.arrays import Floats, Mask
 from outframe.engines.learned.shots import WHITE
 from outframe.fill.poisson import solve
+from outframe.grids import connected_to
 from outframe.jit import kernel
 from outframe.networks.regions import bounds
 
@@ -14,7 +14,7 @@ def with_enclosed(unreached: Mask, spared: Mask) -> Mask:
     """Add each island that the unreached pixels enclose, unless it holds a spared pixel."""
     padded = np.pad(~unreached, 1, constant_values=True)
     seeds = np.pad(spared, 1, constant_values=True)
-    return unreached | ~_connected(padded, seeds)[1:-1, 1:-1]
+    return unreached | ~connected_to(padded, seeds, 4)[1:-1, 1:-1]
 
 
 def integrate(
@@ -49,16 +49,7 @@ def _tied_to_rim(inside: Mask, across: Floats, down: Floats) -> Mask:
     links, seeds = np.zeros((2, 2 * inside.shape[0], 2 * inside.shape[1]), bool)
     links[::2, ::2], links[::2, 1::2], links[1::2, ::2] = True, across > 0, down > 0
     seeds[::2, ::2] = ~inside
-    return _connected(links, seeds)[::2, ::2]
-
-
-def _connected(ground: Mask, seeds: Mask) -> Mask:
-    """The ground that steps across and down lead to from a seed on it."""
-    count, found = cv2.connectedComponents(ground.view(np.uint8), connectivity=4)
-    labels = np.asarray(found, np.int32)
-    seeded = np.zeros(count, bool)
-    seeded[labels[seeds & ground]] = True
-    return seeded.take(labels)
+    return connected_to(links, seeds, 4)[::2, ::2]
 
 
 @kernel
