@@ -100,7 +100,8 @@ def test_a_slow_consumer_gets_the_newest_frame_and_the_rest_are_counted(serve):
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
 def test_a_stall_is_reported_and_the_recording_plays(serve, tmp_path, suffix):
-    port, _ = serve(lambda connection: (send_all(connection), connection.recv(1)))
+    data = stream()  # encoded now, and not while the timeout runs
+    port, _ = serve(lambda connection: (connection.sendall(data), connection.recv(1)))
     output = tmp_path / f"wide{suffix}"
     address = f"tcp://127.0.0.1:{port}"
     result = outframe("expand", address, "-o", output, "--timeout", 0.7, "--no-drop")
