@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from media.awkward import needs_ffmpeg, panning, probe, raw, shown
-from media.make_inputs import BT709, X264, encode, ffmpeg, tone, yuv
+from media.make_inputs import BT709, X264, encode, ffmpeg, has_display_rotation, tone, yuv
 from PIL import Image
 
 from outframe import InputError, OutputError
@@ -277,3 +277,17 @@ def test_chapters_and_title_are_kept(tmp_path):
     found = probe("out.mp4", "-show_chapters", "-show_format")
     assert found["format"]["tags"]["title"] == "Drive"
     assert [chapter["tags"]["title"] for chapter in found["chapters"]] == ["One"]
+
+
+@pytest.mark.parametrize(("size", "rotation"), [((191, 107), 0), ((191, 108), 90), ((192, 107), 0)])
+def test_prores_of_an_odd_size_stays_prores(size, rotation):
+    picture = cv2.resize(noise(4, 6, 3), size)
+    encode("flat.mov", np.stack([picture] * 2), "-c:v prores_ks", vf=yuv("yuv422p10le"))
+    turn = ["-display_rotation", str(rotation)] * has_display_rotation()
+    ffmpeg(*turn, "-i", "flat.mov", "-c", "copy", "-metadata:s:v", f"rotate={rotation}", "in.mov")
+    rewrite("in.mov", "out.mov")
+    before, after = open_clip("in.mov"), open_clip("out.mov")
+    with av.open("out.mov") as container:
+        assert container.streams.video[0].codec_context.name == "prores"
+    assert after.size == before.size
+    assert cv2.PSNR(next(before.frames()).rgb(), next(after.frames()).rgb(), 65535) > 45

@@ -53,7 +53,7 @@ def choose_encoder(
     if container == "webm" and not square_pixels:
         raise _cannot(path, "pixels that are not square", "an .mp4 or .mkv file")
     if container == "mov" and not lossless and (needs_alpha or source_codec == "prores"):
-        return _prores(source)
+        return _prores(source, size)
     if needs_alpha:
         raise _cannot(path, "transparency", "a folder, an .mkv file or a lossy .mov file")
     if container == "gif":
@@ -112,10 +112,12 @@ def _ffv1(source: Layout) -> Encoder:
     return Encoder("ffv1", source, {"level": "3", "g": "1"}, packed if source.bits == 8 else None)
 
 
-def _prores(source: Layout) -> Encoder:
+def _prores(source: Layout, size: tuple[int, int]) -> Encoder:
     full = source.alpha or source.chroma_step == (1, 1)
     layout = replace(_as_yuv(source, (1, 1)), bits=10, chroma_step=(1, 1) if full else (2, 1))
-    return Encoder("prores_aw", layout, {"profile": "4" if full else "3"})  # 4444, or 422 HQ
+    # The faster one refuses an odd width, which in a rotated video is the height as shown.
+    codec = "prores_ks" if size[0] % 2 or size[1] % 2 else "prores_aw"
+    return Encoder(codec, layout, {"profile": "4" if full else "3"})  # 4444, or 422 HQ
 
 
 def _cannot(path: Path, what: str, instead: str) -> OutputError:
