@@ -1,5 +1,6 @@
 """Jobs from command lines and from job lists, through the options that the commands define."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
@@ -78,8 +79,13 @@ def _job_in(row: Row, default: str | None, arguments: Sequence[str]) -> Job:
                 f"{command} has no option {name}. {''.join(near)}Leave the cell empty, or begin "
                 "the name of a column of your own with #."
             )
-        words += _words(name, options[name], values)
-    return job_of(command.lower(), source, words)
+        words += map(_as_typed, _words(name, options[name], values))
+    return job_of(command.lower(), _as_typed(source), words)
+
+
+def _as_typed(text: str) -> str:
+    """As a UTF-8 terminal would pass it, so that it names the same file in any locale."""
+    return os.fsdecode(text.encode())
 
 
 def _words(name: str, option: Any, values: list[str]) -> list[str]:
