@@ -1,28 +1,18 @@
 """`outframe expand`."""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from outframe.cli import options
+from outframe.cli.live import is_live_run, run_live
 from outframe.cli.options import parse_aspect, parse_lookahead, parse_share
 from outframe.cli.requests import Request
-from outframe.errors import InputError
 
 
 def expand(
-    source: Annotated[
-        str,
-        typer.Argument(
-            metavar="INPUT",
-            help="A video, a folder of frames or a bag. Live: /dev/video0, a URL, or - (a pipe).",
-        ),
-    ],
+    source: options.AnyInput,
     output: Annotated[
         str,
         typer.Option(
@@ -96,11 +86,9 @@ def expand(
     quiet: options.Quiet = False,
 ) -> Request | None:
     """Widen a video's field of view from what its other frames saw."""
-    from outframe.cli.progress import showing_progress, summary
     from outframe.jobs import Job, expand_live
-    from outframe.media.live import is_live, is_stream
 
-    common: dict[str, Any] = {
+    given: dict[str, Any] = {
         "calibration": calib,
         "camera_name": camera,
         "fov": fov,
@@ -114,47 +102,14 @@ def expand(
         "weights": weights,
         "device": device,
         "overwrite": overwrite,
+        "topics": topic or (),
+        "poses": poses,
+        "lookahead": parse_lookahead(lookahead),
+        "rate": fps,
+        "maps": maps,
+        "lossless": lossless,
     }
-    ahead = parse_lookahead(lookahead)
-    if not is_live(source):
-        if is_stream(output):
-            raise InputError(
-                f"{source} is a file, and only a live source is written to a stream. "
-                "Play it into one: ffmpeg -re -i FILE -f mpegts - | outframe expand - -o OUTPUT"
-            )
-        common |= {"topics": topic or (), "poses": poses, "lookahead": ahead, "rate": fps}
-        common |= {"maps": maps, "lossless": lossless}
-        return Request(Job("expand", source, output, common), quiet)
-    _refuse_for_live(
-        lookahead=ahead, topic=topic, poses=poses, fps=fps, maps=maps, lossless=lossless
-    )
-    with showing_progress(quiet=quiet) as common["progress"], _ending_on_signals() as stop:
-        report = expand_live(source, output, timeout=timeout, drop=not no_drop, stop=stop, **common)
-    if not quiet:
-        typer.echo(summary(report), err=is_stream(output))  # the stream may be standard output
+    if not is_live_run(source, output, given):
+        return Request(Job("expand", source, output, given), quiet)
+    run_live(expand_live, source, output, given, timeout=timeout, drop=not no_drop, quiet=quiet)
     return None
-
-
-def _refuse_for_live(**given: object) -> None:
-    for name, value in given.items():
-        if value:
-            raise InputError(f"--{name} is for files, not for a live source. Leave it out.")
-
-
-@contextmanager
-def _ending_on_signals() -> Iterator[threading.Event]:
-    """Make a first Ctrl-C the regular end of a run. A second kills it, should its sink hang."""
-    stop = threading.Event()
-
-    def end(number: int, _: object) -> None:
-        stop.set()
-        signal.signal(number, signal.SIG_DFL)
-
-    names = ("SIGINT", "SIGTERM", "SIGHUP")
-    heeded = [n for n in signal.Signals if n.name in names and callable(signal.getsignal(n))]
-    previous = {number: signal.signal(number, end) for number in heeded}
-    try:
-        yield stop
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

@@ -10,6 +10,13 @@ import typer
 _WHOLE_NUMBER = r"\d{1,9}"
 
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A video file or a folder of frames.")]
+AnyInput = Annotated[
+    str,
+    typer.Argument(
+        metavar="INPUT",
+        help="A video, a folder of frames or a bag. Live: /dev/video0, a URL, or - (a pipe).",
+    ),
+]
 Output = Annotated[
     Path,
     typer.Option(

@@ -10,6 +10,7 @@ import typer
 
 from outframe.cli import options
 from outframe.cli.expand import expand
+from outframe.cli.live import is_live_run, run_live
 
 if TYPE_CHECKING:
     from outframe.perception.percepts import Detector, Segmenter
@@ -23,12 +24,21 @@ MinScore = Annotated[float, typer.Option(metavar="0..1", help="Drop less certain
 
 # The options taken over from expand, with the names that `expand_file` has for them.
 _RENAMED = {"calib": "calibration", "camera": "camera_name", "fps": "rate"}
-_NOT_TAKEN = ("source", "output", "outline", "timeout", "no_drop")
+_NOT_TAKEN = ("source", "output", "outline")
 
 
 def perceive(
-    source: options.Input,
-    output: options.Output,
+    source: options.AnyInput,
+    output: Annotated[
+        str,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="OUTPUT",
+            help="A video, or a folder if it has no suffix. "
+            "For a live INPUT: a video, a URL, or - (a pipe).",
+        ),
+    ],
     *,
     detect: Detect = False,
     segment: Segment = False,
@@ -48,9 +58,9 @@ def perceive(
     ] = None,
     **widening: Any,
 ) -> None:
-    """Widen a video, and detect (the default) or segment in the wider picture."""
+    """Widen a video, and detect or segment in the wider picture."""
     from outframe.cli.progress import showing_progress, summary
-    from outframe.perception import Perceiver, perceive_file
+    from outframe.perception import Perceiver, perceive_file, perceive_live
 
     given = {_RENAMED.get(name, name): value for name, value in widening.items()}
     quiet, device = given.pop("quiet"), given["device"]
@@ -58,11 +68,17 @@ def perceive(
     given["topics"] = given.pop("topic") or ()
     if given["engine"] == "recall":  # it runs on the CPU, wherever the models do
         given["device"] = None
+    pace = {"timeout": given.pop("timeout"), "drop": not given.pop("no_drop")}
+    live = is_live_run(source, output, given)
     detect = detect or not (segment or segmenter)
     models = load_models(detect, detector, segment, segmenter, min_score, device)
     perceiver = Perceiver(*models, max_invented)
+    given |= {"perceiver": perceiver, "json_path": json_path}
+    if live:
+        run_live(perceive_live, source, output, given, quiet=quiet, **pace)
+        return
     with showing_progress(quiet=quiet) as given["progress"]:
-        report = perceive_file(source, output, perceiver, json_path=json_path, **given)
+        report = perceive_file(source, output, **given)
     if not quiet:
         typer.echo(summary(report))
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from outframe.errors import InputError
 from outframe.expansion import Expander
+from outframe.jobs.expand import Annotate
 from outframe.jobs.framing import Framing, outliner
 from outframe.jobs.render import Progress, Report, count_origins
 from outframe.media.live import LiveSource, check_sink, is_stream, open_sink, shown
@@ -27,6 +29,7 @@ def expand_live(
     outline: bool = False,
     overwrite: bool = False,
     progress: Progress | None = None,
+    annotator: Callable[[Expander], Annotate] | None = None,
     **options: Any,
 ) -> Report:
     """Widen a camera, URL or pipe until it ends or `stop` is set; see docs/live.md.
@@ -57,10 +60,11 @@ def expand_live(
         size, started = (expander.camera.width, expander.camera.height), time.perf_counter()
         send = stack.enter_context(open_sink(output, size, clip.rate))
         draw = outliner(expander.hole) if outline else None
+        annotate = annotator(expander) if annotator else lambda _, view: view
         fault = None
         try:
             for frame in clip.frames():
-                view = expander.step(frame.rgb(), frame.taken)
+                view = annotate(frame, expander.step(frame.rgb(), frame.taken))
                 if draw:
                     draw(view.image)
                 send(view.image, frame.time)
