@@ -43,7 +43,7 @@ def dataset(
     ] = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Derive a beyond-FoV data set, with masks of 5, 10 and 20% of the field."""
+    """Derive a beyond-FoV data set, with its masks."""
     from outframe.cli.stages import showing_stages
     from outframe.datasets.derive import derive
 

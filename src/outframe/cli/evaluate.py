@@ -86,7 +86,7 @@ def evaluate(
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Score any tool's output against the truth, or run engines on a data set."""
+    """Score any tool's output, or engines on a data set."""
     from outframe import evaluation
     from outframe.cli.progress import showing_progress
 
