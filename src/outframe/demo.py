@@ -49,7 +49,7 @@ def run_demo(
         frames: list[Image] = []
 
         def pages() -> Iterator[Image]:
-            for frame, page in _drive():
+            for frame, page in drive():
                 frames.append(frame)
                 if progress:
                     progress(len(frames), FRAMES)
@@ -62,7 +62,7 @@ def run_demo(
     return folder / "demo.mp4"
 
 
-def _drive() -> Iterator[tuple[Image, Image]]:
+def drive() -> Iterator[tuple[Image, Image]]:
     """Each of the sensor's frames, with the page that shows it widened."""
     expander = Expander(_SENSOR, by=_BY)
     left, top, _, _ = expander.margins
@@ -78,28 +78,28 @@ def _page(view: View, truth: Image, sensor: tuple[slice, slice]) -> Image:
     """Four titled panels, two by two."""
     narrow = np.zeros_like(truth)
     narrow[sensor] = truth[sensor]
-    origins = _panel(colour_origins(view), "Origin")
+    origins = panel(colour_origins(view), "Origin")
     for index, (origin, colour) in enumerate(ORIGIN_COLOURS.items()):
         x = 200 + 140 * index
         cv2.rectangle(origins, (x, 11), (x + 14, 25), colour, cv2.FILLED)
         _write(origins, origin.name.lower(), x + 22)
     rows = [
-        [_panel(narrow, "Sensor"), _panel(view.image, f"Widened by {_BY:.0%}, from past frames")],
-        [origins, _panel(truth, "Truth")],
+        [panel(narrow, "Sensor"), panel(view.image, f"Widened by {_BY:.0%}, from past frames")],
+        [origins, panel(truth, "Truth")],
     ]
     return cv2.vconcat([cv2.hconcat(row) for row in rows])
 
 
-def _panel(picture: Image, title: str) -> Image:
-    panel = cv2.copyMakeBorder(
+def panel(picture: Image, title: str) -> Image:
+    titled = cv2.copyMakeBorder(
         picture, _TITLE_HEIGHT, _GAP, _GAP, _GAP, cv2.BORDER_CONSTANT, value=_BACKGROUND
     )
-    _write(panel, title, 2 * _GAP)
-    return panel
+    _write(titled, title, 2 * _GAP)
+    return titled
 
 
-def _write(panel: Image, text: str, x: int) -> None:
-    cv2.putText(panel, text, (x, 24), _INK, cv2.FontFace("sans"), 18, 500)
+def _write(picture: Image, text: str, x: int) -> None:
+    cv2.putText(picture, text, (x, 24), _INK, cv2.FontFace("sans"), 18, 500)
 
 
 def _ros_calibration(camera: Camera) -> str:
