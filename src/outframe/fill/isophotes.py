@@ -6,70 +6,68 @@ import numpy as np
 from outframe.arrays import Floats
 from outframe.fill.pyramid import push_pull
 from outframe.jit import kernel
-from outframe.simd import lane, load_pixel, pixel, sample_pixel, store
-
-_REACH = 24
+from outframe.simd import accumulate, lane, load_pixel, pixel, sample_pixel
 
 
-def continue_edges(evidence: Floats) -> None:
+def continue_edges(evidence: Floats, reach: int = 24) -> None:
     """Add weak evidence to empty cells, from where the local edge direction meets the known part.
 
-    `evidence` is as `push_pull` takes it.
+    `evidence` is as `push_pull` takes it, and `reach` is in its cells.
     """
     if min(evidence.shape[:2]) <= 4:  # `sample_pixel` needs 2x2 tensors
         return
-    tensors = cv2.pyrDown(cv2.pyrDown(_structure(evidence)))
-    tensors = push_pull(cv2.GaussianBlur(tensors, (0, 0), 1.5) * 2)
-    _follow(evidence, tensors)
+    tensors = push_pull(cv2.GaussianBlur(_structure(evidence), (0, 0), 1.55))
+    empty = (evidence[..., 3] <= 1).view(np.uint8)
+    _follow(evidence, tensors, cv2.distanceTransform(empty, cv2.DIST_C, 3), reach)
 
 
 @kernel
 def _structure(evidence: Floats) -> Floats:
-    """Structure tensors (xx - yy, 2 xy, xx + yy) where the picture is known, as evidence."""
-    tensors = np.zeros_like(evidence)
-    for y in range(evidence.shape[0] - 1):
-        for x in range(evidence.shape[1] - 1):
-            a, b, c, d = (
-                evidence[y, x],
-                evidence[y, x + 1],
-                evidence[y + 1, x],
-                evidence[y + 1, x + 1],
-            )
-            if min(a[3], b[3], c[3], d[3]) > 1:
-                falling, rising = d[1] / d[3] - a[1] / a[3], b[1] / b[3] - c[1] / c[3]
-                dx, dy = falling + rising, falling - rising
-                store(tensors, y, x, pixel(dx * dx - dy * dy, 2 * dx * dy, dx * dx + dy * dy, 1))
+    """By 4x4 cells: structure tensors (xx - yy, 2 xy, xx + yy) of the known part, as evidence."""
+    height, width = evidence.shape[:2]
+    tensors = np.zeros(((height + 3) // 4, (width + 3) // 4, 4), np.float32)
+    green = np.empty((height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            green[y, x] = evidence[y, x, 1] / evidence[y, x, 3] if evidence[y, x, 3] > 1 else np.nan
+    for y in range(height - 1):
+        for x in range(width - 1):
+            falling, rising = green[y + 1, x + 1] - green[y, x], green[y, x + 1] - green[y + 1, x]
+            dx, dy = falling + rising, falling - rising
+            if dx == dx:
+                tensor = pixel(dx * dx - dy * dy, 2 * dx * dy, dx * dx + dy * dy, 1)
+                accumulate(tensors, y // 4, x // 4, tensor / 8)
     return tensors
 
 
 @kernel
-def _follow(evidence: Floats, tensors: Floats) -> None:
-    known = evidence.copy()
-    height, width = evidence.shape[:2]
+def _follow(evidence: Floats, tensors: Floats, gaps: Floats, reach: int) -> None:
+    """`gaps` holds each cell's distance from a known one, which is how far a search may leap."""
+    height, width = gaps.shape
     for y in range(height):
         for x in range(width):
-            if known[y, x, 3] > 1:
+            if not 0 < gaps[y, x] < reach:
                 continue
-            tensor = sample_pixel(tensors, y / 4, x / 4)
+            tensor = sample_pixel(tensors, y / 4 - 0.25, x / 4 - 0.25)
             # Level edges are the commonest, so they get a head start.
             upright, slant = lane(tensor, 0) - 0.1 * lane(tensor, 2), lane(tensor, 1)
-            strength = np.hypot(upright, slant) + 1e-6
+            strength = np.sqrt(upright * upright + slant * slant) + 1e-6
             coherence = strength / (lane(tensor, 2) + 30)
             dx = np.sqrt(max(0.5 - 0.5 * upright / strength, 0.0))
             dy = -np.copysign(np.sqrt(max(1 - dx * dx, 0.0)), slant)
-            found = pixel(0, 0, 0, 0)
             for sign in (-1, 1):
-                for distance in range(1, _REACH):
+                distance = gaps[y, x]
+                while distance < reach:
                     row, column = (
                         int(y + sign * distance * dy + 0.5),
                         int(x + sign * distance * dx + 0.5),
                     )
                     if not (0 <= row < height and 0 <= column < width):
                         break
-                    if known[row, column, 3] > 1:
-                        weight = 10 * coherence**1.5 / distance**1.5
-                        found = found + load_pixel(known, row, column) * (
-                            weight / known[row, column, 3]
+                    if gaps[row, column] == 0:
+                        ratio, found = coherence / distance, load_pixel(evidence, row, column)
+                        accumulate(
+                            evidence, y, x, found * (10 * ratio * np.sqrt(ratio) / lane(found, 3))
                         )
                         break
-            store(evidence, y, x, load_pixel(known, y, x) + found)
+                    distance += gaps[row, column]

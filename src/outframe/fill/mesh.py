@@ -12,7 +12,19 @@ from numpy.typing import NDArray
 from outframe.arrays import Floats
 from outframe.jit import inline, kernel
 from outframe.motion.rays import Lens, dot, moved, project
-from outframe.simd import Vector, accumulate, lane, load_pixel, pixel, sample_pixel, store
+from outframe.simd import (
+    Vector,
+    accumulate,
+    lane,
+    load_pixel,
+    pixel,
+    sample_pixel,
+    store,
+    where_finite,
+)
+
+_RUN = 12
+_PATIENCE = 30  # frames for which a cell far off the canvas is kept, in case of a turn back
 
 Cells = NDArray[np.int16]  # (n, 2): the row and column of each cell's top-left node
 
@@ -64,10 +76,16 @@ def _vertex(
     )
 
 
+@inline
+def _is_gone(lens: Lens, motion: Floats, depth: Floats, i: int, j: int) -> bool:
+    x = project(lens, moved(motion, load_pixel(lens.rays, i, j), depth[i, j, 0]))[0]
+    return bool(x != x and depth[i, j, 2] == 0)
+
+
 @kernel
 def draw(
     votes: Votes,
-    wanted: NDArray[np.bool_],
+    clearance: Floats,
     corner: tuple[int, int],
     lens: Lens,
     colour: Floats,
@@ -75,7 +93,7 @@ def draw(
     cells: Cells,
     placing: Placing,
 ) -> tuple[Cells, int]:
-    """Add one frame's cells to `votes`, but for those that land where nothing is `wanted`.
+    """Add one frame's cells to `votes`, but for those that land where `clearance` is above 0.
 
     `corner` is where the frame's own grid starts on the canvas.
 
@@ -85,23 +103,41 @@ def draw(
     motion, steps, unit, gain, slot, age = placing
     kept = np.empty_like(cells)
     count = touched = 0
-    height, width = wanted.shape
+    last_row = last_column = resume = -9
+    height, width = clearance.shape
     top_right = bottom_right = pixel(0, 0, 0, 0)
+    gone = False
     for n in range(len(cells)):
         i, j = int(cells[n, 0]), int(cells[n, 1])
-        if n and cells[n - 1, 0] == i and cells[n - 1, 1] == j - 1:
+        if (
+            n % _RUN == 0
+        ):  # most cells of an old frame are far off the canvas, so try the ends of a run
+            end = min(n + _RUN, len(cells)) - 1
+            gone = _is_gone(lens, motion, depth, i, j) and _is_gone(
+                lens, motion, depth, cells[end, 0], cells[end, 1]
+            )
+        if gone:
+            kept[count, 0], kept[count, 1] = i, j
+            count += age < _PATIENCE
+            continue
+        if i == last_row and j < resume:
+            continue
+        if i == last_row and j == last_column + 1:
             top_left, bottom_left = top_right, bottom_right
         else:
             top_left = _vertex(lens, motion, depth, i, j, steps, corner)
             bottom_left = _vertex(lens, motion, depth, i + 1, j, steps, corner)
         top_right = _vertex(lens, motion, depth, i, j + 1, steps, corner)
         bottom_right = _vertex(lens, motion, depth, i + 1, j + 1, steps, corner)
+        last_row, last_column, resume = i, j, 0
         centre = (top_left + top_right + bottom_left + bottom_right) * 0.25
         x, y = lane(centre, 0), lane(centre, 1)
         inside = 0 <= x < width and 0 <= y < height
-        if inside and not wanted[int(y), int(x)]:
-            continue  # back in plain view, where a newer frame has it
-        if x == x or age < 30:  # far off the canvas, it is kept for a while in case of a turn back
+        if inside and clearance[int(y), int(x)] > 0:
+            # Back in plain view, where a newer frame has it. If well inside, so are the next few.
+            resume = j + min(int(clearance[int(y), int(x)]) // 5, 8)
+            continue
+        if x == x or age < _PATIENCE:
             kept[count, 0], kept[count, 1] = i, j
             count += 1
         if not (-8 < x < width + 8 and -8 < y < height + 8):
@@ -129,10 +165,10 @@ def draw(
 @inline
 def _exposed(colour: Vector, gain: float) -> Vector:
     """Opaque `colour` at another exposure. What is close to white was clipped, and stays so."""
-    level = colour * colour / 255**2
+    level = colour * colour * 255.0**-2
     level = level * level * (level * level)
-    clipped = 1 / (1 / level - 1 + level)  # falls again above white, which floats can pass
-    return colour * (gain + (1 - gain) * clipped) * pixel(1, 1, 1, 0) + pixel(0, 0, 0, 1)
+    clipped = where_finite(level / (1 - level + level * level))  # floats can pass white
+    return colour * (1 + (clipped - 1) * (pixel(1, 1, 1, 0) * (1 - gain)))
 
 
 @inline
@@ -164,7 +200,7 @@ def _cell(
     )
     wide, high = abs(ax) * reach_u + abs(bx) * reach_v, abs(ay) * reach_u + abs(by) * reach_v
     height, width = votes.colour.shape[:2]
-    weight, variance, touched = lane(traits, 0), lane(traits, 1), 0
+    weight, variance, gain, touched = lane(traits, 0), lane(traits, 1), lane(traits, 2), 0
     for y in range(int(max(y0 - high + one, 0)), min(int(y0 + high + one), height)):
         for x in range(int(max(x0 - wide + one, 0)), min(int(x0 + wide + one), width)):
             dx, dy = np.float32(x) - x0, np.float32(y) - y0
@@ -177,7 +213,9 @@ def _cell(
             cover = lane(sample, 3)
             if cover < 0.3:
                 continue
-            sample, share = _exposed(sample / cover, lane(traits, 2)), weight * cover
+            sample, share = sample * (1 / cover), weight * cover
+            if abs(gain - 1) > 0.004:
+                sample = _exposed(sample, gain)
             accumulate(votes.colour, y, x, sample * share)
             squared = dot(sample, sample) - one
             accumulate(

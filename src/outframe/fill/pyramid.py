@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 import cv2
+import numpy as np
 
 from outframe.arrays import Floats
-from outframe.jit import kernel
-from outframe.simd import lane, load_pixel, store
+from outframe.jit import inline, kernel
+from outframe.simd import Vector, lane, load_pixel, store
 
 
 def push_pull(evidence: Floats, *enrich: Callable[[Floats], None] | None) -> Floats:
@@ -19,8 +20,7 @@ def push_pull(evidence: Floats, *enrich: Callable[[Floats], None] | None) -> Flo
     height, width = evidence.shape[:2]
     if max(height, width) <= 2:
         return evidence / (evidence[..., 3:] + 1e-12)
-    coarse = cv2.pyrDown(evidence)
-    _strengthen(coarse)
+    coarse = _halved(evidence)
     if enrich and enrich[0]:
         enrich[0](coarse)
     filled: Floats = cv2.pyrUp(push_pull(coarse, *enrich[1:]), dstsize=(width, height))
@@ -28,12 +28,36 @@ def push_pull(evidence: Floats, *enrich: Callable[[Floats], None] | None) -> Flo
     return filled
 
 
+@inline
+def _binomial(a: Vector, b: Vector, c: Vector, d: Vector, e: Vector) -> Vector:
+    return (a + e + (b + d) * 4 + c * 6) * (1 / 16)
+
+
+@inline
+def _mirrored(index: int, length: int) -> int:
+    return max(min(abs(index), 2 * length - 2 - index, length - 1), 0)
+
+
 @kernel
-def _strengthen(evidence: Floats) -> None:
-    for y in range(evidence.shape[0]):
-        for x in range(evidence.shape[1]):
-            cell = load_pixel(evidence, y, x) * 3
-            store(evidence, y, x, cell / (1 + lane(cell, 3) / 32))
+def _halved(evidence: Floats) -> Floats:
+    """Like `cv2.pyrDown`, whose own threads would take a core from ours, but with more weight."""
+    height, width = evidence.shape[:2]
+    half = np.empty(((height + 1) // 2, (width + 1) // 2, 4), np.float32)
+    line = np.empty((1, width + 4, 4), np.float32)
+    for i in range(len(half)):
+        above, below = _mirrored(2 * i - 1, height), _mirrored(2 * i + 1, height)
+        top, bottom = _mirrored(2 * i - 2, height), _mirrored(2 * i + 2, height)
+        for at in range(width + 4):
+            x = _mirrored(at - 2, width)
+            upper, lower = load_pixel(evidence, above, x), load_pixel(evidence, below, x)
+            first, last = load_pixel(evidence, top, x), load_pixel(evidence, bottom, x)
+            store(line, 0, at, _binomial(first, upper, load_pixel(evidence, 2 * i, x), lower, last))
+        for j in range(half.shape[1]):
+            left, right = load_pixel(line, 0, 2 * j + 1), load_pixel(line, 0, 2 * j + 3)
+            first, last = load_pixel(line, 0, 2 * j), load_pixel(line, 0, 2 * j + 4)
+            cell = _binomial(first, left, load_pixel(line, 0, 2 * j + 2), right, last) * 3
+            store(half, i, j, cell / (1 + lane(cell, 3) / 32))
+    return half
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outframe.arrays import Array, Doubles, Floats
-from outframe.grids import positions
+from outframe.grids import positions, reduced
 from outframe.jit import inline
 from outframe.simd import Vector, lane, load_pixel, pixel, sample_pixel, total
 
@@ -25,6 +25,12 @@ class Lens(NamedTuple):
     table: Floats  # (side, side, 4): node position (x, y) over the stereographic plane
     corner: tuple[float, float]  # of the table, in that plane
     density: tuple[float, float]  # table cells for each unit of that plane
+
+    def halved(self) -> "Lens":
+        """The same lens, over the centres of the 2x2 blocks of nodes."""
+        return self._replace(
+            rays=reduced(self.rays, 2), table=self.table * np.float32(0.5) - np.float32(0.25)
+        )
 
 
 def tabulate(

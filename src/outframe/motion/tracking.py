@@ -17,6 +17,9 @@ from outframe.motion import depth as depths
 from outframe.motion import egomotion, flow
 from outframe.motion.rays import Lens, columns
 
+# Predictions are smooth, so they are made on nodes twice as far apart. These convert to those.
+_TO_COARSE = np.array([1, 1, 0.5, 0.5], np.float32)
+_COARSE_INFORMATION = np.array([4, 4, 4, 1], np.float32)
 _SUPPORT = attrgetter("support")
 
 
@@ -59,7 +62,7 @@ def link(
     A guess that was `measured` by other means is held to only where the pictures match poorly
     and do not speak against it. Good matches beat any real odometry.
     """
-    attempt = partial(_link_from, lens, track, levels)
+    attempt = partial(_link_from, lens, lens.halved(), track, levels)
     fresh, start = track.motion is None, np.eye(4) if guess is None else guess
     best = attempt(start, blind=fresh)
     if measured and best.agreement < 0.7:
@@ -75,6 +78,7 @@ def link(
 
 def _link_from(
     lens: Lens,
+    coarse: Lens,
     track: Track,
     levels: list[Floats],
     guess: Doubles,
@@ -82,8 +86,12 @@ def _link_from(
     blind: bool,
     firm: bool = False,
 ) -> Link:
-    smooth = enlarged(cv2.GaussianBlur(reduced(track.depth, 4), (0, 0), 1.4), 4, track.depth.shape)
-    predicted = depths.sources(lens, columns(np.linalg.inv(guess)), smooth, True)
+    smooth = (
+        enlarged(cv2.GaussianBlur(reduced(track.depth, 4), (0, 0), 1.4), 2, coarse.rays.shape)
+        * _TO_COARSE
+    )
+    flows = _flows(coarse, columns(np.linalg.inv(guess)), smooth, carry=True)
+    predicted = positions(track.depth.shape) + enlarged(2 * flows, 2, track.depth.shape)
     warped = flow.pyramid(flow.warped(track.levels[1], predicted))
     matches = flow.match(levels[1:], warped, reach=3)
     here = positions(matches.flow.shape) * flow.STRIDE + (flow.STRIDE - 1) / 2
@@ -102,6 +110,10 @@ def _link_from(
         held=firm,
         support=len(points) * (1 - fit.cost),
     )
+
+
+def _flows(lens: Lens, back: Floats, depth: Floats, *, carry: bool) -> Floats:
+    return depths.sources(lens, back, depth, carry) - positions(depth.shape)
 
 
 def _points(lens: Lens, depth: Floats, *grids: Floats) -> Floats:
@@ -139,15 +151,12 @@ def _gain(now: Floats, before: Floats) -> float:
 
 def advance(lens: Lens, track: Track, levels: list[Floats], found: Link) -> Track:
     """Measure the new frame's motion and depth at full size, and fuse that depth with the old."""
-    motion, back = found.motion, columns(np.linalg.inv(found.motion))
-    grey = np.ascontiguousarray(flow.unpadded(levels[1]))
+    motion, grey = found.motion, np.ascontiguousarray(flow.unpadded(levels[1]))
     nodes, full = positions(grey.shape), flow.unpadded(levels[0]).shape
     earlier = depths.unknown_depth(grey.shape) if found.restarted else track.depth
-    there = looked_up(found.predicted, nodes + flow.densify(levels[1], found.warped, found.matches))
-    information = enlarged(found.matches.information, flow.STRIDE, grey.shape)
-    rough = depths.fuse(lens, back, earlier, there, information, grey)
-    predicted = depths.sources(lens, back, cv2.GaussianBlur(rough, (0, 0), 1.5), False)
-
+    predicted = nodes + enlarged(
+        2 * _rough_flows(lens.halved(), earlier, levels[1], found), 2, grey.shape
+    )
     pixels = positions(full) + enlarged(2 * (predicted - nodes), 2, full)
     warped = flow.pyramid(flow.warped(track.levels[0], pixels) * found.gain, 2)
     matches = flow.match(levels[:2], warped)
@@ -163,3 +172,14 @@ def advance(lens: Lens, track: Track, levels: list[Floats], found: Link) -> Trac
     depth[..., 0] *= rescale
     depth[..., 1] /= rescale**2
     return Track(levels, depth, motion, rescale, points)
+
+
+def _rough_flows(coarse: Lens, earlier: Floats, level: Floats, found: Link) -> Floats:
+    """Over coarse nodes: the flow of the smoothed depth that the link's own matches give."""
+    remainder = flow.densify(level, found.warped, found.matches)
+    there = looked_up(found.predicted, positions(remainder.shape) + remainder)
+    grey, back = reduced(flow.unpadded(level), 2), columns(np.linalg.inv(found.motion))
+    information = enlarged(found.matches.information * _COARSE_INFORMATION, 2, grey.shape)
+    earlier = reduced(earlier, 2) * _TO_COARSE
+    depth = depths.fuse(coarse, back, earlier, reduced(there, 2) / 2 - 0.25, information, grey)
+    return _flows(coarse, back, cv2.GaussianBlur(depth, (0, 0), 0.6), carry=False)

@@ -1,11 +1,12 @@
 """From the votes of past frames to one working picture, and how far to trust each pixel of it."""
 
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats
+from outframe.arrays import Floats, Mask
 from outframe.engines.recall.layout import Layout
 from outframe.fill.isophotes import continue_edges
 from outframe.fill.mesh import Votes
@@ -33,8 +34,8 @@ def fuse(layout: Layout, colour: Floats, votes: Votes) -> Fused:
     sharpness = np.zeros(present.shape[:2], np.float32)
     doubts = np.zeros_like(present)
     _weigh(votes, seam, present, sharpness, doubts)
-    picture = push_pull(present, continue_edges, continue_edges)
-    _rate(doubts, _contrasts(picture), picture)
+    picture = push_pull(present, partial(continue_edges, reach=8), continue_edges)
+    _rate(doubts, _contrasts(picture), layout.wanted, picture)
     return Fused(picture, sharpness)
 
 
@@ -60,13 +61,15 @@ def _contrasts(picture: Floats) -> Floats:
 
 
 @kernel
-def _rate(doubts: Floats, contrasts: Floats, picture: Floats) -> None:
+def _rate(doubts: Floats, contrasts: Floats, wanted: Mask, picture: Floats) -> None:
     """Write confidence into the picture's last channel: the chance of an error under 10% of white.
 
     The odds of a larger error were fitted to real and rendered footage by maximum likelihood.
     """
     for y in range(picture.shape[0]):
         for x in range(picture.shape[1]):
+            if not wanted[y, x]:
+                continue
             contrast = _coarse_sample(contrasts, y, x)
             near, far = lane(contrast, 0), lane(contrast, 1)
             variance, dissent, misfit = doubts[y, x, 0], doubts[y, x, 1], doubts[y, x, 2]

@@ -39,6 +39,11 @@ class Layout:
         return self.window[1].start, self.window[0].start
 
     @cached_property
+    def clearance(self) -> Floats:
+        """Each working pixel's distance from the nearest wanted one."""
+        return cv2.distanceTransform((~self.wanted).view(np.uint8), cv2.DIST_C, 3)
+
+    @cached_property
     def rim(self) -> tuple[Array, Array]:
         """In the window at full size: the hidden pixels beside seen ones, and the nearest seen."""
         shape = tuple(side * self.factor for side in self.seen[self.window].shape)

@@ -32,6 +32,7 @@ class LiveRecall:
     def step(self, canvas: Image, time: float, pose: Doubles | None) -> View:
         layout, odometer = self._layout, self._odometer
         memory = self._memory = self._memory or Memory(layout, canvas.dtype, self._max_age)
+        clearing = meanwhile(memory.clear_votes)
         colour, lens = layout.shrink(canvas), odometer.lens
         sighting = odometer.sight(colour, time, pose)
         memory.follow(sighting)
@@ -41,6 +42,7 @@ class LiveRecall:
         def remember() -> Keyframe:
             return memory.store(slot, sighting, canvas, colour, odometer.settle(sighting))
 
+        clearing()
         keyframe = meanwhile(remember)
         votes = memory.draw(lens, sighting)
         view = finish(layout, canvas, fuse(layout, colour, votes), votes, memory)
@@ -70,6 +72,7 @@ def look_ahead(
         if count is None and not travelling:
             memory.admit(keyframe)
             return image
+        memory.clear_votes()
         votes = memory.draw(lens, keyframe.sighting)
         memory.draw_upcoming(lens, keyframe, votes)
         view = finish(layout, image, fuse(layout, colour, votes), votes, memory)

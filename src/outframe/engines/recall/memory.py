@@ -49,6 +49,7 @@ class Memory:
         affordable = max(_BUDGET_BYTES // (height * width * 3 * dtype.itemsize), _FEWEST)
         self.reach = int(min(ahead, _MOST_AHEAD, affordable))  # how many frames may be upcoming
         slots = min(_MOST_PAST, affordable) + self.reach + 1
+        self._votes = mesh.no_votes(layout.seen.shape)
         self._past: list[Keyframe] = []
         self._followed = np.eye(4)  # the last motion, as it was known when drawing
         self.upcoming: deque[Keyframe] = deque()
@@ -105,9 +106,13 @@ class Memory:
             key.steps += key.pace * now.interval / key.sighting.interval
             key.motion = _scaled(now.link.motion, key.unit) @ key.motion
 
+    def clear_votes(self) -> None:
+        for sums in self._votes.colour, self._votes.moments, self._votes.leader:
+            sums.fill(0)
+
     def draw(self, lens: Lens, now: Sighting) -> mesh.Votes:
-        """The votes of the past frames."""
-        votes = mesh.no_votes(self._layout.seen.shape)
+        """The votes of the past frames, added to any since `clear_votes`."""
+        votes = self._votes
         for key in self._past:
             key.cells = self._draw(key, lens, now, votes)
         return votes
@@ -142,7 +147,7 @@ class Memory:
         layout, colour = self._layout, self.colours[key.slot]
         placing = mesh.Placing(columns(key.motion), key.steps, key.unit, key.gain, key.slot, age)
         cells, key.use = mesh.draw(
-            votes, layout.wanted, layout.corner, lens, colour, key.depth, key.cells, placing
+            votes, layout.clearance, layout.corner, lens, colour, key.depth, key.cells, placing
         )
         return cells
 
