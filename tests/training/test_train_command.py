@@ -197,6 +197,14 @@ def test_the_saved_recipe_repeats_the_run(run, data):
     assert "after 12 steps" in outframe(*words).out
 
 
+def test_a_users_settings_in_the_run_folder_are_kept(data, tmp_path):
+    (config := tmp_path / "lafc.yaml").write_text(text := "seed: 3  # the lucky one\n")
+    train("lafc", data, tmp_path, 1, "--config", config)
+    assert config.read_text() == text
+    config.write_text("version: 2\n")
+    assert "format version 2" in refusal("lafc", data, tmp_path, 1, "--config", config)
+
+
 def test_every_bad_clip_is_named_before_training(tmp_path):
     data = plain(tmp_path / "data")
     (data / "empty.mp4").touch()

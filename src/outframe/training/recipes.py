@@ -24,6 +24,7 @@ from outframe.errors import InputError
 from outframe.networks import FGT, LAFC, FGTConfig, FlowLens, FlowLensConfig, LAFCConfig
 from outframe.networks.checkpoints import Network
 
+RECIPE_VERSION = 1
 Settings = Mapping[str, Any]  # by dotted name, such as "batch" or "model.blocks"
 MaskKind = Literal["outer", "inner", "random", "stored"]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -167,6 +168,11 @@ def read_settings(file: Path | None, assignments: Iterable[str] = ()) -> dict[st
     if not isinstance(content, dict | None):
         raise InputError(f"{file} does not hold settings. Write one on each line, as in batch: 4.")
     settings = flattened(content or {})
+    if (version := settings.pop("version", RECIPE_VERSION)) != RECIPE_VERSION:
+        raise InputError(
+            f"{file} has format version {version!r}, but this outframe reads version "
+            f"{RECIPE_VERSION}. Upgrade outframe."
+        )
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:

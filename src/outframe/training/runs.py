@@ -1,6 +1,7 @@
 """The folder of a run: weights to use, and the state to resume from."""
 
 import json
+import logging
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +13,13 @@ import yaml
 from outframe.errors import InputError, OutputError
 from outframe.media.staging import reporting, staged_file
 from outframe.networks.checkpoints import State
-from outframe.training.recipes import FREE, Recipe
+from outframe.training.recipes import FREE, RECIPE_VERSION, Recipe
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = "1"
 Notes = dict[str, Any]  # all that is not a tensor, as JSON
+_HEADING = b"# outframe train rewrites a file that begins with this line."
 
 
 @dataclass(frozen=True)
@@ -94,8 +98,14 @@ class Run:
         _write(self.state, safetensors.torch.save(tensors, metadata))
 
     def save_recipe(self, recipe: Recipe) -> None:
-        text = yaml.safe_dump(recipe.model_dump(mode="json"), sort_keys=False)
-        _write(self.folder / f"{self.name}.yaml", text.encode())
+        """Unless the user has a file of that name there, such as the one given as `--config`."""
+        path = self.folder / f"{self.name}.yaml"
+        with reporting(path):
+            if path.exists() and not path.read_bytes().startswith(_HEADING):
+                log.warning("%s is left as it is, so the whole recipe is not saved there.", path)
+                return
+        content = {"version": RECIPE_VERSION, **recipe.model_dump(mode="json")}
+        _write(path, _HEADING + b"\n" + yaml.safe_dump(content, sort_keys=False).encode())
 
     def drop_reels(self) -> None:
         shutil.rmtree(self.reels, ignore_errors=True)
