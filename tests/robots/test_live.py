@@ -254,3 +254,10 @@ def test_what_a_live_run_cannot_do_is_refused(arguments, message):
     result = outframe("expand", *arguments)
     assert result.status == 1
     assert message in result.err
+
+
+def test_a_file_that_is_the_source_is_never_the_recording(tmp_path):
+    (file := tmp_path / "in.ts").write_bytes(stream())
+    with pytest.raises(OutputError, match="would overwrite the input"):
+        expand_live(file, file, overwrite=True)
+    assert file.read_bytes() == stream()

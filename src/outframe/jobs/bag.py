@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from heapq import merge
 
 from outframe.jobs.feed import Feed
-from outframe.jobs.render import Destination, Progress, Report, count_origins
+from outframe.jobs.render import Destination, Progress, Report, Tally
 from outframe.media import ahead
 from outframe.media.bags.output import Publisher, Record, open_bag_output
 
@@ -17,7 +17,7 @@ def render_bag(
     """Run each feed on threads of its own, and write their messages in order of recording."""
     started, clips = time.perf_counter(), [feed.clip for feed in feeds]
     total = sum(clip.frame_count for clip in clips)
-    done = recalled = invented = 0
+    tally = Tally()
     with ExitStack() as stack:
         bag = stack.enter_context(
             open_bag_output(
@@ -41,18 +41,17 @@ def render_bag(
             progress(0, total)
         for logged, records, counts in merge(*streams, key=lambda packed: packed[0]):
             bag.write(logged, records)
-            done, recalled, invented = done + 1, recalled + counts[0], invented + counts[1]
+            tally.add(counts)
             if progress:
-                progress(done, total)
+                progress(tally.frames, total)
     canvas, seconds = feeds[0].expander.camera, time.perf_counter() - started
-    return Report(
-        destination.path, done, (canvas.width, canvas.height), seconds, recalled, invented
-    )
+    size = canvas.width, canvas.height
+    return Report(destination.path, tally.frames, size, seconds, tally.recalled, tally.invented)
 
 
 def _packed(
     feed: Feed, publisher: Publisher
-) -> Generator[tuple[int, list[Record], tuple[int, int]], None, None]:
+) -> Generator[tuple[int, list[Record], Tally], None, None]:
     with closing(feed.views()) as views, closing(ahead(views)) as ready:
         for index, (frame, view) in enumerate(ready):
-            yield *publisher.pack(index, frame, view), count_origins([view])
+            yield *publisher.pack(index, frame, view), Tally.of_frame([view])

@@ -1,5 +1,6 @@
 """Widening a camera or a stream as it runs."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from outframe.errors import InputError
 from outframe.expansion import Expander
 from outframe.jobs.expand import Annotate
 from outframe.jobs.framing import Framing, outliner
-from outframe.jobs.render import Progress, Report, count_origins
+from outframe.jobs.render import Progress, Report, Tally
 from outframe.media.live import LiveSource, check_sink, is_stream, open_sink, shown
 from outframe.media.staging import reporting, staged_file
 
@@ -41,7 +42,7 @@ def expand_live(
     check_sink(output)
     name = shown(output, "standard output")
     live = LiveSource(str(source), timeout=timeout, drop=drop, stop=stop)
-    done = recalled = invented = 0
+    tally = Tally()
     with ExitStack() as stack:
         # An earlier file is replaced only when the source and the options have proved good.
         with ExitStack() as claim:
@@ -68,22 +69,23 @@ def expand_live(
                 if draw:
                     draw(view.image)
                 send(view.image, frame.time)
-                counts = count_origins([view])
-                done, recalled, invented = done + 1, recalled + counts[0], invented + counts[1]
+                tally.add(Tally.of_frame([view]))
                 if progress:
-                    progress(done, 0)
+                    progress(tally.frames, 0)
         except InputError as error:
             fault = error
     if fault:
         raise InputError(
-            f"{fault} Until then, {done} frames went to {name} and {live.dropped} were dropped."
+            f"{fault} Until then, {tally.frames} frames went to {name} and "
+            f"{live.dropped} were dropped."
         ) from fault
     seconds = time.perf_counter() - started
-    return Report(name, done, size, seconds, recalled, invented, live.dropped)
+    return Report(name, tally.frames, size, seconds, tally.recalled, tally.invented, live.dropped)
 
 
 def _inputs(framing: Framing, source: Path | str) -> list[Path]:
-    return [*framing.files, *([Path("/dev/stdin")] if source == "-" else [])]
+    file = "/dev/stdin" if source == "-" else source
+    return [*framing.files, *([Path(file)] if os.path.exists(file) else [])]  # noqa: PTH110
 
 
 def _compile() -> None:

@@ -49,6 +49,15 @@ class Tally:
     recalled: int = 0
     invented: int = 0
 
+    @classmethod
+    def of_frame(cls, views: Sequence[View]) -> "Tally":
+        """One frame, of which these are the filled regions."""
+        recalled, invented = (
+            sum(int(np.count_nonzero(view.origin == origin.value)) for view in views)
+            for origin in (Origin.RECALLED, Origin.INVENTED)
+        )
+        return cls(1, recalled, invented)
+
     def add(self, other: "Tally") -> None:
         self.frames += other.frames
         self.recalled += other.recalled
@@ -151,7 +160,7 @@ class Renderer:
                 write(frame, map(self._patch, fills))
                 if maps:
                     background.submit(save, maps, number, fills)
-                tally.add(Tally(1, *count_origins([fill.view for fill in fills])))
+                tally.add(Tally.of_frame([fill.view for fill in fills]))
                 if tick:
                     tick()
         return tally
@@ -163,12 +172,3 @@ class Renderer:
     @cached_property
     def _stems(self) -> list[str]:
         return frame_stems(self.target.clip)
-
-
-def count_origins(views: Sequence[View]) -> tuple[int, int]:
-    """How many pixels are recalled, and how many invented."""
-    recalled, invented = (
-        sum(int(np.count_nonzero(view.origin == origin.value)) for view in views)
-        for origin in (Origin.RECALLED, Origin.INVENTED)
-    )
-    return recalled, invented
