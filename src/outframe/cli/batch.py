@@ -1,5 +1,6 @@
 """`outframe batch`."""
 
+import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -80,6 +81,8 @@ def _jobs(source: Path, command: str | None, given: list[str], flags: list[str])
     from outframe.cli.joblist import job_of, read_jobs
     from outframe.media.encoders import CONTAINERS
 
+    if not os.path.lexists(source):
+        raise InputError(f"{source} does not exist. Give a folder, a video or a job list.")
     if not source.is_dir() and source.suffix.lower() not in CONTAINERS:
         if given or (command or "").startswith("-"):
             raise InputError(f"{source} is taken for a job list. Put the options in its columns.")

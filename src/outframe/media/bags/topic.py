@@ -103,7 +103,7 @@ def open_topics(bag: Bag, names: Sequence[str] = ()) -> list[Topic]:
             f"{bag.path} has no Image or CompressedImage topic. Record one. "
             f"Its topics are: {bag.listed(sorted(bag.types))}."
         )
-    choice = f"Choose with --topic from: {bag.listed(pictures)}."
+    choice = f"Choose with --topic, which expand and perceive take, from: {bag.listed(pictures)}."
     if not names and len(pictures) > 1:
         raise InputError(f"{bag.path} has several image topics. {choice}")
     topics = []
