@@ -4,6 +4,7 @@ A chain is (h, w, 4) over the patches of a box, in which each channel is the sum
 on the way. Its first two thus lead from each patch to another frame.
 """
 
+import cv2
 import numpy as np
 
 from outframe.arrays import Floats, Mask
@@ -72,11 +73,21 @@ def realign(
     Returns:
         (h, w): the mean squared misfit near each patch.
     """
-    found = flow.rematch((target[0], target[1]), (source[0], source[1]), corner, shifts, active)
-    values, anchors, links, misfits = _evidence(found, shifts, active)
-    shifts += solve(values, anchors, links[0], links[1], None, None, 0.08)
-    misfits = spread(misfits, links[2], links[2])
-    return np.asarray(misfits[..., 0] / misfits[..., 3])
+    left, top, width, height = cv2.boundingRect(active.view(np.uint8))
+    left, top, right, bottom = left & ~1, top & ~1, (left + width + 1) & ~1, (top + height + 1) & ~1
+    box, start = (
+        np.s_[top:bottom, left:right],
+        (corner[0] + left * _STRIDE, corner[1] + top * _STRIDE),
+    )
+    misfit = np.zeros(active.shape, np.float32)
+    if width:
+        part, active = shifts[box].copy(), active[box].copy()
+        found = flow.rematch((target[0], target[1]), (source[0], source[1]), start, part, active)
+        values, anchors, links, misfits = _evidence(found, part, active)
+        shifts[box] += solve(values, anchors, links[0], links[1], None, None, 0.08)
+        misfits = spread(misfits, links[2], links[2])
+        misfit[box] = misfits[..., 0] / misfits[..., 3]
+    return misfit
 
 
 @kernel

@@ -15,7 +15,7 @@ from outframe.fill.poisson import solve
 from outframe.grids import positions
 from outframe.jit import inline, kernel
 from outframe.motion.flow import STRIDE, Matches, certainty
-from outframe.simd import Vector, lane, load_pixel, pixel, sample_pixel, store
+from outframe.simd import Vector, lane, load_pixel, pixel, sample_pixel, store, total
 
 _BLOCK = 3  # patches a side, for each witness
 _SURE = 0.1  # a patch matched with less certainty counts as hidden
@@ -236,10 +236,16 @@ def _weights(
 
 
 @kernel
-def note_round_trips(field: Floats, reverse: Floats) -> None:
-    """Write in a field's third channel by how many pixels `reverse` fails to undo it."""
+def reconciled(field: Floats, reverse: Floats) -> Floats:
+    """A field that meets `reverse` half way where they nearly agree, and notes their difference."""
+    result = np.empty_like(field)
     for y in range(field.shape[0]):
         for x in range(field.shape[1]):
-            dx, dy = field[y, x, 0], field[y, x, 1]
-            back = sample_pixel(reverse, y + dy / STRIDE, x + dx / STRIDE)
-            field[y, x, 2] = np.sqrt((dx + lane(back, 0)) ** 2 + (dy + lane(back, 1)) ** 2)
+            here = load_pixel(field, y, x)
+            back = sample_pixel(reverse, y + lane(here, 1) / STRIDE, x + lane(here, 0) / STRIDE)
+            miss = (here + back) * pixel(1, 1, 0, 0)
+            squared = total(miss * miss)
+            store(
+                result, y, x, here - miss * (0.5 / (1 + squared)) + pixel(0, 0, np.sqrt(squared), 0)
+            )
+    return result

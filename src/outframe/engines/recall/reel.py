@@ -100,9 +100,7 @@ class Reel:
         )
         completing = meanwhile(completion.complete, pair.forward, one)
         backward, forward = completion.complete(pair.backward, other), completing()
-        completion.note_round_trips(forward, backward)
-        completion.note_round_trips(backward, forward)
-        return forward, backward
+        return completion.reconciled(forward, backward), completion.reconciled(backward, forward)
 
 
 def _is_cut(one: Still, other: Still, there: flow.Matches, back: flow.Matches) -> bool:

@@ -17,7 +17,7 @@ _ENOUGH = 1.6  # good views of a pixel, in each direction
 _SHADOW = 14  # times the halo: within this of a mask, a view counts for less
 _STILL_HALO, _MOVING_HALO = 0.5, 1.1  # working pixels that may be spoiled, around a mask
 _PLATE_WEIGHT = 1e4
-_NEARBY = np.ones((13, 13), np.uint8)  # in patches
+_NEARBY = np.ones((9, 9), np.uint8)  # in patches
 
 
 def walk(reel: Reel, site: Site, direction: int) -> Iterator[Source]:

@@ -29,7 +29,7 @@ def settle(site: Site, sources: list[Source], exposures: list[Floats], *, vote: 
         errors = colours - mean / (mean[:, 3:] + 1e-20)
         voted = weights / (1 + np.einsum("knc,knc->kn", errors, errors) / _TOLERANCE) ** 2
         weights = voted * weights.sum(0) / (voted.sum(0) + 1e-20)
-    weights *= weights > 0.15 * np.max(weights * (aloof > _WHOLE), axis=0)
+    weights *= weights > 0.2 * np.max(weights * (aloof > _WHOLE), axis=0)
     for source, row in zip(sources, weights, strict=True):
         source.chain[..., 3] = 0
         source.chain[rows, columns, 3] = row
