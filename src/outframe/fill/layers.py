@@ -168,7 +168,7 @@ def merge(target: Floats, sums: Sums, strength: Floats, *, shadows: bool) -> Flo
     With `shadows`, a rim that is darker than the pictures is kept from bleeding in.
     """
     values, anchors, links, steps = _equations(target, sums, strength, shadows)
-    return solve(values, anchors, links[0], links[1], steps[0], steps[1], 0.3)
+    return solve(values, anchors, links[0], links[1], steps[0], steps[1], 0.8)
 
 
 @kernel

@@ -105,11 +105,11 @@ def _evidence(found: Floats, shifts: Floats, active: Mask) -> tuple[Floats, Floa
             if lane(match, 2) < 0:
                 store(misfits, i, j, pixel(50, 0, 0, 1) * 1e-3)
             else:
-                store(misfits, i, j, pixel(min(lane(match, 2), 1000), 0, 0, 1))
+                store(misfits, i, j, pixel(min(lane(match, 2), 1000), 0, 0, 1) * 2)
             if not active[i, j]:
                 continue
             store(values, i, j, match * pixel(1, 1, 0, 0))
-            anchors[i, j] = 0.15 * lane(match, 3) + 0.001
+            anchors[i, j] = 0.3 * lane(match, 3) + 0.001
             # Where a chain tears, two things move apart, and each has its own drift.
             for axis in range(2):
                 y, x = min(i + axis, height - 1), min(j + 1 - axis, width - 1)

@@ -268,8 +268,8 @@ def rematch(
     for row in range(0, active.shape[0], 2):
         for column in range(0, active.shape[1], 2):
             rough, tried = pixel(0, 0, 0, 0), False
-            for n in range(4):
-                i, j = row + n // 2, column + n % 2
+            for n in range(2):  # patches overlap, so every other one will do
+                i, j = row + n, column + n
                 if not active[i, j]:
                     continue
                 top, left = corner[1] + i * STRIDE + _CORNER, corner[0] + j * STRIDE + _CORNER

@@ -9,7 +9,7 @@ from outframe.arrays import Array, Floats, Image, Mask
 from outframe.engines.recall.enlarging import enlarge
 from outframe.engines.recall.reel import Reel
 from outframe.engines.recall.site import Site, Source, site_of
-from outframe.engines.recall.sources import walk
+from outframe.engines.recall.sources import find_sources
 from outframe.engines.recall.weighing import settle
 from outframe.fill import layers
 from outframe.grids import reduced
@@ -19,7 +19,8 @@ from outframe.view import View
 
 _RIM = np.ones((5, 5), np.uint8)
 _INVENTION = 3e-4  # the weight of invented texture beside the sources'
-_STEADINESS = 1.0  # the last frame's weight over all the others', against flicker
+_ENOUGH = 0.4 * _INVENTION  # a pixel with less fades to smooth
+_STEADINESS = 1.4  # the last frame's weight over all the others', against flicker
 
 
 class Gathered(NamedTuple):
@@ -34,7 +35,7 @@ class Gathered(NamedTuple):
 def gather(reel: Reel, frame: int) -> Gathered:
     """The part of the work that owes nothing to how other frames were filled."""
     site = site_of(reel, frame)
-    sources = [*walk(reel, site, -1), *walk(reel, site, 1)]
+    sources = find_sources(reel, site)
     exposures = [
         layers.exposure(source.colour, source.chain, site.corner, site.colour, site.patches)
         for source in sources
@@ -86,8 +87,8 @@ def composite(
             (reduced(cv2.dilate(lacking, _RIM) * np.float32(1), flow.STRIDE) > 0)
             * np.float32(_INVENTION),
         )
-    bare = site.hole & (weight < 0.4 * _INVENTION)
-    strength = weight / (support + _INVENTION)
+    bare = site.hole & (weight < _ENOUGH)
+    strength = np.minimum(weight / (support + _ENOUGH), 1)
     if last is not None:
         add(last, reduced(weight, flow.STRIDE) * _STEADINESS)
 

@@ -1,5 +1,6 @@
 """Frames at working size, with the flow between them."""
 
+import zlib
 from collections.abc import Set
 from typing import NamedTuple
 
@@ -25,10 +26,11 @@ class Still(NamedTuple):
     levels: list[Floats]
     hole: Mask  # the working pixels that have any part in its mask
     clearance: Floats  # over the patches: working pixels to the nearest hidden one
+    outline: int  # a checksum of that
 
     def differs_from(self, other: "Still") -> bool:
         """Whether its mask does. A mask that moves follows a thing, which may cast a shadow."""
-        return not np.array_equal(self.clearance, other.clearance)
+        return self.outline != other.outline
 
 
 class Pair(NamedTuple):
@@ -36,6 +38,15 @@ class Pair(NamedTuple):
 
     forward: completion.Flow
     backward: completion.Flow
+
+
+class Fields(NamedTuple):
+    """The completed flow from a frame to the next and back, and then the camera's share alone."""
+
+    forward: Floats
+    backward: Floats
+    plane_forward: Floats
+    plane_backward: Floats
 
 
 class Reel:
@@ -57,7 +68,7 @@ class Reel:
         self.shape = tuple(max(-(-side // (8 * self.factor)) * 8, 24) for side in (height, width))
         self.plates = plates
         self.stills: dict[int, Still] = {}
-        self.fields: dict[int, tuple[Floats, Floats]] = {}  # to the next frame, and back from it
+        self.fields: dict[int, Fields] = {}  # by the earlier frame
 
     def _padded(self, blocks: Mask) -> Mask:
         return np.pad(
@@ -72,16 +83,24 @@ class Reel:
         hole = self._padded(touched_blocks(mask, self.factor))
         distance = cv2.distanceTransform((~hole).view(np.uint8), cv2.DIST_L2, 3)
         clearance = reduced(np.minimum(distance, 99), flow.STRIDE)
-        return Still(image, mask, colour, flow.levelled_pyramid(colour)[0], hole, clearance)
+        return Still(
+            image,
+            mask,
+            colour,
+            flow.levelled_pyramid(colour)[0],
+            hole,
+            clearance,
+            zlib.crc32(clearance.data),
+        )
 
     def mask_moves(self, frame: int) -> bool:
         neighbours = (self.stills.get(frame + step) for step in (-1, 1))
         return any(still and still.differs_from(self.stills[frame]) for still in neighbours)
 
-    def step(self, index: int, direction: int) -> Floats | None:
+    def step(self, index: int, direction: int, *, plane: bool = False) -> Floats | None:
         """The field from a frame to the next one in `direction`; None at an end or a cut."""
-        pair = self.fields.get(min(index, index + direction))
-        return None if pair is None else pair[direction < 0]
+        fields = self.fields.get(min(index, index + direction))
+        return None if fields is None else fields[2 * plane + (direction < 0)]
 
     def measure(self, earlier: int) -> Pair | None:
         """The flow from a frame to the next; None at a cut."""
@@ -93,14 +112,19 @@ class Reel:
         splitting = meanwhile(completion.split, back, there)
         return Pair(completion.split(there, back), splitting())
 
-    def complete(self, earlier: int, pair: Pair) -> tuple[Floats, Floats]:
+    def complete(self, earlier: int, pair: Pair) -> Fields:
         one, other = (
             reduced(flow.unpadded(self.stills[n].levels[0]), flow.STRIDE)
             for n in (earlier, earlier + 1)
         )
         completing = meanwhile(completion.complete, pair.forward, one)
         backward, forward = completion.complete(pair.backward, other), completing()
-        return completion.reconciled(forward, backward), completion.reconciled(backward, forward)
+        return Fields(
+            completion.reconciled(forward, backward),
+            completion.reconciled(backward, forward),
+            pair.forward.camera,
+            pair.backward.camera,
+        )
 
 
 def _is_cut(one: Still, other: Still, there: flow.Matches, back: flow.Matches) -> bool:

@@ -16,20 +16,39 @@ _MOST_EACH_WAY = 40
 _ENOUGH = 1.6  # good views of a pixel, in each direction
 _SHADOW = 14  # times the halo: within this of a mask, a view counts for less
 _STILL_HALO, _MOVING_HALO = 0.5, 1.1  # working pixels that may be spoiled, around a mask
+_WELL_SHOWN = 0.01  # a sum of weights
 _PLATE_WEIGHT = 1e4
 _NEARBY = np.ones((9, 9), np.uint8)  # in patches
 
 
-def walk(reel: Reel, site: Site, direction: int) -> Iterator[Source]:
+def find_sources(reel: Reel, site: Site) -> list[Source]:
+    """The frames to fill from: along the flow, and where that fails along the camera's share.
+
+    Flow that is completed beside a moving thing is often bent, but the background's never is.
+    """
+    hidden = site.over_patches(reel.stills[site.frame].clearance) < 1
+    sources = [source for way in (-1, 1) for source in _walk(reel, site, way, hidden, plane=False)]
+    lacking = hidden & (sum(source.chain[..., 3] for source in sources) < _WELL_SHOWN)
+    if np.count_nonzero(lacking) >= 8:
+        for source in (
+            each for way in (-1, 1) for each in _walk(reel, site, way, lacking, plane=True)
+        ):
+            source.chain[..., 3] *= lacking * np.float32(0.7)
+            sources.append(source)
+    return sources
+
+
+def _walk(reel: Reel, site: Site, direction: int, hidden: Mask, *, plane: bool) -> Iterator[Source]:
     """Follow the flow, trying ever sparser frames until each hidden pixel has been seen well."""
     target, plates = reel.stills[site.frame], reel.plates
-    around = site.over_patches(target.clearance)
-    hidden, ring = around < 1, around < RING
+    ring = (site.over_patches(target.clearance) < RING) & _around(hidden)
     chain = np.zeros((*hidden.shape, 4), np.float32)
     found = np.zeros(hidden.shape, np.float32)
     plate_ahead = any((plate - site.frame) * direction > 0 for plate in plates)
-    frame, due, taken, satisfied = site.frame, 1.0, 0, False
-    while (plate_ahead or not satisfied) and (field := reel.step(frame, direction)) is not None:
+    frame, due, latest, taken, satisfied = site.frame, 1.0, 0, 0, False
+    while (plate_ahead or not satisfied) and (
+        field := reel.step(frame, direction, plane=plane)
+    ) is not None:
         chains.extend(chain, site.corner, field, ring)
         if frame == site.frame:
             speeds = chain[..., 3].copy()
@@ -41,21 +60,25 @@ def walk(reel: Reel, site: Site, direction: int) -> Iterator[Source]:
         useful, needed, new = _worth(clearance, hidden, found, halo, is_plate)
         # Between the ages that are due, a frame is taken only for what none has shown yet.
         if age >= due or reel.step(frame, direction) is None:
-            due, worthwhile = age * 1.4 + 0.5, needed > 0.02
+            due, worthwhile = age * 1.4 + 0.5, needed > (0.2 if plane else 0.02)
         else:
-            worthwhile = moves and new > 0.005
+            worthwhile = moves and not plane and age > 1.04 * latest and new > 0.005 + 0.0002 * age
         if not is_plate and (satisfied or not worthwhile):
             continue
-        active = ring & cv2.dilate(useful.view(np.uint8), _NEARBY).view(bool)
+        active = ring & _around(useful)
         misfits = chains.realign(chain, site.corner, target.levels, still.levels, active)
         weighted = _weighted(chain, misfits, clearance * active, halo, age)
-        if not moves and (back := reel.step(frame, -direction)) is not None:
+        if (plane or not moves) and (back := reel.step(frame, -direction)) is not None:
             _doubt_jumps(weighted, site.corner, speeds, back, age)
         if is_plate:
             weighted[..., 3] *= _PLATE_WEIGHT
         yield Source(still.pixels, still.colour, weighted, 0 if is_plate else age)
-        taken, plate_ahead = taken + 1, plate_ahead and not is_plate
+        latest, taken, plate_ahead = age, taken + 1, plate_ahead and not is_plate
         satisfied = _count(found, clearance, hidden, halo) < 0.002 or taken >= _MOST_EACH_WAY
+
+
+def _around(patches: Mask) -> Mask:
+    return cv2.dilate(patches.view(np.uint8), _NEARBY).view(bool)
 
 
 @inline
