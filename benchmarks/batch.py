@@ -28,8 +28,8 @@ from outframe.engines import windows
 from outframe.jobs import Job
 
 CASES = {
-    "many": Case((160, 90), 200, "120,8,30,14"),
-    "long": Case((160, 90), 2016, "120,8,30,14"),
+    "many": Case((160, 90), 400, "120,8,30,14"),
+    "long": Case((160, 90), 4032, "120,8,30,14"),
     "inpaint": Case((640, 360), 1512, "540,20,80,30"),
     "expand": Case((192, 108), 4800, "0,0,1,1"),
 }

@@ -1,4 +1,4 @@
-"""Time `Expander.step` at three sizes, beside `cv2.inpaint` on the same hole.
+"""Time `Expander.step` at four sizes, beside `cv2.inpaint` on the same hole.
 
 python benchmarks/live.py [VIDEO]
 
@@ -17,7 +17,7 @@ from outframe import Camera, Expander
 from outframe.media import open_clip
 from outframe.scenes import Scene, turn
 
-SIZES = ((432, 240), (1242, 375), (1920, 1080))
+SIZES = ((432, 240), (1242, 375), (1920, 1080), (3840, 2160))
 FRAMES = 100
 
 

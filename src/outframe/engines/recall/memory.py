@@ -44,7 +44,7 @@ class Memory:
         self._layout, self._max_age = layout, max_age
         seen = layout.seen[layout.window]
         near_seen = cv2.dilate(seen.view(np.uint8), np.ones((3, 3)))
-        self._all_cells = np.argwhere(near_seen[1:-2:2, 1:-2:2]).astype(np.int16)
+        self._all_cells = np.argwhere(near_seen[1:-2:2, 1:-2:2]).astype(np.int16, order="C")
         height, width = (side * layout.factor for side in seen.shape)
         affordable = max(_BUDGET_BYTES // (height * width * 3 * dtype.itemsize), _FEWEST)
         self.reach = int(min(ahead, _MOST_AHEAD, affordable))  # how many frames may be upcoming
@@ -145,7 +145,8 @@ class Memory:
         age = min(abs(now.number - key.sighting.number), np.iinfo(np.uint16).max)
         self.ages[key.slot], self.gains[key.slot] = age, key.gain
         layout, colour = self._layout, self.colours[key.slot]
-        placing = mesh.Placing(columns(key.motion), key.steps, key.unit, key.gain, key.slot, age)
+        numbers = float(key.steps), float(key.unit), float(key.gain)  # one type, one compile
+        placing = mesh.Placing(columns(key.motion), *numbers, key.slot, age)
         cells, key.use = mesh.draw(
             votes, layout.clearance, layout.corner, lens, colour, key.depth, key.cells, placing
         )
