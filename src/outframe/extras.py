@@ -1,5 +1,7 @@
 """Refusing work whose optional libraries are not installed."""
 
+import shlex
+import sys
 from importlib.util import find_spec
 
 from outframe.errors import OutframeError
@@ -10,5 +12,5 @@ def require_extra(extra: str, subject: str, *modules: str) -> None:
     if missing := [name for name in modules if not find_spec(name)]:
         raise OutframeError(
             f"{subject} {', '.join(missing)}, which this Python lacks. "
-            f'In the outframe folder, run: pip install ".[{extra}]"'
+            f'In the outframe folder, run: {shlex.quote(sys.executable)} -m pip install ".[{extra}]"'
         )

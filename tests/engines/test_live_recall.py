@@ -62,6 +62,13 @@ def test_other_ways_of_moving(route, scene, least):
     assert mean_gain(drive(clip(route, **scene))) > least
 
 
+@pytest.mark.parametrize(("seed", "shake"), [(1, 2), (9, 4)])
+def test_jerky_turns_are_not_taken_for_sidesteps(seed, shake):
+    scene = Scene(CAMERA, carried(straight(1.4), shake=shake), seed=seed)
+    steps = drive(scene.clip(35, rate=10, noise=2))
+    assert np.mean([psnr(shot.image, view.image, BORDER) for shot, view in steps]) > 19.8
+
+
 def test_reversing_recalls_what_passes_behind_a_mount():
     mount = np.zeros_like(BORDER)
     mount[40:170, 50:75] = True

@@ -1,6 +1,5 @@
 """What a worker is asked to do, and doing it. The state's lock is held by whoever asks."""
 
-import logging
 import time
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,6 +13,7 @@ from outframe.jobs.identity import program_key
 from outframe.jobs.pieces import Pieces
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
+from outframe.messages import hearing_warnings
 
 _BAG_BYTES = 2_000_000_000
 
@@ -55,32 +55,21 @@ class Answer:
     warnings: tuple[str, ...] = ()
 
 
-class _Warnings(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.messages: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append(record.getMessage())
-
-
 def take(step: Step, threads: int) -> Answer:
     cv2.setNumThreads(threads)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report its faults
-    logger, warnings = logging.getLogger("outframe"), _Warnings()
-    logger.addHandler(warnings)
+    warnings: list[str] = []
     result = error = None
     try:
-        result = _take(step)
+        with hearing_warnings(warnings.append):
+            result = _take(step)
     except OutframeError as fault:
         error = str(fault)
     except MemoryError:
         error = "Out of memory. Use fewer --workers, or smaller frames."
     except Exception as fault:
         error = f"A fault in outframe, which running the job alone will trace: {fault!r}"
-    finally:
-        logger.removeHandler(warnings)
-    return Answer(result, error, warnings=tuple(warnings.messages))
+    return Answer(result, error, warnings=tuple(warnings))
 
 
 def _take(step: Step) -> Plan | Report | None:

@@ -20,6 +20,7 @@ from outframe.cli.requests import carry_out
 from outframe.cli.train import train
 from outframe.cli.ui import ui
 from outframe.errors import OutframeError
+from outframe.messages import printable
 
 app = typer.Typer(
     add_completion=False,
@@ -83,7 +84,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _say(message: str, reason: BaseException) -> None:
     """Show how a run ended. A job that can resume says so in a note."""
-    typer.echo("\n".join([message, *getattr(reason, "__notes__", ())]), err=True)
+    typer.echo(
+        "\n".join(map(printable, [*message.split("\n"), *getattr(reason, "__notes__", ())])),
+        err=True,
+    )
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import typer
 
 from outframe.cli import options
 from outframe.errors import InputError
+from outframe.messages import printable
 
 if TYPE_CHECKING:
     from outframe.batch import Job, Outcome
@@ -54,7 +55,7 @@ def batch(
 
     def finished(outcome: "Outcome") -> None:
         if not quiet and outcome.status != "skipped":
-            print(_printable(f"{outcome.status.title()}: {outcome.job.source}"), file=sys.stderr)
+            print(printable(f"{outcome.status.title()}: {outcome.job.source}"), file=sys.stderr)
 
     with showing_warnings(), showing_stages(quiet=quiet) as stages:
         jobs = _jobs(source, command, context.args, ["--overwrite"] * overwrite)
@@ -106,14 +107,10 @@ def _show(outcomes: list["Outcome"], counts: Counter[str]) -> None:
             details = f"{report.frames} frames in {report.seconds:.1f} s"
             details += f", {report.resumed} of them kept from an earlier run" * (report.resumed > 0)
         cells = outcome.job.source, outcome.job.output, outcome.status, details
-        table.add_row(*(Text(_printable(str(cell))) for cell in cells))
+        table.add_row(*(Text(printable(str(cell))) for cell in cells))
     console = Console(width=None if sys.stdout.isatty() else 100_000)  # in a log, a line a job
     with console.capture() as captured:
         console.print(table)
     for line in captured.get().splitlines():
         typer.echo(line.rstrip())
     typer.echo(", ".join(f"{counts[it]} {it}" for it in ("done", "skipped", "failed")) + ".")
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

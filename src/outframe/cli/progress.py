@@ -1,9 +1,8 @@
 """What a command shows while it works, and when it is done."""
 
-import logging
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import cv2
 from rich.console import Console
@@ -11,14 +10,9 @@ from rich.progress import BarColumn, Progress, ProgressColumn, Task
 from rich.text import Text
 
 from outframe import jobs
+from outframe.messages import hearing_warnings, printable
 
 _LOG_SECONDS = 10
-
-
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time: the progress bar replaces sys.stderr, to stay below what is printed.
-        print(f"Warning: {record.getMessage()}", file=sys.stderr)
 
 
 class _Status(ProgressColumn):
@@ -54,21 +48,16 @@ def showing_progress(*, quiet: bool = False, first_pass: str = "") -> Iterator[j
         yield update
 
 
-@contextmanager
-def showing_warnings() -> Iterator[None]:
-    logger, handler = logging.getLogger("outframe"), _Warnings(logging.WARNING)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
+def showing_warnings() -> AbstractContextManager[None]:
+    # Looked up each time: the progress bar replaces sys.stderr, to stay below what is printed.
+    return hearing_warnings(lambda text: print(f"Warning: {printable(text)}", file=sys.stderr))
 
 
 def summary(report: jobs.Report) -> str:
     width, height = report.size
     speed = (report.frames - report.resumed) / report.seconds
     line = (
-        f"Wrote {report.output}: {report.frames} frame{'s' * (report.frames != 1)} of "
+        f"Wrote {printable(str(report.output))}: {report.frames} frame{'s' * (report.frames != 1)} of "
         f"{width}x{height} in {report.seconds:.1f} s ({speed:.1f} fps)"
     )
     if report.resumed:

@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader
 
 from outframe.evaluation import previews
 from outframe.evaluation.scoring import Evaluation, VideoScores
-from outframe.evaluation.tables import FIGURES, notes_on, printable, tables_of
+from outframe.evaluation.tables import FIGURES, notes_on, tables_of
+from outframe.messages import printable
 
 _PLOTTED = ("psnr", "ssim", "psnr_hole", "ssim_hole", "warp_error", "lpips", "ms_per_frame")
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's

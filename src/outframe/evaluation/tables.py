@@ -6,6 +6,7 @@ from typing import NamedTuple
 from outframe.evaluation.metrics import IDENTICAL_DB
 from outframe.evaluation.published import COLUMNS, quoted_for
 from outframe.evaluation.scoring import Evaluation, Scores
+from outframe.messages import printable
 
 
 class Figure(NamedTuple):
@@ -80,11 +81,6 @@ def notes_on(evaluation: Evaluation) -> list[str]:
         if count := method.means["identical_frames"]:
             notes.append(f"{count} frames of {name} equal the truth: {IDENTICAL_DB:g} dB each.")
     return notes
-
-
-def printable(text: str) -> str:
-    """With control characters and undecodable bytes spelt out."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _cell(means: Scores, key: str) -> str:

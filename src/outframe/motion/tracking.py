@@ -20,6 +20,7 @@ from outframe.motion.rays import Lens, columns
 # Predictions are smooth, so they are made on nodes twice as far apart. These convert to those.
 _TO_COARSE = np.array([1, 1, 0.5, 0.5], np.float32)
 _COARSE_INFORMATION = np.array([4, 4, 4, 1], np.float32)
+_SURPRISE = 0.025  # radians
 _SUPPORT = attrgetter("support")
 
 
@@ -69,6 +70,12 @@ def link(
         held = attempt(start, blind=fresh, firm=True)
         if held.support > 0.995 * best.support:
             return held
+    # Matches found far from their prediction are rough, and let a turn pass for a sidestep.
+    surprise = np.linalg.norm(cv2.Rodrigues(best.motion[:3, :3] @ start[:3, :3].T)[0])
+    if surprise > _SURPRISE and not fresh:
+        turned = start.copy()
+        turned[:3, :3] = best.motion[:3, :3]
+        best = max(best, attempt(turned, blind=True), key=_SUPPORT)
     if best.agreement < 0.7 or fresh:
         best = max(best, attempt(best.motion, blind=best.restarted and not fresh), key=_SUPPORT)
     if best.agreement < 0.5 and guess is not None:

@@ -10,13 +10,14 @@ from typing import Any, Literal
 from outframe.errors import InputError
 from outframe.extras import require_extra
 from outframe.jobs import Progress
+from outframe.messages import hearing_warnings
 from outframe.selection import Click
 from outframe.ui.brush import Stroke
 from outframe.ui.example import write_example
 from outframe.ui.pictures import Outcome, scrubber
 from outframe.ui.recipes import Recipe, RemovalRecipe, WideningRecipe
 from outframe.ui.storage import File, Folder, Footage
-from outframe.ui.tasks import Cancelled, Task, hearing_warnings, sentence
+from outframe.ui.tasks import Cancelled, Task, sentence
 
 Mode = Literal["remove", "widen"]
 _LONGEST_PREVIEW = 60  # frames, for footage that was shot for slow motion
@@ -92,7 +93,7 @@ class Desk:
 
     def open(self, file: File) -> None:
         warnings: list[str] = []
-        with hearing_warnings(warnings.append):
+        with hearing_warnings(warnings.append, own_thread=True):
             footage = Footage.open(file)
         with self.lock:
             self.footage, self.marks, self.previews = footage, [], {}
@@ -151,7 +152,7 @@ class Desk:
     def _start(self, stages: list[str], work: Callable[[Progress], None]) -> None:
         def attempt(task: Task) -> None:
             try:
-                with hearing_warnings(self.tell):
+                with hearing_warnings(self.tell, own_thread=True):
                     work(task.progress)
             except Cancelled:
                 self.tell("Cancelled.")

@@ -1,13 +1,11 @@
 """Work that outlasts a request, and how its faults are put into words."""
 
-import logging
 import os
 import re
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import typer
@@ -61,21 +59,3 @@ def sentence(fault: Exception | str, root: Path) -> str:
         return "Something went wrong inside outframe. The terminal that runs it has the details."
     separator = re.escape(os.sep)
     return re.sub(rf"{re.escape(str(root))}{separator}\w+{separator}", "", str(fault))
-
-
-@contextmanager
-def hearing_warnings(hear: Callable[[str], None]) -> Iterator[None]:
-    """Pass on the warnings that this thread logs."""
-    thread = threading.get_ident()
-
-    class Listener(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.thread == thread:
-                hear(record.getMessage())
-
-    logger, listener = logging.getLogger("outframe"), Listener(logging.WARNING)
-    logger.addHandler(listener)
-    try:
-        yield
-    finally:
-        logger.removeHandler(listener)
