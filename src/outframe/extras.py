@@ -12,5 +12,6 @@ def require_extra(extra: str, subject: str, *modules: str) -> None:
     if missing := [name for name in modules if not find_spec(name)]:
         raise OutframeError(
             f"{subject} {', '.join(missing)}, which this Python lacks. "
-            f'In the outframe folder, run: {shlex.quote(sys.executable)} -m pip install ".[{extra}]"'
+            "In the outframe folder, run: "
+            f'{shlex.quote(sys.executable)} -m pip install ".[{extra}]"'
         )

@@ -55,9 +55,9 @@ def showing_warnings() -> AbstractContextManager[None]:
 
 def summary(report: jobs.Report) -> str:
     width, height = report.size
-    speed = (report.frames - report.resumed) / report.seconds
+    name, speed = printable(str(report.output)), (report.frames - report.resumed) / report.seconds
     line = (
-        f"Wrote {printable(str(report.output))}: {report.frames} frame{'s' * (report.frames != 1)} of "
+        f"Wrote {name}: {report.frames} frame{'s' * (report.frames != 1)} of "
         f"{width}x{height} in {report.seconds:.1f} s ({speed:.1f} fps)"
     )
     if report.resumed:

@@ -6,7 +6,6 @@ run on the hole's surroundings alone, and their results are mixed by confidence.
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import TypeVar, cast
 
@@ -61,7 +60,8 @@ class _Spot:
             Margins(-box.left, -box.top, box.right - width, box.bottom - height)
         )
         self._box, self._smoothing = box, min(height, width) // _SMOOTHING | 1
-        self._canvas = replace(canvas, camera=camera, hole=canvas.hole[box.slices()].copy())
+        # So narrow a view cannot tell what the lens is, so a guessed one is left as it is.
+        self._canvas = Canvas(camera, canvas.hole[box.slices()].copy(), True, canvas.max_age)
         self._geometry = LiveRecall(self._canvas)
         self._trail = Trail(self._canvas.hole, (width, height), canvas.max_age)
 
