@@ -25,7 +25,7 @@ outframe.Expander(by=0.2).step(frame.rgb())
 COMMANDS = {
     "--help": "--help",
     "expand": "expand in/a.mp4 -o out.mp4 --fov 90 --overwrite",
-    "expand --lookahead all": "expand in/a.mp4 -o out.mp4 --aspect 2.39 --lookahead all --overwrite",
+    "expand, all ahead": "expand in/a.mp4 -o out.mp4 --aspect 2.39 --lookahead all --overwrite",
     "inpaint": "inpaint in/a.mp4 -o out.mp4 --box 20,20,80,40 --overwrite",
     "batch": "batch in inpaint -o out --box 20,20,80,40 --overwrite",
 }
