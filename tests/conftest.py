@@ -14,3 +14,9 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the third-party material in ../shared")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _no_progress_lines(monkeypatch):
+    """They are logged only by a slow run, such as one that has to compile."""
+    monkeypatch.setattr("outframe.cli.progress._LOG_SECONDS", float("inf"))

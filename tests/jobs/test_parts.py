@@ -48,7 +48,7 @@ def test_parts_of_a_pan_join_without_a_seam(short_parts, monkeypatch):
     monkeypatch.setattr(windows, "_PART", 60)
     frames = pan(100)
     views = outframe.inpaint(frames, MASK, grow=0)
-    assert min(psnr(truth, it.image, MASK) for truth, it in zip(frames, views, strict=True)) > 35
+    assert min(psnr(truth, it.image, MASK) for truth, it in zip(frames, views, strict=True)) > 45
 
 
 def test_invented_texture_fades_from_part_to_part(monkeypatch):

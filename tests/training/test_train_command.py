@@ -180,6 +180,12 @@ def test_init_fine_tunes_with_the_checkpoints_own_size(run, data, tmp_path):
     assert "in the checkpoint" in outframe(*words, "-o", tmp_path, "--set", "model.blocks=2").err
 
 
+def test_runs_in_one_process_choose_their_own_precision(data, tmp_path):
+    for precision in "bfloat16", "float32":
+        train("lafc", data, tmp_path / precision, 1, "--set", f"precision={precision}")
+        assert f"precision: {precision}" in (tmp_path / precision / "lafc.yaml").read_text()
+
+
 def test_another_run_is_never_replaced_unasked(run, data, tmp_path):
     before = (run / "flowlens-s.safetensors").read_bytes()
     assert "batch is 2, not 3" in refusal("flowlens-s", data, run, 12, "--set", "batch=3")

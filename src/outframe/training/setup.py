@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.state import AcceleratorState
 
 from outframe.datasets.layouts import Side
 from outframe.errors import InputError, OutputError
@@ -159,8 +160,11 @@ def _accelerating(recipe: Recipe, device: str | None) -> Iterator[Accelerator]:
         mixed_precision=_PRECISIONS[recipe.precision],
         kwargs_handlers=[sharing],
     )
-    yield accelerator
-    accelerator.end_training()
+    try:
+        yield accelerator
+        accelerator.end_training()
+    finally:  # or a later run in this process could not choose its own precision and device
+        AcceleratorState._reset_state(reset_partial_state=True)
 
 
 def _discriminator(name: str, task: Task, init: PathName | None) -> Discriminator | None:

@@ -9,7 +9,7 @@ from outframe.fill import layers
 _TOLERANCE = (
     6000  # the squared difference in colour at which a source keeps a quarter of its weight
 )
-_WHOLE = 0.002  # of `Source.chain`'s third channel: no part of the patch is hidden
+_WHOLE = 0.02  # of `Source.chain`'s third channel: no part of the patch is hidden
 
 
 def settle(site: Site, sources: list[Source], exposures: list[Floats], *, vote: bool) -> None:
