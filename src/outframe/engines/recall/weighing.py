@@ -9,7 +9,8 @@ from outframe.fill import layers
 _TOLERANCE = (
     6000  # the squared difference in colour at which a source keeps a quarter of its weight
 )
-_WHOLE = 0.02  # of `Source.chain`'s third channel: no part of the patch is hidden
+# In `Source.chain`'s third channel: three pixels clear of the mask, so that all of a patch is seen.
+_WHOLE_IF_STILL, _WHOLE_IF_MOVING = 0.02, 0.002
 
 
 def settle(site: Site, sources: list[Source], exposures: list[Floats], *, vote: bool) -> None:
@@ -29,7 +30,8 @@ def settle(site: Site, sources: list[Source], exposures: list[Floats], *, vote: 
         errors = colours - mean / (mean[:, 3:] + 1e-20)
         voted = weights / (1 + np.einsum("knc,knc->kn", errors, errors) / _TOLERANCE) ** 2
         weights = voted * weights.sum(0) / (voted.sum(0) + 1e-20)
-    weights *= weights > 0.2 * np.max(weights * (aloof > _WHOLE), axis=0)
+    whole = aloof > (_WHOLE_IF_MOVING if vote else _WHOLE_IF_STILL)
+    weights *= weights > 0.2 * np.max(weights * whole, axis=0)
     for source, row in zip(sources, weights, strict=True):
         source.chain[..., 3] = 0
         source.chain[rows, columns, 3] = row
