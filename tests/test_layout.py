@@ -8,7 +8,7 @@ import outframe
 PACKAGE = Path(outframe.__file__).parent
 # A package or module may import from its own row, and from the rows before it.
 LAYERS = [
-    "arrays errors messages",
+    "arrays errors forking messages",
     "extras grids jit validation view",
     "overlay simd",
     "cameras",

@@ -1,6 +1,5 @@
 """Running engines on frames whose holes have been blanked, under the papers' protocols."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import starmap
@@ -17,6 +16,7 @@ from outframe.errors import InputError
 from outframe.evaluation.baselines import BASELINES
 from outframe.evaluation.scoring import Attempt, Moment
 from outframe.expansion import Expander
+from outframe.forking import forked
 from outframe.inpainting import inpaint
 from outframe.view import View
 
@@ -37,7 +37,7 @@ class Run:
         self, methods: dict[str, Engine | str], video: Iterable[Masked]
     ) -> Iterator[Moment]:
         """All methods advance together, so that the video is decoded and scored once."""
-        truths, *copies = _forked(video, len(methods) + 1)
+        truths, *copies = forked(video, len(methods) + 1)
         runs = [self._timed(*pair) for pair in zip(methods.values(), copies, strict=True)]
         for index, ((truth, hole), *attempts) in enumerate(zip(truths, *runs, strict=True)):
             yield Moment(index, truth, hole, dict(zip(methods, attempts, strict=True)))
@@ -46,7 +46,7 @@ class Run:
         if isinstance(method, str):
             yield from starmap(BASELINES[method], blanked)
         elif self.protocol == "offline":
-            first, second = _forked(blanked, 2)
+            first, second = forked(blanked, 2)
             frames, holes = (frame for frame, _ in first), (hole for _, hole in second)
             yield from inpaint(frames, holes, grow=0, engine=method)
         else:
@@ -89,20 +89,3 @@ def blank(masked: Masked) -> Masked:
     blanked = np.zeros_like(frame)
     cv2.copyTo(frame, (~hole).view(np.uint8), blanked)
     return blanked, hole
-
-
-def _forked(video: Iterable[Masked], count: int) -> list[Iterator[Masked]]:
-    """Like `itertools.tee`, which however frees its items only dozens at a time."""
-    source = iter(video)
-    queues: list[deque[Masked]] = [deque() for _ in range(count)]
-
-    def branch(own: deque[Masked]) -> Iterator[Masked]:
-        while True:
-            if not own:
-                if (item := next(source, None)) is None:
-                    return
-                for queue in queues:
-                    queue.append(item)
-            yield own.popleft()
-
-    return [branch(queue) for queue in queues]

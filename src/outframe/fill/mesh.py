@@ -109,9 +109,8 @@ def draw(
     gone = False
     for n in range(len(cells)):
         i, j = int(cells[n, 0]), int(cells[n, 1])
-        if (
-            n % _RUN == 0
-        ):  # most cells of an old frame are far off the canvas, so try the ends of a run
+        # Most cells of an old frame are far off the canvas, so try the ends of a run first.
+        if n % _RUN == 0:
             end = min(n + _RUN, len(cells)) - 1
             gone = _is_gone(lens, motion, depth, i, j) and _is_gone(
                 lens, motion, depth, cells[end, 0], cells[end, 1]

@@ -4,7 +4,7 @@ from collections import abc
 from fractions import Fraction
 from pathlib import Path
 
-from outframe.errors import InputError
+from outframe.errors import InputError, reading
 from outframe.media.clip import Clip, parse_rate
 from outframe.media.sequence import Sequence
 from outframe.media.stills import SUFFIXES
@@ -33,7 +33,7 @@ def open_clips(
 ) -> abc.Sequence[Clip]:
     """Like `open_clip`, but with a clip for each of a bag's `topics`."""
     path = Path(path)
-    try:
+    with reading(path):
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the name.")
         if not path.is_dir() and not path.is_file():
@@ -53,10 +53,6 @@ def open_clips(
 
             return open_topics(Bag.open(path), topics)
         return [Video.open(path)]
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror}. Check the name and your permissions."
-        ) from error
 
 
 def _is_bag(path: Path) -> bool:

@@ -41,17 +41,6 @@ def extend(chain: Floats, corner: Corner, field: Floats, where: Mask) -> None:
                 accumulate(chain, i, j, at_pixel(field, y, x))
 
 
-@kernel
-def joined(first: Floats, second: Floats) -> Floats:
-    """The shifts of one whole frame's patches, followed by those of the frame where they end."""
-    shifts = first.copy()
-    for i in range(first.shape[0]):
-        for j in range(first.shape[1]):
-            y, x = destination(first, (0, 0), i, j)
-            accumulate(shifts, i, j, at_pixel(second, y, x))
-    return shifts
-
-
 @inline
 def distortion(shifts: Floats, i: int, j: int) -> tuple[float, float]:
     """The area that a patch takes in the other frame, over its own, and the size of its strain."""

@@ -60,7 +60,9 @@ def carried(source: Source | None, step_back: Floats | None) -> Source | None:
     """A source with a chain over the whole frame, as seen from the next frame."""
     if source is None or step_back is None:
         return None
-    return source._replace(chain=chains.joined(step_back, source.chain))
+    chain = step_back.copy()
+    chains.extend(chain, (0, 0), source.chain, np.ones(chain.shape[:2], bool))
+    return source._replace(chain=chain)
 
 
 def composite(

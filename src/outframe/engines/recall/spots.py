@@ -4,10 +4,8 @@ Geometry is the better guide to such a hole under strong parallax, and propagati
 run on the hole's surroundings alone, and their results are mixed by confidence.
 """
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import TypeVar, cast
+from typing import cast
 
 import cv2
 import numpy as np
@@ -20,11 +18,10 @@ from outframe.engines.recall.live import LiveRecall, look_ahead
 from outframe.engines.recall.trailing import Trail
 from outframe.engines.regions import Hole, regions_around
 from outframe.engines.windows import Whole
+from outframe.forking import forked
 from outframe.jit import meanwhile
 from outframe.media.frame import Box
 from outframe.view import View
-
-T = TypeVar("T")
 
 _MARGIN = 48
 _SMOOTHING = 40  # the mix changes over this fraction of the frame's shorter side
@@ -45,7 +42,7 @@ class Spots:
         return Whole(canvas).with_fills([spot.step(canvas, time, pose) for spot in self._spots])
 
     def look_ahead(self, frames: Iterable[tuple[Image, float]], count: int) -> Iterator[View]:
-        own, *copies = _copies(frames, 1 + len(self._spots))
+        own, *copies = forked(frames, 1 + len(self._spots))
         streams = [
             spot.look_ahead(copy, count) for spot, copy in zip(self._spots, copies, strict=True)
         ]
@@ -71,7 +68,7 @@ class _Spot:
 
     def look_ahead(self, frames: Iterable[tuple[Image, float]], count: int) -> Iterator[Fill]:
         one, other = (
-            ((self._cut(image), time) for image, time in copy) for copy in _copies(frames, 2)
+            ((self._cut(image), time) for image, time in copy) for copy in forked(frames, 2)
         )
         drawn = cast(Iterator[View], look_ahead(self._canvas, other, count))
         return map(self._mixed, self._trail.look_ahead(one, count), drawn)
@@ -100,19 +97,3 @@ class _Spot:
         hole = self._canvas.hole
         odds = view.confidence / (1.01 - view.confidence) * hole
         return np.asarray(cv2.blur(odds, (self._smoothing,) * 2)[hole] + 1e-6)
-
-
-def _copies(items: Iterable[T], count: int) -> list[Iterator[T]]:
-    """Like `itertools.tee`, which would hold on to dozens of frames that all have read."""
-    remaining, queues = iter(items), [deque[T]() for _ in range(count)]
-
-    def read(own: deque[T]) -> Iterator[T]:
-        while True:
-            for item in islice(remaining, 0 if own else 1):
-                for queue in queues:
-                    queue.append(item)
-            if not own:
-                return
-            yield own.popleft()
-
-    return [read(queue) for queue in queues]

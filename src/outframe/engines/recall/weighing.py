@@ -6,9 +6,7 @@ from outframe.arrays import Floats
 from outframe.engines.recall.site import Site, Source
 from outframe.fill import layers
 
-_TOLERANCE = (
-    6000  # the squared difference in colour at which a source keeps a quarter of its weight
-)
+_TOLERANCE = 6000  # squared difference in colour at which a source keeps a quarter of its weight
 # In `Source.chain`'s third channel: three pixels clear of the mask, so that all of a patch is seen.
 _WHOLE_IF_STILL, _WHOLE_IF_MOVING = 0.02, 0.002
 
