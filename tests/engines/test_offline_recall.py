@@ -40,7 +40,7 @@ def test_a_logo_over_a_pan_is_recalled_from_both_sides():
     frames = pan(24)
     for truth, view in zip(frames, filled(frames, LOGO), strict=True):
         assert psnr(truth, view.image, LOGO) > 30
-        assert (view.origin[LOGO] == Origin.RECALLED).mean() > 0.9
+        assert (view.origin[LOGO] == Origin.RECALLED).mean() > 0.95
         assert np.array_equal(view.image[~LOGO], truth[~LOGO])
 
 
