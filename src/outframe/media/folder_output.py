@@ -1,5 +1,6 @@
 """Writing a folder of frames."""
 
+import logging
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
@@ -13,15 +14,26 @@ from outframe.media.sequence import Sequence
 from outframe.media.staging import frame_stem, link_files
 from outframe.media.stills import kind_of, write_still
 
+log = logging.getLogger(__name__)
+
 
 class FolderOutput:
     """An open folder. Paint the planes of `blank()`, then `save` it."""
 
     def __init__(
-        self, folder: Path, names: list[str], source: Layout, size: tuple[int, int]
+        self,
+        folder: Path,
+        clip: Clip,
+        source: Layout,
+        margins: tuple[int, int, int, int],
+        *,
+        layer: bool,
+        start: int = 0,
     ) -> None:
-        self._paths = (folder / name for name in names)
-        self._folder, self._size = folder, size
+        left, top, right, bottom = margins
+        self._paths = (folder / name for name in frame_names(clip)[start:])
+        self._folder = folder
+        self._size = clip.size[0] + left + right, clip.size[1] + top + bottom
         self._layout = Layout(
             "grey" if source.model == "grey" and not source.alpha else "rgb",
             bits=8 * source.sample_type.itemsize,
@@ -40,6 +52,12 @@ class FolderOutput:
     def append(self, pieces: Iterable[Path]) -> None:
         """Take over the frames in other folders, instead of painting any."""
         link_files(pieces, self._folder)
+
+
+def warn_of_pictures(path: Path, clip: Clip, *, to_folder: bool, layer: bool) -> None:
+    """Log what the output at `path` does not keep of a clip's pictures."""
+    if to_folder and isinstance(clip, Sequence) and frame_names(clip)[0] != clip.files[0].name:
+        log.info("%s takes the frames of %s as PNG, which loses nothing.", path, clip.path)
 
 
 def frame_stems(clip: Clip) -> list[str]:

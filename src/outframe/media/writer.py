@@ -10,7 +10,7 @@ from pathlib import Path
 from outframe.errors import OutputError
 from outframe.media.clip import Clip, check_size
 from outframe.media.encoders import CONTAINERS, Encoder, choose_encoder
-from outframe.media.folder_output import FolderOutput, frame_names
+from outframe.media.folder_output import FolderOutput, frame_names, warn_of_pictures
 from outframe.media.frame import Frame
 from outframe.media.layout import RGB_MATRIX, Layout
 from outframe.media.orientation import UPRIGHT, Orientation
@@ -104,6 +104,7 @@ class Target:
     def warn(self) -> None:
         """Log what the output will not keep."""
         path, clip, source, encoder = self.path, self.clip, _video(self.clip), self.encoder
+        warn_of_pictures(path, clip, to_folder=encoder is None, layer=self.layer)
         is_gif = source is not None and source.codec == "gif"
         if encoder and clip.layout.alpha and not encoder.layout.alpha and not is_gif:
             log.warning("%s does not keep the transparency of %s.", path, clip.path)
@@ -126,7 +127,7 @@ class Target:
                 yield output
         else:
             with staged_folder(path, self._names, overwrite=overwrite, inputs=inputs) as folder:
-                yield FolderOutput(folder, self._names, self.layout, self.size)
+                yield FolderOutput(folder, clip, self.layout, self.margins, layer=self.layer)
 
     @contextmanager
     def piece(self, folder: Path, start: int) -> Iterator[Output]:
@@ -138,7 +139,9 @@ class Target:
             with open_video_piece(folder, self.path, *form) as output:
                 yield output
         else:
-            yield FolderOutput(folder, self._names[start:], self.layout, self.size)
+            yield FolderOutput(
+                folder, self.clip, self.layout, self.margins, layer=self.layer, start=start
+            )
 
     @contextmanager
     def painting(self, output: Output) -> Iterator[Write]:
