@@ -29,12 +29,13 @@ class Previews:
             file = io.BytesIO()
             with av.open(file, "w", format="mp4") as container:
                 stream = container.add_stream("libx264", RATE, {"crf": "24", "preset": "veryfast"})
-                stream.pix_fmt, stream.thread_count = "yuv420p", 1
+                context = stream.codec_context
+                context.pix_fmt, context.thread_count = "yuv420p", 1
                 for index, moment in zip(range(MOST_FRAMES), remaining, strict=False):
                     frame = av.VideoFrame.from_ndarray(_side_by_side(moment))
                     frame.pts, frame.time_base = index, Fraction(1, RATE)
                     if index == 0:
-                        stream.width, stream.height = frame.width, frame.height
+                        context.width, context.height = frame.width, frame.height
                     container.mux(stream.encode(frame))
                     yield moment
                 container.mux(stream.encode(None))

@@ -16,7 +16,7 @@ from outframe.arrays import Image, white_level
 from outframe.errors import InputError
 from outframe.media.frame import Frame
 from outframe.media.index import Keyframe
-from outframe.media.video import Video, decoded_from, picture_stream, upright_frame
+from outframe.media.video import Video, decoded_from, open_input, picture_stream, upright_frame
 
 _RECENT_BYTES = 50_000_000  # of decoded frames, kept for stepping back
 
@@ -31,9 +31,9 @@ class Scrubber:
 
     def __init__(self, video: Video) -> None:
         self._video = video
-        self._container = av.open(str(video.path.absolute()), metadata_errors="replace")
+        self._container = open_input(str(video.path.absolute()))
         self._stream = picture_stream(self._container, video.path)
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
         self._ahead: Iterator[Numbered] = iter(())
         self._recent = deque[Numbered](maxlen=1 + _RECENT_BYTES // video.frame_bytes)
         self._lock = threading.Lock()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import chain, dropwhile, islice
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -22,6 +23,9 @@ from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.painting import is_aligned
 
 log = logging.getLogger(__name__)
+
+# Tags need not be UTF-8. PyAV 19 takes any bytes; 18 must be told not to raise.
+_ANY_TAGS = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Video(Clip):
         """Check the whole file for truncation and count its frames, decoding only the first."""
         with open_container(path) as container:
             stream = picture_stream(container, path)
-            check_size(path, (stream.width, stream.height))
+            check_size(path, (stream.codec_context.width, stream.codec_context.height))
             first = next(_decoded(container, stream), None)
             if first is None:
                 raise _damaged(path, "it holds no complete frame")
@@ -86,7 +90,7 @@ class Video(Clip):
         with open_container(self.path) as container:
             stream = picture_stream(container, self.path)
             # AVI stores no times of showing, and FFmpeg's guesses come out of order.
-            untimed = container.format.name == "avi" and stream.has_b_frames
+            untimed = container.format.name == "avi" and stream.codec_context.has_b_frames
             yield from self._upright(_decoded(container, stream), 0, untimed=untimed)
 
     def frames_from(self, start: int) -> Iterator[Frame]:
@@ -119,12 +123,18 @@ class Video(Clip):
             yield previous
 
 
+def open_input(address: str, **options: Any) -> InputContainer:
+    """`av.open` for reading, whatever the encoding of the tags."""
+    container: InputContainer = av.open(address, "r", **options, **_ANY_TAGS)
+    return container
+
+
 @contextmanager
 def open_container(path: Path) -> Iterator[InputContainer]:
     """Open a media file, and report what FFmpeg cannot read in it as an `InputError`."""
     try:
         # An absolute path is never taken for a protocol, as "take12:30.mp4" would be.
-        container = av.open(str(path.absolute()), metadata_errors="replace")
+        container = open_input(str(path.absolute()))
     except av.FFmpegError as error:
         with path.open("rb") as file:
             if file.read(8)[4:] == b"ftyp":
@@ -219,7 +229,7 @@ def _survey(path: Path, rate: Fraction, first: av.VideoFrame) -> tuple[int, Inde
             raise _damaged(path, f"it ends after {end:.1f} of its {promised:.1f} seconds")
         # These formats keep a time of showing with each packet, but a field may have a packet.
         timed = any(name in container.format.name for name in ("mp4", "matroska", "mpegts", "mxf"))
-        timed |= container.format.name == "avi" and not stream.has_b_frames
+        timed |= container.format.name == "avi" and not stream.codec_context.has_b_frames
         trusted = timed and not (first.interlaced_frame and container.format.name == "mpegts")
     return len(times), Index.of(times, keys, first.pts) if trusted else None
 

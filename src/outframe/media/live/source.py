@@ -18,7 +18,7 @@ from outframe.media.clip import Clip, check_size
 from outframe.media.frame import Frame
 from outframe.media.live.addresses import STANDARD, is_device, is_pipe, scheme_of, shown
 from outframe.media.orientation import UPRIGHT
-from outframe.media.video import picture_stream, upright_frame
+from outframe.media.video import open_input, picture_stream, upright_frame
 
 _POLL_SECONDS = 0.1
 _CATCH_UP = 1.25  # times real time, at which a pipe's backlog is worked off
@@ -137,13 +137,11 @@ class LiveSource:
             address = "pipe:0"
         elif not scheme_of(address):
             address = str(Path(address).absolute())
-        return av.open(
+        return open_input(
             address,
-            "r",
-            "v4l2" if is_device(self._address) else None,
+            format="v4l2" if is_device(self._address) else None,
             # By default FFmpeg watches a stream for five seconds before it gives a frame.
             container_options={"analyzeduration": "200000", "rtsp_flags": "prefer_tcp"},
-            metadata_errors="replace",
             timeout=self._timeout + 1,  # only to end this thread; `_take` notices first
         )
 
