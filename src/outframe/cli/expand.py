@@ -81,6 +81,8 @@ def expand(
     engine: options.Engine = "recall",
     weights: options.Weights = None,
     device: options.Device = None,
+    codec: options.Codec = None,
+    quality: options.Quality = None,
     lossless: options.Lossless = False,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
@@ -107,6 +109,8 @@ def expand(
         "lookahead": parse_lookahead(lookahead),
         "rate": fps,
         "maps": maps,
+        "codec": codec,
+        "quality": quality,
         "lossless": lossless,
     }
     if not is_live_run(source, output, given):

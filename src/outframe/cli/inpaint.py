@@ -77,6 +77,8 @@ def inpaint(
     engine: options.Engine = "recall",
     weights: options.Weights = None,
     device: options.Device = None,
+    codec: options.Codec = None,
+    quality: options.Quality = None,
     lossless: options.Lossless = False,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
@@ -100,6 +102,8 @@ def inpaint(
         "engine": engine,
         "weights": weights,
         "device": device,
+        "codec": codec,
+        "quality": quality,
         "lossless": lossless,
         "overwrite": overwrite,
     }

@@ -41,6 +41,20 @@ Weights = Annotated[
 Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="Where the engine runs, if it has a choice.")
 ]
+Codec = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The video codec: h264, hevc, av1, vp9, prores, dnxhr, ffv1 and others.  "
+        "[default: an editing codec is kept; else by suffix]",
+    ),
+]
+Quality = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", help="The CRF of h264, hevc, av1 or vp9. Lower is better and larger."
+    ),
+]
 Lossless = Annotated[
     bool, typer.Option("--lossless", help="Keep every pixel that is not filled bit for bit.")
 ]

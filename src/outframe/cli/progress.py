@@ -65,10 +65,12 @@ def summary(report: jobs.Report) -> str:
     if report.dropped is not None:
         line += f", with {report.dropped} dropped"
     filled = report.recalled + report.invented
-    if not filled:
-        return f"{line}; there was nothing to fill."
-    share = round(100 * report.recalled / filled)
-    return f"{line}; the fill is {share}% recalled, {100 - share}% invented."
+    if filled:
+        share = round(100 * report.recalled / filled)
+        line += f"; the fill is {share}% recalled, {100 - share}% invented."
+    else:
+        line += "; there was nothing to fill."
+    return " ".join([line, *map(printable, report.notes)])
 
 
 def _status(task: Task) -> str:

@@ -57,6 +57,8 @@ class Widening(Framing):
     rate: float | Fraction | str | None = None
     maps: Path | str | None = None
     outline: bool = False
+    codec: str | None = None
+    quality: int | None = None
     lossless: bool = False
     overwrite: bool = False
     annotator: Callable[[Expander], Annotate] | None = None
@@ -92,7 +94,15 @@ class Widening(Framing):
 
         protect = self.files + ((pose_file,) if pose_file else ())
         maps = None if self.maps is None else Path(self.maps)
-        destination = Destination(output, maps, self.lossless, self.overwrite, protect)
+        destination = Destination(
+            output,
+            maps,
+            self.lossless,
+            self.overwrite,
+            protect,
+            codec=self.codec,
+            quality=self.quality,
+        )
         return [feed(clip) for clip in clips], destination
 
 

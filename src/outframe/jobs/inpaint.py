@@ -57,6 +57,8 @@ class Removal:
     engine: str = "recall"
     weights: Path | str | None = None
     device: str | None = None
+    codec: str | None = None
+    quality: int | None = None
     lossless: bool = False
     overwrite: bool = False
 
@@ -104,6 +106,8 @@ class _Inpainting(Work):
             (*self._mask_files, *self._files),
             options.layer,
             self._saved,
+            codec=options.codec,
+            quality=options.quality,
         )
         self.renderer, self.cuts = Renderer(clip, destination), self._windows.cuts
 

@@ -28,6 +28,8 @@ def expand_live(
     drop: bool = True,
     stop: threading.Event | None = None,
     outline: bool = False,
+    codec: str | None = None,
+    quality: int | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
     annotator: Callable[[Expander], Annotate] | None = None,

@@ -39,6 +39,7 @@ class Report:
     invented: int
     dropped: int | None = None  # frames of a live source that were passed over
     resumed: int = 0  # frames that an earlier run had written
+    notes: tuple[str, ...] = ()  # sentences on what was converted
 
 
 @dataclass
@@ -75,6 +76,8 @@ class Destination:
     protect: tuple[Path, ...] = ()
     layer: bool = False
     masks: Path | None = None
+    codec: str | None = None
+    quality: int | None = None
 
     def __post_init__(self) -> None:
         for one, other in permutations(self.paths, 2):

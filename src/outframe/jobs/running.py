@@ -47,8 +47,9 @@ def begin(work: Work, state: State, progress: Progress | None = None) -> Pieces 
         state.clear(but=kept)
         return None
     form = target.path.name, target.lossless, target.layer, destination.maps is None
+    coding = destination.codec, destination.quality
     made = [state.folder / name for name in kept]
-    key = key_of(clip.files, clip.rate, form, work.cuts, made, work.facts())
+    key = key_of(clip.files, clip.rate, form, coding, work.cuts, made, work.facts())
     state.clear(but=[*kept, key])
     return Pieces(work, work.cuts, state, key)
 
@@ -80,4 +81,5 @@ def finish(
         tally.recalled,
         tally.invented,
         resumed=resumed,
+        notes=renderer.target.notes,
     )

@@ -68,6 +68,7 @@ class Target:
     layout: Layout
     encoder: Encoder | None  # None for a folder
     orientation: Orientation
+    notes: tuple[str, ...] = ()  # sentences on what is converted
 
     @classmethod
     def of(
