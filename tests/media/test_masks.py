@@ -10,6 +10,7 @@ from media.make_inputs import BT709, encode, save, save_folder
 
 from outframe import InputError
 from outframe.media import Box, TimedBox, open_clip, open_masks, write_video
+from outframe.selection import Click, check_prompts
 
 
 @pytest.fixture
@@ -40,6 +41,11 @@ def test_boxes_are_in_pixels_as_shown(clip):
     wide = open_clip(encode("wide.mp4", panning(1, 64, 48), vf=f"{BT709},setsar=2"))
     mask = open_masks(wide, boxes=[TimedBox.parse("100,0,20,5")]).constant
     assert cv2.boundingRect(mask.view(np.uint8)) == (50, 0, 10, 5)
+    both = r"128x48 as shown \(64x48 as stored\)"
+    with pytest.raises(InputError, match=both):
+        open_masks(wide, boxes=[TimedBox.parse("128,0,20,5")])
+    with pytest.raises(InputError, match=both):
+        check_prompts([Click(128, 0)], wide)
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ class Framing:
     by: float | None = None
     aspect: float | None = None
     mask: Path | str | None = None
+    invert: bool | None = None
     blind_spot: float | None = None
     max_age: float = 3.0
     engine: str = "recall"
@@ -40,6 +41,8 @@ class Framing:
     def __post_init__(self) -> None:
         if self.calibration is not None and self.fov is not None:
             raise InputError("Both a calibration and a field of view are given. Choose one.")
+        if self.invert and self.mask is None:
+            raise InputError("There is no mask to invert. Add --mask, or leave out --invert.")
         if self.camera_name is not None and self.calibration is None:
             raise InputError(
                 f"The camera {self.camera_name} is named, but no calibration. Add --calib."
@@ -64,7 +67,8 @@ class Framing:
         camera = lens or default_camera(*clip.display_size).resized(*clip.size)
         hole = None if self.blind_spot is None else inner_mask(camera, self.blind_spot)
         if self.mask is not None:
-            if (drawn := open_masks(clip, self.mask).constant) is None:
+            masks = open_masks(clip, self.mask, invert=self.invert, image_circle=True)
+            if (drawn := masks.constant) is None:
                 raise InputError(
                     f"{self.mask} holds a mask for each frame, but expand fills one fixed hole. "
                     "Give a single picture, or use outframe inpaint."

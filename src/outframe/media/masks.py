@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, repeat
@@ -11,16 +10,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Mask, white_level
+from outframe.arrays import Mask
 from outframe.errors import InputError
+from outframe.media.boxes import TimedBox, fitted, sizes_of
 from outframe.media.clip import Clip
-from outframe.media.frame import Box, Frame
+from outframe.media.dropouts import HISTORY, Bridge
+from outframe.media.frame import Frame
+from outframe.media.mattes import Reading, Tones, reading_of, sample_of
 from outframe.media.reader import open_clip
 
 log = logging.getLogger(__name__)
 
 MAX_BOXES = 10_000
-_FEW_LEVELS = 32  # more grey levels than this mean soft edges or noise, not labels
 
 Read = Callable[[Clip, int], Iterator[Frame]]  # a clip's frames, from a number on
 
@@ -30,32 +31,31 @@ def _seeking(clip: Clip, start: int) -> Iterator[Frame]:
 
 
 @dataclass(frozen=True)
-class TimedBox:
-    """A box in pixels as shown, from frame `first` to frame `last`, both counted from 0."""
+class MaskSource:
+    """Pictures or a video, and how they become masks of `size`."""
 
-    box: Box
-    first: int = 0
-    last: int | None = None  # None: to the end
+    clip: Clip
+    reading: Reading
+    invert: bool
+    size: tuple[int, int]
+    bridge: Bridge
 
-    @classmethod
-    def parse(cls, text: str) -> "TimedBox":
-        """Read `X,Y,W,H`, followed or not by `@FRAME`, `@FIRST-LAST` or `@FIRST-`."""
-        number = r"(\d{1,9})"
-        form = rf"(-?\d{{1,9}}),(-?\d{{1,9}}),{number},{number}(?:@{number}(-{number}?)?)?"
-        found = re.fullmatch(form, re.sub(r"\s*([,@-])\s*", r"\1", text.strip()))
-        if found:
-            x, y, width, height, first = (int(part or 0) for part in found.groups()[:5])
-            last_text = found[7] if found[6] else found[5]
-            last = None if last_text is None else int(last_text)
-            if width and height and (last is None or first <= last):
-                return cls(Box(x, y, x + width, y + height), first, last)
-        raise InputError(
-            f"{text!r} is not a box. Give X,Y,W,H in pixels, and if you like a range of frames, "
-            "as in 40,20,200,60@0-99."
-        )
+    @property
+    def can_seek(self) -> bool:
+        return self.clip.can_seek
 
-    def covers(self, index: int) -> bool:
-        return self.first <= index and (self.last is None or index <= self.last)
+    def starting_at(self, start: int, read: Read = _seeking) -> Iterator[Mask]:
+        first = max(start - HISTORY, 0)
+        frames = enumerate(read(self.clip, first), first)
+        masks = (self._mask(frame, number) for number, frame in frames)
+        return islice(self.bridge.across(masks, first), start - first, None)
+
+    def _mask(self, frame: Frame, number: int) -> Mask:
+        self.reading.check(frame, number, self.clip)
+        mask = ~self.reading.marked(frame) if self.invert else self.reading.marked(frame)
+        if frame.size != self.size:  # any overlap counts, so that thin lines survive
+            mask = cv2.resize(mask * np.uint8(255), self.size, interpolation=cv2.INTER_AREA) > 0
+        return mask
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Masks:
 
     clip: Clip
     fixed: Mask
-    moving: Clip | None
+    moving: MaskSource | None
     boxes: tuple[TimedBox, ...]
     files: tuple[Path, ...]
 
@@ -86,9 +86,7 @@ class Masks:
         return self.starting_at(0)
 
     def starting_at(self, start: int, read: Read = _seeking) -> Iterator[Mask]:
-        bases = (
-            _read(self.moving, self.clip.size, start, read) if self.moving else repeat(self.fixed)
-        )
+        bases = self.moving.starting_at(start, read) if self.moving else repeat(self.fixed)
         mask, previous = self.fixed, None
         for index, base in enumerate(bases, start):
             boxes = [timed.box for timed in self.boxes if timed.covers(index)]
@@ -106,90 +104,108 @@ class Masks:
         for index, frame in enumerate(frames, start):
             if (mask := next(masks, None)) is None:
                 assert self.moving
-                raise _other_count(self.moving, index, self.clip, self.clip.frame_count)
+                raise _other_count(self.moving.clip, index, self.clip, self.clip.frame_count)
             yield frame, mask
         if self.moving and next(masks, None) is not None:
-            raise _other_count(self.moving, self.moving.frame_count, self.clip, index + 1)
+            source = self.moving.clip
+            raise _other_count(source, source.frame_count, self.clip, index + 1)
 
 
-def open_masks(clip: Clip, path: Path | str | None = None, boxes: Iterable[TimedBox] = ()) -> Masks:
-    """The union of the masks at `path` and of `boxes`, checked against `clip`."""
-    fixed, moving = np.zeros(clip.size[::-1], bool), None
-    files: tuple[Path, ...] = ()
-    if path is not None:
-        source = open_clip(path)
-        _check_shape(source, clip)
-        files = (source.path, *source.files)
-        if source.frame_count == 1:
-            fixed = next(_read(source, clip.size))
-        else:
-            _check_count(source, clip)
-            moving = source
+def open_masks(
+    clip: Clip,
+    path: Path | str | None = None,
+    boxes: Iterable[TimedBox] = (),
+    *,
+    invert: bool | None = None,
+    image_circle: bool = False,
+) -> Masks:
+    """The union of the masks at `path` and of `boxes`, checked against `clip`.
+
+    Args:
+        invert: True takes what is black or transparent at `path`, and False what is white or
+            opaque. None is as False, but refuses masks that look inverted.
+        image_circle: The mask may be the surround of a fisheye's picture, however small that is.
+    """
     boxes = tuple(islice(boxes, MAX_BOXES + 1))
     if len(boxes) > MAX_BOXES:
         raise InputError(f"There are more than {MAX_BOXES} boxes. Draw them in a mask video.")
-    masks = Masks(clip, fixed, moving, tuple(_fitted(box, clip) for box in boxes), files)
+    boxes = tuple(fitted(box, clip) for box in boxes)
+    fixed, moving, is_empty = np.zeros(clip.size[::-1], bool), None, False
+    files: tuple[Path, ...] = ()
+    if path is not None:
+        pictures = open_clip(path)
+        files = (pictures.path, *pictures.files)
+        source, is_empty = _open_source(pictures, clip, invert, image_circle)
+        if pictures.frame_count == 1:
+            fixed = next(source.starting_at(0))
+        else:
+            moving = source
+    masks = Masks(clip, fixed, moving, boxes, files)
     count = clip.frame_count if masks.constant is None else 1
+    marks = "With --invert, black, or transparent," if invert else "White, or opaque,"
     if all(mask.all() for mask in islice(masks, count)):
         raise InputError(
             f"{path or 'The box'} hides every pixel of every frame. Is it inverted? "
-            "White, or opaque, marks what to fill."
+            f"{marks} marks what to fill."
         )
-    if not any(mask.any() for mask in islice(masks, count)):
-        log.warning("Nothing is masked: %s is empty. White, or opaque, marks what to fill.", path)
+    if is_empty and not boxes:
+        log.warning("Nothing is masked: %s is empty. %s marks what to fill.", path, marks)
     return masks
 
 
 def marked_in(frame: Frame, *, lossy: bool) -> Mask:
-    """The pixels that a mask picture marks: the opaque ones if some are not, else the bright."""
-    layout = frame.layout
-    if layout.alpha and frame.planes[-1].min() < layout.peak / 2:
-        return _strong(frame.planes[-1], layout.peak, lossy)
-    mask = np.zeros(frame.size[::-1], bool)
-    if box := _drawn_part(frame):
-        red, green, blue = cv2.split(frame.rgb(box))
-        strength = np.maximum(np.maximum(red, green), blue)
-        mask[box.slices()] = _strong(strength, white_level(strength), lossy)
-    return mask
+    """The pixels that a mask picture marks, judged by that picture alone."""
+    return reading_of([Tones.of(frame)], lossy=lossy).marked(frame)
 
 
-def _drawn_part(frame: Frame) -> Box | None:
-    """A box outside which all is black. Most of a mask is, and need not be converted."""
-    layout, corners = frame.layout, []
-    for plane, black, step in zip(frame.planes, layout.from_rgb[:, 3], layout.steps, strict=False):
-        x, y, width, height = cv2.boundingRect((plane != int(black)).view(np.uint8))
-        if width:  # one sample more, for what interpolation spreads
-            corners += [
-                np.multiply((x - 1, y - 1), step),
-                np.multiply((x + width + 1, y + height + 1), step),
-            ]
-    if not corners:
-        return None
-    inside = np.clip(corners, 0, frame.size)
-    return Box(*inside.min(axis=0).tolist(), *inside.max(axis=0).tolist())
+def _open_source(
+    pictures: Clip, clip: Clip, invert: bool | None, image_circle: bool
+) -> tuple[MaskSource, bool]:
+    """The source, and whether it marks nothing in any frame."""
+    _check_shape(pictures, clip)
+    if pictures.frame_count > 1:
+        _check_count(pictures, clip)
+    sample = sample_of(pictures)
+    reading = reading_of(sample, lossy=pictures.lossy)
+    if invert is None:
+        _check_polarity(pictures, sample, reading, image_circle)
+    is_empty = all(
+        tones.lowest > reading.threshold if invert else tones.highest <= reading.threshold
+        for tones in sample
+    )
+    bridge = Bridge(f"The mask {pictures.path}")
+    return MaskSource(pictures, reading, bool(invert), clip.size, bridge), is_empty
 
 
-def _strong(strength: Array, white: float, lossy: bool) -> Mask:
-    highest = float(strength.max())
-    if not lossy and _level_count(strength, highest) <= _FEW_LEVELS:
-        return strength > 0
-    # Just under half, so that a second object drawn at half brightness still counts.
-    return strength > max(0.48 * highest, white / 8 if lossy else 0)
+def _check_polarity(
+    source: Clip, sample: list[Tones], reading: Reading, image_circle: bool
+) -> None:
+    """Refuse masks of which most cover nearly all of the picture, around a small island."""
+    sample = [each for each in sample if each.alpha or not reading.alpha]
+    masks = [each.thumbnail > reading.threshold for each in sample]
+    shares = [
+        mask.mean()
+        for mask in masks
+        if _surrounds_an_island(mask) and not (image_circle and _is_image_circle(~mask))
+    ]
+    if 2 * len(shares) > len(sample) and any(each.lowest <= reading.threshold for each in sample):
+        raise InputError(
+            f"{source.path} looks inverted: it marks {min(np.median(shares), 0.99):.0%} of the "
+            "picture, around a small island. White, or opaque, marks what to fill. Add --invert "
+            "to fill the island, or --no-invert to fill all the rest."
+        )
 
 
-def _level_count(strength: Array, highest: float) -> int:
-    levels = cv2.convertScaleAbs(strength.astype(np.float32), alpha=255 / (highest or 1))
-    return int(np.count_nonzero(cv2.calcHist([levels], [0], None, [256], [0, 256])))
+def _surrounds_an_island(mask: Mask) -> bool:
+    border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    return bool(mask.mean() > (0.8 if border.mean() > 0.7 else 0.9))
 
 
-def _read(
-    source: Clip, size: tuple[int, int], start: int = 0, read: Read = _seeking
-) -> Iterator[Mask]:
-    for frame in read(source, start):
-        mask = marked_in(frame, lossy=source.lossy)
-        if frame.size != size:  # any overlap counts, so that thin lines survive
-            mask = cv2.resize(mask * np.uint8(255), size, interpolation=cv2.INTER_AREA) > 0
-        yield mask
+def _is_image_circle(clear: Mask) -> bool:
+    """Whether it lies in the middle of the picture, and spans much of its shorter side."""
+    x, y, width, height = np.divide(cv2.boundingRect(clear.view(np.uint8)), clear.shape[::-1] * 2)
+    is_central = max(abs(x + width / 2 - 0.5), abs(y + height / 2 - 0.5)) < 0.1
+    return bool(is_central and max(width, height) > 0.45)
 
 
 def _check_shape(source: Clip, clip: Clip) -> None:
@@ -198,8 +214,8 @@ def _check_shape(source: Clip, clip: Clip) -> None:
 
     if not (alike(source.display_size, clip.display_size) or alike(source.size, clip.size)):
         raise InputError(
-            "{} is {}x{} but {} is {}x{}, another shape. Draw the mask on a whole, upright "
-            "frame.".format(source.path, *source.display_size, clip.path, *clip.display_size)
+            f"{source.path} is {sizes_of(source)} but {clip.path} is {sizes_of(clip)}, another "
+            "shape. Draw the mask on a whole, upright frame."
         )
 
 
@@ -220,23 +236,3 @@ def _other_count(source: Clip, masks: int, clip: Clip, frames: int) -> InputErro
         f"{source.path} holds {masks} masks but {clip.path} has {frames} frames. "
         "Give one mask per frame, or a single picture to use for all of them."
     )
-
-
-def _fitted(timed: TimedBox, clip: Clip) -> TimedBox:
-    """`timed` in the clip's samples, cut to the frame."""
-    (left, top, right, bottom), (width, height) = timed.box, clip.size
-    name = f"The box {left},{top},{right - left},{bottom - top}"
-    left, right = math.floor(left / clip.pixel_aspect), math.ceil(right / clip.pixel_aspect)
-    box = Box(max(left, 0), max(top, 0), min(right, width), min(bottom, height))
-    if box.left >= box.right or box.top >= box.bottom:
-        raise InputError(
-            "{} lies outside {}, which is {}x{}. Give X,Y from its top left corner.".format(
-                name, clip.path, *clip.display_size
-            )
-        )
-    if timed.first >= clip.frame_count:
-        raise InputError(
-            f"{name} starts at frame {timed.first} but {clip.path} has {clip.frame_count} frames. "
-            "Count them from 0."
-        )
-    return TimedBox(box, timed.first, timed.last)

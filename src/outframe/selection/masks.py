@@ -14,6 +14,7 @@ import numpy as np
 from outframe.arrays import Array, Image, Mask
 from outframe.errors import InputError
 from outframe.media import Clip, open_masks
+from outframe.media.dropouts import Bridge
 from outframe.media.staging import frame_stem, reporting, staged_folder
 from outframe.selection.following import SELECTED, follow_shot
 from outframe.selection.marks import Mark, objects_in
@@ -41,6 +42,7 @@ def follow(
     folder: Path | str,
     *,
     mask: Path | str | None = None,
+    invert: bool | None = None,
     shadow: bool = False,
     selector: Selector | Path | str | None = None,
     device: str | None = None,
@@ -57,6 +59,7 @@ def follow(
     Args:
         mask: What `--mask` takes, to be united with the selection. With it there need be no
             prompts, and then PyTorch is not needed.
+        invert: As for `open_masks`; it applies to `mask` alone.
         shadow: Add the shadows that all of these cast.
         selector: A loaded model, or the name or folder of one to load on `device`.
         frames: Write only these frames' masks, under their numbers in the clip.
@@ -65,7 +68,7 @@ def follow(
     prompts, folder = list(prompts), Path(folder)
     check_prompts(prompts, clip)
     wanted = _within(frames, clip)
-    given = open_masks(clip, mask) if mask else None
+    given = open_masks(clip, mask, invert=invert) if mask else None
     names = [f"{frame_stem(index)}.png" for index in wanted]
     inputs = [clip.path, *clip.files, *(given.files if given else ()), *protect]
     writing = _WRITING + _SHADOWING * shadow
@@ -86,6 +89,8 @@ def follow(
         if shadow:
             pictures = (as_bytes(each.rgb()) for each in clip.frames_from(wanted.start))
             masks = with_shadows(zip(pictures, masks, strict=False))
+        # Reading would bridge them, and they are to read back as they are written.
+        masks = Bridge("The selection").across(masks, wanted.start)
         for name, each in zip(names, masks, strict=False):
             encoded = cv2.imencode(".png", each.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1]
             (staged / name).write_bytes(encoded.data)

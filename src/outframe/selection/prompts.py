@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from outframe.errors import InputError
 from outframe.media import Clip
+from outframe.media.boxes import sizes_of
 
 MAX_PROMPTS = 1000
 
@@ -89,7 +90,7 @@ def check_prompts(prompts: Sequence[Prompt], clip: Clip) -> None:
             f"There are more than {MAX_PROMPTS} clicks and tracked boxes. Cut the video in parts."
         )
     for prompt in prompts:
-        check_inside(prompt, clip.display_size, str(clip.path))
+        check_inside(prompt, clip.display_size, f"{clip.path}, which is {sizes_of(clip)}")
         if not 0 <= prompt.frame < clip.frame_count:
             raise past_the_end(prompt, clip, clip.frame_count)
     selected = {prompt.object for prompt in prompts if is_positive(prompt)}
@@ -103,8 +104,7 @@ def check_inside(prompt: Prompt, size: tuple[int, int], picture: str) -> None:
     across = max(prompt.x, 0) < min(prompt.x + width, size[0])
     if not (across and max(prompt.y, 0) < min(prompt.y + height, size[1])):
         raise InputError(
-            f"{named(prompt)} lies outside {picture}, which is {size[0]}x{size[1]}. "
-            "Give X,Y from its top left corner."
+            f"{named(prompt)} lies outside {picture}. Give X,Y from its top left corner."
         )
 
 

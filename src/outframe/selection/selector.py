@@ -55,7 +55,7 @@ class Selector:
         if not prompts:
             return []
         for prompt in prompts:
-            check_inside(prompt, (width, height), "the picture")
+            check_inside(prompt, (width, height), f"the picture, which is {width}x{height}")
         picture, latest = as_bytes(image), self._latest
         if latest is None or not np.array_equal(latest.picture, picture):
             latest = _Studied(picture, self.sam.embed(picture, self.sam.full_side), {})

@@ -45,9 +45,9 @@ class Spool:
         self._put(index, cv2.imencode(".jpg", picture[..., ::-1], _JPEG)[1].tobytes())
 
     def picture(self, index: int) -> Image:
-        picture = cv2.imdecode(np.frombuffer(self._get(index), np.uint8), cv2.IMREAD_COLOR_RGB)
+        picture = cv2.imdecode(np.frombuffer(self._get(index), np.uint8), cv2.IMREAD_COLOR)
         assert picture is not None
-        return picture
+        return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
 
     def put_mask(self, layer: str, index: int, mask: Mask) -> None:
         self._put((layer, index), zlib.compress(np.packbits(mask).tobytes(), 1))
