@@ -1,6 +1,8 @@
 """Calibration files, written here with made-up numbers."""
 
 import contextlib
+import json
+import pickle
 import re
 
 import cv2
@@ -18,6 +20,8 @@ RADTAN, PLUMB_BOB, RATIONAL = (Camera.pinhole(*INTRINSICS, D[:n]) for n in (4, 5
 FISHEYE = Camera.fisheye(*INTRINSICS, D[:4])
 UNIFIED = Camera.unified(*INTRINSICS, 1.2, D[:4])
 RECTIFIED = Camera.pinhole(640, 480, 450, 450, 320, 240)
+SPHERES = Camera.double_sphere(*INTRINSICS, -0.2, 0.55)
+EXTENDED = Camera.extended_unified(*INTRINSICS, 0.6, 1.1)
 POLYNOMIAL = (-150, 0, 0.002, -2e-6, 1e-8)
 
 
@@ -75,6 +79,53 @@ projection
 """
 
 
+def orb_slam(prefix, kind, keys, second=""):
+    values = zip(f"fx fy cx cy {keys}".split(), INTRINSICS[2:] + D, strict=False)
+    lines = ["%YAML:1.0", "Camera.width: 640", "Camera.height: 480", "Viewer.PointSize:2"]
+    lines += [f'Camera.type: "{kind}"'] * bool(kind) + [f"{second}.fx: 300"] * bool(second)
+    return "\n".join(lines + [f"{prefix}.{key}: {value}" for key, value in values])
+
+
+def basalt(model, keys="", values=()):
+    names = f"fx fy cx cy {keys}".split()
+    lens = dict(zip(names, INTRINSICS[2:] + values, strict=True))
+    cameras = [{"camera_type": "fov"}, {"camera_type": model, "intrinsics": lens}]
+    rig = {"intrinsics": cameras, "resolution": [[512, 512], [640, 480]]}
+    return json.dumps({"value0": rig}, indent=1)
+
+
+def gyroflow(count=4, **entries):
+    lens = {"camera_matrix": matrix(), "distortion_coeffs": D[:count]}
+    profile = {"camera_model": "HERO8", "calib_dimension": {"w": 640, "h": 480}}
+    return json.dumps(profile | {"fisheye_params": lens} | entries, indent=1)
+
+
+def nerfstudio(**entries):
+    lens = {"w": 640, "h": 480, "fl_x": 500, "fl_y": 510, "cx": 322.5, "cy": 238.5}
+    frames = [{"file_path": "a.png"}, {"file_path": "b.png"}]
+    return json.dumps(lens | {"k1": D[0], "k2": D[1], "frames": frames} | entries, indent=1)
+
+
+def matrix(fx=500, fy=510):
+    return (fx, 0, 322), (0, fy, 238), (0, 0, 1)
+
+
+EUROC = """sensor_type: camera
+resolution: [640, 480]
+camera_model: pinhole
+intrinsics: [500, 510, 322, 238] #fu, fv, cu, cv
+distortion_model: radial-tangential
+distortion_coefficients: [-0.2, 0.05, 0.001, -0.002]
+"""
+ORB_STEREO = (
+    orb_slam("Camera", "", "")
+    + """
+LEFT.D: !!opencv-matrix
+   data:[-0.2, 0.05, 0.001, -0.002, 0.01]
+LEFT.K: !!opencv-matrix
+   data: [500, 0, 322, 0, 510, 238, 0, 0, 1]
+"""
+)
 KITTI = """calib_time: 01-Jan-2020 12:00:00
 S_02: 6.4e+02 4.8e+02
 K_02: 500 0 322 0 510 238 0 0 1
@@ -111,6 +162,39 @@ FILES = {
     "kalibr equi": (kalibr("pinhole", "equidistant"), None, FISHEYE),
     "kalibr omni": (kalibr("omni", "radtan", "1.2, "), None, UNIFIED),
     "kalibr rig": (kalibr("ds", "none") + kalibr("pinhole", "none", name="cam1"), "cam1", PLAIN),
+    "kalibr ds": (kalibr("ds", "none", "-0.2, 0.55, "), None, SPHERES),
+    "kalibr eucm": (kalibr("eucm", "none", "0.6, 1.1, "), None, EXTENDED),
+    "euroc": (EUROC, None, RADTAN),
+    "euroc fisheye": (EUROC.replace("radial-tangential", "equidistant"), None, FISHEYE),
+    "orb-slam 2": (orb_slam("Camera", "", "k1 k2 p1 p2 k3"), None, PLUMB_BOB),
+    "orb-slam 2 raw pair": (ORB_STEREO, "LEFT", PLUMB_BOB),
+    "orb-slam 3": (orb_slam("Camera1", "PinHole", "k1 k2 p1 p2"), None, RADTAN),
+    "orb-slam 3 rectified": (orb_slam("Camera1", "Rectified", "k1"), None, PLAIN),
+    "orb-slam 3 fisheye pair": (
+        orb_slam("Camera2", "KannalaBrandt8", "k1 k2 k3 k4", second="Camera1"),
+        "Camera2",
+        FISHEYE,
+    ),
+    "basalt pinhole": (basalt("pinhole"), "cam1", PLAIN),
+    "basalt radtan8": (basalt("pinhole-radtan8", "k1 k2 p1 p2 k3 k4 k5 k6", D), "cam1", RATIONAL),
+    "basalt kb4": (basalt("kb4", "k1 k2 k3 k4", D[:4]), "cam1", FISHEYE),
+    "basalt ds": (basalt("ds", "xi alpha", (-0.2, 0.55)), "cam1", SPHERES),
+    "basalt eucm": (basalt("eucm", "alpha beta", (0.6, 1.1)), "cam1", EXTENDED),
+    "gyroflow": (gyroflow(input_horizontal_stretch=0), None, FISHEYE),
+    "gyroflow standard": (gyroflow(8, distortion_model="opencv_standard"), None, RATIONAL),
+    "gyroflow anamorphic": (gyroflow(input_horizontal_stretch=2), None, FISHEYE.resized(320, 480)),
+    "gyroflow project": (f'{{"calibration_data": {gyroflow()}}}', None, FISHEYE),
+    "nerfstudio": (nerfstudio(p1=D[2], p2=D[3]), None, RADTAN),
+    "nerfstudio fisheye": (
+        nerfstudio(camera_model="OPENCV_FISHEYE", k3=D[2], k4=D[3]),
+        None,
+        FISHEYE,
+    ),
+    "nerfstudio by frame": (
+        nerfstudio(frames=[{"file_path": "a.png"}, {"file_path": "b.png", "k1": 0, "k2": 0}]),
+        "b.png",
+        PLAIN,
+    ),
     "vins pinhole": (vins("PINHOLE", projection=PROJECTION, distortion=DISTORTION), None, RADTAN),
     "vins full": (
         vins("PINHOLE_FULL", projection=PROJECTION, distortion=("k1 k2 p1 p2 k3 k4 k5 k6", D)),
@@ -196,10 +280,6 @@ def file_storage(suffix=".yaml", **entries):
     return storage.releaseAndGetString()
 
 
-def matrix(fx=500, fy=510):
-    return (fx, 0, 322), (0, fy, 238), (0, 0, 1)
-
-
 @pytest.mark.parametrize("suffix", [".yaml", ".xml", ".json"])
 @pytest.mark.parametrize(
     ("entries", "name", "expected"),
@@ -214,6 +294,53 @@ def matrix(fx=500, fy=510):
 )
 def test_files_that_opencv_writes(load, suffix, entries, name, expected):
     assert load(file_storage(suffix, **entries), name) == expected
+
+
+def test_gyroflow_writes_null_for_what_it_lacks(load):
+    absent = dict.fromkeys(["crop", "digital_lens", "distortion_model", "interpolations"])
+    assert load(gyroflow(**absent)) == FISHEYE
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_arrays_saved_by_numpy(tmp_path, save):
+    path, size = tmp_path / "calibration.npz", (640, 480)
+    corners = np.array([np.zeros(3), np.zeros(2)], object)
+    save(path, ret=0.3, mtx=matrix(), dist=[D[:5]], corners=corners, map_x=np.zeros((480, 640)))
+    assert Camera.load(path, size=size) == PLUMB_BOB
+    save(path, matrix(), D[:5])
+    assert Camera.load(path, size=size) == PLUMB_BOB
+    save(path, K=matrix(), D=np.c_[list(D[:4])], DIM=size, distortion_model="equidistant")
+    assert Camera.load(path) == FISHEYE
+
+
+def test_nothing_is_unpickled(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return open, (str(tmp_path / "sprung"), "w")
+
+    np.savez(tmp_path / "a.npz", mtx=matrix(), dist=np.array([Trap()]))
+    with pytest.raises(CalibrationError, match=r"dist\.npy.*never loads pickled"):
+        Camera.load(tmp_path / "a.npz", size=(640, 480))
+    (tmp_path / "b.pkl").write_bytes(pickle.dumps(Trap()))
+    with pytest.raises(CalibrationError, match=r"not UTF-8 text or a whole \.npz"):
+        Camera.load(tmp_path / "b.pkl")
+    assert not (tmp_path / "sprung").exists()
+
+
+@pytest.mark.parametrize(
+    ("focal", "distortion", "warned"),
+    [
+        (215, (-0.007, 0.043, -0.041, 0.008, 0), True),  # as a T265
+        (190, (0.003, 0.001, -0.002, 0.0002, 0), True),  # as TUM-VI's
+        (215, (0, 0, 0, 0, 0), False),
+        (330, (-0.28, 0.07, 0.0002, 0.006, 0), False),
+        (380, (-0.055, 0.068, -0.0007, 0.0007, 0), False),
+        (900, (0.1, -0.2, 0.01, 0.02, 0), False),
+    ],
+)
+def test_a_fisheye_labelled_plumb_bob_is_warned_of(load, caplog, focal, distortion, warned):
+    load(file_storage(K=matrix(focal, focal), D=distortion, distortion_model="plumb_bob"))
+    assert ("look like a fisheye's" in caplog.text) == warned
 
 
 def test_four_coefficients_with_no_model_are_taken_only_if_beyond_doubt(load):
@@ -244,7 +371,20 @@ def test_a_file_without_a_size_takes_the_frames_only_if_they_suit_it(load):
         ("1 0 0 0.5 0 1 0 0.2 0 0 1 0.1", None, "holds no camera"),
         (KITTI, None, r"several.*image_02_unrectified \(640x480\), image_02 \(600x200\)"),
         (kalibr("pinhole", "none"), "cam1", "no camera named cam1.*cam0"),
-        (kalibr("eucm", "none"), None, "eucm-none is not supported"),
+        (kalibr("pinhole", "fov"), None, "pinhole-fov is not supported"),
+        (kalibr("eucm", "none"), None, "4 numbers, but needs 6"),
+        (kalibr("eucm", "none", "1.1, 0.6, "), None, "Check their order"),
+        (gyroflow(distortion_model="poly3"), None, "poly3 is not supported"),
+        (gyroflow(digital_lens="gopro_superview"), None, "digital_lens is not supported"),
+        (nerfstudio(camera_model="EQUIRECTANGULAR"), None, "EQUIRECTANGULAR is not supported"),
+        (nerfstudio(k4=0.1), None, "OPENCV with k4 is not supported"),
+        ('{"camera_angle_x": 0.5, "frames": []}', None, "Use --fov 28.6479"),
+        (ORB_STEREO, None, r"several.*Camera \(640x480\), LEFT"),
+        # A file is not blamed for breaking the rules of a format that it is not in.
+        ("1 -0.5 2 3 0 0 0 1\n2 -0.6 2 3 0 0 0 1", None, "no camera in a form that outframe und"),
+        ("f: 500\nP1: 0.001\nP2: 0.002", None, "no camera in a form that outframe understands"),
+        ("lens = {\n  fx: 700\n  fy: 700", None, "format that outframe does not know"),
+        ("K: {fx: 500}\nD: []", None, "layout of k is not understood"),
         (ros("division", 4), None, "division is not supported"),
         ("1 FOV 640 480 500 500 320 240 0.9", None, "FOV is not supported"),
         ("1 PINHOLE 640 480 500 320 240", None, "3 numbers, but needs 4"),

@@ -30,6 +30,8 @@ CAMERAS = {
     "kannala": Camera.fisheye(640, 480, 240, 242, 315, 236, KANNALA),
     "unified": Camera.unified(1400, 1400, 1300, 1302, 710, 700, 2.2, (0.02, 1.6, 4e-4, -3e-4)),
     "mirror": Camera.unified(800, 800, 200, 200, 400, 400, 0.9, (-0.02, 0.001, 1e-3, 1e-3)),
+    "double sphere": Camera.double_sphere(512, 512, 158, 159, 255, 257, -0.17, 0.59),
+    "extended": Camera.extended_unified(512, 512, 191, 192, 255, 257, 0.63, 1.04),
     "annular": Camera.ocamcalib(1280, 960, ANNULAR, 645, 486, ((1, 0.002), (-0.001, 1.003))),
     "woodscape": Camera.woodscape(1280, 966, WOODSCAPE, 643, 479, 1.01),
 }
@@ -219,3 +221,24 @@ def test_fitting_allows_rounding_but_not_another_shape():
 def test_impossible_cameras_are_refused(build, cause):
     with pytest.raises(CalibrationError, match=cause):
         build()
+
+
+@given(st.floats(-0.4, 0.4), st.floats(0.3, 0.65), st.floats(0.8, 1.3))
+def test_double_sphere_and_extended_unified_agree_with_their_closed_form_inverses(xi, alpha, beta):
+    """The inverses are those of Usenko et al., The Double Sphere Camera Model."""
+    numbers = 400, 300, 200, 205, 198, 152
+    pixels = grid(Camera.pinhole(*numbers))
+    flat = (pixels - (198, 152)) / (200, 205)
+    square = (flat**2).sum(-1, keepdims=True)
+
+    def on_ellipsoid(beta):
+        root = np.sqrt(1 - (2 * alpha - 1) * beta * square)
+        rays = np.dstack([flat, (1 - beta * alpha**2 * square) / (alpha * root + 1 - alpha)])
+        return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+
+    extended = Camera.extended_unified(*numbers, alpha, beta)
+    np.testing.assert_allclose(extended.unproject(pixels), on_ellipsoid(beta), atol=1e-6)
+    z = (second := on_ellipsoid(1))[..., 2:]
+    rays = second * (z * xi + np.sqrt(1 - xi**2 * (1 - z**2))) - (0, 0, xi)
+    spheres = Camera.double_sphere(*numbers, xi, alpha)
+    np.testing.assert_allclose(spheres.unproject(pixels), rays, atol=1e-6)

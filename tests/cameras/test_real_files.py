@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from outframe import CalibrationError, Camera
+from outframe.cameras.files.mounting import read_mounting
 
 # The file, the camera's name, its size and its principal point, as the file states them.
 CAMERAS = [
     ("colmap_cameras.txt", None, (4240, 2830), (2119.5, 1414.5)),
+    ("../robots/euroc_sensor.yaml", None, (752, 480), (367.215, 248.375)),
     ("kalibr_camchain_equidistant.yaml", None, (640, 460), (326.02, 205.83)),
     ("kalibr_openvins_euroc_mav.yaml", "cam0", (752, 480), (367.215, 248.375)),
     ("kalibr_openvins_rs_t265.yaml", "cam0", (848, 800), (415.96, 396.66)),
@@ -35,8 +37,9 @@ def folder(shared):
 
 
 @pytest.mark.parametrize(("file", "name", "size", "centre"), CAMERAS)
-def test_it_loads_and_round_trips_on_a_wider_canvas(folder, file, name, size, centre):
+def test_it_loads_and_round_trips_on_a_wider_canvas(folder, file, name, size, centre, caplog):
     camera = Camera.load(folder / file, name)
+    assert not caplog.text
     assert (camera.width, camera.height) == size
     assert camera.project((0, 0, 1)) == pytest.approx(centre, abs=0.01)
     shares = np.stack(np.meshgrid(*[np.linspace(-0.25, 1.25, 80)] * 2), -1)
@@ -62,3 +65,9 @@ def test_an_opencv_file_that_names_no_model_is_known_for_a_fisheye(folder):
 def test_files_of_poses_hold_no_camera(folder, file):
     with pytest.raises(CalibrationError, match="holds no camera"):
         Camera.load(folder / "kitti360" / f"calib_{file}.txt")
+
+
+def test_euroc_and_openvins_agree_on_the_mounting(folder):
+    chain = read_mounting(folder / "kalibr_openvins_euroc_mav.yaml", "cam0")
+    assert chain[0, 1] == pytest.approx(-0.99988, abs=1e-5)
+    np.testing.assert_allclose(read_mounting(folder / "../robots/euroc_sensor.yaml"), chain)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
@@ -10,17 +10,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outframe.arrays import Doubles
+from outframe.cameras.files.entry import naming
+from outframe.cameras.files.load import load_optics
 from outframe.cameras.lens import Lens
+from outframe.cameras.models import (
+    Optics,
+    Rectification,
+    double_sphere,
+    extended_unified,
+    fisheye,
+    ocamcalib,
+    pinhole,
+    unified,
+    woodscape,
+)
 from outframe.cameras.parameters import (
+    Rows,
     as_tuples,
     camera_matrix,
+    check_shape,
     checked_size,
-    coefficients,
-    finite_numbers,
-    tilt_matrix,
+    scaling_matrix,
     transform,
 )
-from outframe.cameras.profiles import Angular, Pinhole, Scaramuzza, Unified
+from outframe.cameras.profiles import Angular, Pinhole
 from outframe.errors import CalibrationError, InputError
 
 WIDEST_PINHOLE_DEGREES = 120
@@ -37,12 +50,14 @@ class Camera:
         width, height: The picture's size in pixels.
         lens: From rays to the image plane.
         matrix: 3x3, from the image plane to pixels: OpenCV's camera matrix.
+        rectification: ROS's R and P, if the calibration gave them. They are only passed on.
     """
 
     width: int
     height: int
     lens: Lens
-    matrix: tuple[tuple[float, ...], ...]
+    matrix: Rows
+    rectification: Rectification | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         for name, side in zip(
@@ -60,9 +75,10 @@ class Camera:
             name: Which camera, where the file holds several.
             size: The frames' (width, height), which the camera is then `fitted_to`.
         """
-        from outframe.cameras.files.load import load_camera  # the readers build Cameras
-
-        return load_camera(Path(path), name, size)
+        with naming(path):
+            optics, calibrated_size = load_optics(Path(path), name, size)
+            camera = camera_of(*calibrated_size, optics)
+            return camera if size is None else camera.resized(*size)
 
     @staticmethod
     def pinhole(
@@ -80,14 +96,7 @@ class Camera:
 
         Their order is k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, tau_x, tau_y.
         """
-        k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, *tilt = coefficients(
-            distortion, 14, "pinhole"
-        )
-        profile = Pinhole((k1, k2, k3), (k4, k5, k6))
-        lens = Lens(profile, complex(p2, p1), (complex(s1, s3), complex(s2, s4)))
-        return _calibrated(
-            width, height, lens, camera_matrix(fx, fy, cx, cy, skew) @ tilt_matrix(*tilt)
-        )
+        return camera_of(width, height, pinhole(fx, fy, cx, cy, distortion, skew))
 
     @staticmethod
     def fisheye(
@@ -102,9 +111,7 @@ class Camera:
         skew: float = 0,
     ) -> "Camera":
         """Kannala and Brandt's model as in `cv2.fisheye`, with k1..k4; with none, f-theta."""
-        k1, k2, k3, k4 = coefficients(distortion, 4, "fisheye")
-        profile = Angular((0, 1, 0, k1, 0, k2, 0, k3, 0, k4)) if k1 or k2 or k3 or k4 else Angular()
-        return _calibrated(width, height, Lens(profile), camera_matrix(fx, fy, cx, cy, skew))
+        return camera_of(width, height, fisheye(fx, fy, cx, cy, distortion, skew))
 
     @staticmethod
     def unified(
@@ -120,10 +127,28 @@ class Camera:
         skew: float = 0,
     ) -> "Camera":
         """Mei's model, as in KITTI-360 (whose gammas are fx and fy), with k1, k2, p1, p2."""
-        k1, k2, p1, p2 = coefficients(distortion, 4, "unified")
-        (xi,) = finite_numbers(xi, "xi")
-        lens = Lens(Unified(xi, (k1, k2)), complex(p2, p1))
-        return _calibrated(width, height, lens, camera_matrix(fx, fy, cx, cy, skew))
+        return camera_of(width, height, unified(fx, fy, cx, cy, xi, distortion, skew))
+
+    @staticmethod
+    def double_sphere(
+        width: int, height: int, fx: float, fy: float, cx: float, cy: float, xi: float, alpha: float
+    ) -> "Camera":
+        """The double sphere model: `ds` in Basalt and Kalibr."""
+        return camera_of(width, height, double_sphere(fx, fy, cx, cy, xi, alpha))
+
+    @staticmethod
+    def extended_unified(
+        width: int,
+        height: int,
+        fx: float,
+        fy: float,
+        cx: float,
+        cy: float,
+        alpha: float,
+        beta: float,
+    ) -> "Camera":
+        """The extended unified model: `eucm` in Basalt and Kalibr. Basalt's `ucm` has beta 1."""
+        return camera_of(width, height, extended_unified(fx, fy, cx, cy, alpha, beta))
 
     @staticmethod
     def ocamcalib(
@@ -141,17 +166,7 @@ class Camera:
             cx, cy: The centre's column and row.
             stretch: 2x2, acting on (x, y). OCamCalib's c, d, e give ((1, e), (d, c)).
         """
-        terms = finite_numbers(polynomial, "polynomial")
-        if not terms or terms[0] >= 0:
-            raise CalibrationError(
-                f"An OCamCalib polynomial starts with a negative number, but this is {terms}. "
-                "Give the direct mapping (ss), lowest power first."
-            )
-        focal = -terms[0]
-        profile = Scaramuzza(tuple((-(focal ** np.arange(-1.0, len(terms) - 1)) * terms).tolist()))
-        matrix = camera_matrix(focal, focal, cx, cy)
-        matrix[:2, :2] = focal * np.reshape(finite_numbers(stretch, "stretch"), (2, 2))
-        return _calibrated(width, height, Lens(profile), matrix)
+        return camera_of(width, height, ocamcalib(polynomial, cx, cy, stretch))
 
     @staticmethod
     def woodscape(
@@ -166,10 +181,7 @@ class Camera:
 
         `cx` and `cy` are pixel coordinates, not offsets from the middle; `aspect_ratio` scales y.
         """
-        terms = finite_numbers(polynomial, "polynomial") or (0.0,)
-        matrix = camera_matrix(terms[0], terms[0] * aspect_ratio, cx, cy)
-        profile = Angular((0, *(k / terms[0] for k in terms)))
-        return _calibrated(width, height, Lens(profile), matrix)
+        return camera_of(width, height, woodscape(polynomial, cx, cy, aspect_ratio))
 
     @staticmethod
     def from_fov(width: int, height: int, degrees: float) -> "Camera":
@@ -233,18 +245,12 @@ class Camera:
     def resized(self, width: int, height: int) -> "Camera":
         """The camera of this picture stretched to any other size, as `cv2.resize` does it."""
         width, height = checked_size(width, height)
-        sx, sy = width / self.width, height / self.height
-        return self._regridded(width, height, camera_matrix(sx, sy, (sx - 1) / 2, (sy - 1) / 2))
+        scaling = scaling_matrix(width / self.width, height / self.height)
+        return self._regridded(width, height, scaling)
 
     def fitted_to(self, width: int, height: int) -> "Camera":
         """Like `resized`, but only to the same shape, give or take a pixel on each side."""
-        width, height = checked_size(width, height)
-        if abs(width * self.height - height * self.width) > self.width + self.height:
-            raise CalibrationError(
-                f"The calibration is for {self.width}x{self.height} pictures, but the frames are "
-                f"{width}x{height}, another shape. Use a calibration made for this crop or mode "
-                "of the camera, or give its field of view instead."
-            )
+        check_shape((self.width, self.height), checked_size(width, height))
         return self.resized(width, height)
 
     def padded(self, margins: tuple[int, int, int, int]) -> "Camera":
@@ -254,12 +260,15 @@ class Camera:
         return self._regridded(width, height, camera_matrix(1, 1, left, top))
 
     def _regridded(self, width: int, height: int, old_to_new: Doubles) -> "Camera":
-        return Camera(width, height, self.lens, as_tuples(old_to_new @ np.array(self.matrix)))
+        matrix = as_tuples(old_to_new @ np.array(self.matrix))
+        rectification = self.rectification and self.rectification.regridded(old_to_new)
+        return Camera(width, height, self.lens, matrix, rectification)
 
 
-def _calibrated(width: int, height: int, lens: Lens, matrix: Doubles) -> Camera:
+def camera_of(width: int, height: int, optics: Optics) -> Camera:
     """The camera whose lens follows its formula out to the corners of this picture."""
     width, height = checked_size(width, height)
+    lens, matrix, rectification = optics
     if np.linalg.det(matrix) <= 0:
         raise CalibrationError("The camera's matrix flattens or mirrors the picture. Check it.")
     if lens not in (Lens(Pinhole()), Lens(Angular())):  # these two hold at any radius
@@ -271,7 +280,7 @@ def _calibrated(width: int, height: int, lens: Lens, matrix: Doubles) -> Camera:
                 "The distortion folds the picture over close to its centre, as no real lens does. "
                 "Check the lens model and the order of its coefficients, or calibrate again."
             )
-    return Camera(width, height, lens, as_tuples(matrix))
+    return Camera(width, height, lens, as_tuples(matrix), rectification)
 
 
 def _in_blocks(

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from outframe.arrays import Array, Doubles
 from outframe.errors import CalibrationError
 
+Rows = tuple[tuple[float, ...], ...]  # a matrix that can be hashed
+
 
 def checked_size(width: float, height: float) -> tuple[int, int]:
     if not all(isinstance(side, Real) and side >= 1 and side % 1 == 0 for side in (width, height)):
@@ -16,6 +18,17 @@ def checked_size(width: float, height: float) -> tuple[int, int]:
             f"A picture cannot be {width}x{height}. Give its size as whole pixels, at least 1x1."
         )
     return int(width), int(height)
+
+
+def check_shape(calibrated: tuple[int, int], frames: tuple[int, int]) -> None:
+    """Refuse frames that are not the calibrated picture rescaled, give or take a pixel a side."""
+    width, height = calibrated
+    if abs(frames[0] * height - frames[1] * width) > width + height:
+        raise CalibrationError(
+            f"The calibration is for {width}x{height} pictures, but the frames are "
+            f"{frames[0]}x{frames[1]}, another shape. Use a calibration made for this crop or mode "
+            "of the camera, or give its field of view instead."
+        )
 
 
 def finite_numbers(values: ArrayLike, name: str) -> tuple[float, ...]:
@@ -45,6 +58,11 @@ def camera_matrix(fx: float, fy: float, cx: float, cy: float, skew: float = 0) -
     return np.array([[fx, skew, cx], [0, fy, cy], [0, 0, 1]], float)
 
 
+def scaling_matrix(sx: float, sy: float) -> Doubles:
+    """From the pixels of a picture to those of the picture stretched, as `cv2.resize` does it."""
+    return camera_matrix(sx, sy, (sx - 1) / 2, (sy - 1) / 2)
+
+
 def tilt_matrix(tau_x: float, tau_y: float) -> Doubles:
     """OpenCV's homography for a sensor that is not square to the axis."""
     cos_x, sin_x, cos_y, sin_y = math.cos(tau_x), math.sin(tau_x), math.cos(tau_y), math.sin(tau_y)
@@ -53,7 +71,7 @@ def tilt_matrix(tau_x: float, tau_y: float) -> Doubles:
     )
 
 
-def as_tuples(matrix: Doubles) -> tuple[tuple[float, ...], ...]:
+def as_tuples(matrix: Doubles) -> Rows:
     return tuple(map(tuple, matrix.tolist()))
 
 

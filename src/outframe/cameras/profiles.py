@@ -82,6 +82,32 @@ class Unified(Profile):
 
 
 @dataclass(frozen=True)
+class DoubleSphere(Profile):
+    """Usenko, Demmel and Cremers: two unit spheres `xi` apart, and a pinhole placed by `alpha`."""
+
+    xi: float
+    alpha: float
+
+    def radius(self, slant: Doubles) -> Doubles:
+        sideways, forward = np.sin(slant), np.cos(slant) + self.xi
+        depth = self.alpha * np.hypot(sideways, forward) + (1 - self.alpha) * forward
+        return np.asarray(sideways / depth)
+
+
+@dataclass(frozen=True)
+class ExtendedUnified(Profile):
+    """Khomutenko, Garcia and Martinet: the unified model, on an ellipsoid shaped by `beta`."""
+
+    alpha: float
+    beta: float
+
+    def radius(self, slant: Doubles) -> Doubles:
+        sideways, forward = np.sin(slant), np.cos(slant)
+        distance = np.sqrt(self.beta * sideways**2 + forward**2)
+        return np.asarray(sideways / (self.alpha * distance + (1 - self.alpha) * forward))
+
+
+@dataclass(frozen=True)
 class Scaramuzza(Profile):
     """OCamCalib: the ray through radius r is (r, polynomial(r)), lowest power first."""
 

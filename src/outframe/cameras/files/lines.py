@@ -8,7 +8,6 @@ import re
 from functools import partial
 from typing import Any
 
-from outframe.cameras.camera import Camera
 from outframe.cameras.files.entry import (
     Entry,
     Size,
@@ -19,20 +18,21 @@ from outframe.cameras.files.entry import (
     unsupported,
 )
 from outframe.cameras.files.opencv import read_opencv, rectified
+from outframe.cameras.models import Optics, fisheye, ocamcalib, pinhole
 from outframe.errors import CalibrationError
 
 _COLMAP_MODELS = {  # the constructor, and how many focal lengths and distortion coefficients
-    "SIMPLE_PINHOLE": (Camera.pinhole, 1, 0),
-    "PINHOLE": (Camera.pinhole, 2, 0),
-    "SIMPLE_RADIAL": (Camera.pinhole, 1, 1),
-    "RADIAL": (Camera.pinhole, 1, 2),
-    "OPENCV": (Camera.pinhole, 2, 4),
-    "FULL_OPENCV": (Camera.pinhole, 2, 8),
-    "SIMPLE_FISHEYE": (Camera.fisheye, 1, 0),
-    "FISHEYE": (Camera.fisheye, 2, 0),
-    "SIMPLE_RADIAL_FISHEYE": (Camera.fisheye, 1, 1),
-    "RADIAL_FISHEYE": (Camera.fisheye, 1, 2),
-    "OPENCV_FISHEYE": (Camera.fisheye, 2, 4),
+    "SIMPLE_PINHOLE": (pinhole, 1, 0),
+    "PINHOLE": (pinhole, 2, 0),
+    "SIMPLE_RADIAL": (pinhole, 1, 1),
+    "RADIAL": (pinhole, 1, 2),
+    "OPENCV": (pinhole, 2, 4),
+    "FULL_OPENCV": (pinhole, 2, 8),
+    "SIMPLE_FISHEYE": (fisheye, 1, 0),
+    "FISHEYE": (fisheye, 2, 0),
+    "SIMPLE_RADIAL_FISHEYE": (fisheye, 1, 1),
+    "RADIAL_FISHEYE": (fisheye, 1, 2),
+    "OPENCV_FISHEYE": (fisheye, 2, 4),
 }
 
 # KITTI's benchmark files give no picture size, but the focal length tells which of the five
@@ -45,7 +45,7 @@ _KITTI_SIZES: dict[float, Size] = {
     718.856: (1241, 376),
 }
 
-_INI_KEYS = {"camera matrix": "camera_matrix", "projection": "projection_matrix"}
+_INI_KEYS = {"camera matrix": "camera_matrix", "rectification": "r", "projection": "p"}
 
 
 def read_colmap(lines: list[str]) -> list[Entry]:
@@ -60,7 +60,7 @@ def read_colmap(lines: list[str]) -> list[Entry]:
 
 def read_kitti(lines: list[str]) -> list[Entry]:
     """The cameras of KITTI and KITTI-360, named as their folders of rectified frames are."""
-    if not any(re.match(r"(P\d|P_rect_\d\d|K_\d\d):?\s+\d", line) for line in lines):
+    if not any(re.match(r"(P\d|P_rect_\d\d|K_\d\d):?(\s+[-+.\deE]+){4}", line) for line in lines):
         return []
     fields = {key.rstrip(":"): values for key, *values in map(str.split, lines)}
 
@@ -81,18 +81,18 @@ def read_kitti(lines: list[str]) -> list[Entry]:
 
 def read_ocamcalib(lines: list[str]) -> list[Entry]:
     """The camera of a `calib_results.txt`."""
-    if not re.match(r"[1-9]\d?\s+-\d", lines[0]):
+    count, *terms = lines[0].split()
+    if not (re.match(r"[1-9]\d?\s+-\d", lines[0]) and int(count) == len(terms)):
         return []
     if len(lines) != 5:
         raise CalibrationError(
             f"It has {len(lines)} lines of numbers, but an OCamCalib file has 5. "
             "Use the whole file that the calibration wrote."
         )
-    count, *terms = lines[0].split()
-    polynomial = numbers(terms, "The direct polynomial", int(count))
+    polynomial = numbers(terms, "The direct polynomial")
     cy, cx = numbers(lines[2], "The centre", 2)
     c, d, e = numbers(lines[3], "The line of affine parameters", 3)
-    build = partial(Camera.ocamcalib, polynomial=polynomial, cx=cx, cy=cy, stretch=((1, e), (d, c)))
+    build = partial(ocamcalib, polynomial, cx, cy, ((1, e), (d, c)))
     return [Entry("camera", size_from(lines[4], "The image size")[::-1], build)]
 
 
@@ -115,17 +115,17 @@ def read_ros_ini(lines: list[str]) -> list[Entry]:
     return [entry for fields in cameras for entry in read_opencv(fields)]
 
 
-def _colmap(words: list[str], width: int, height: int) -> Camera:
+def _colmap(words: list[str]) -> Optics:
     if words[1] not in _COLMAP_MODELS:
         raise unsupported(words[1], _COLMAP_MODELS)
     build, focals, coefficients = _COLMAP_MODELS[words[1]]
     values = numbers(words[4:], f"The {words[1]} camera", focals + 2 + coefficients)
     cx, cy, *distortion = values[focals:]
     # COLMAP puts the first pixel's centre at (0.5, 0.5).
-    return build(width, height, values[0], values[focals - 1], cx - 0.5, cy - 0.5, distortion)
+    return build(values[0], values[focals - 1], cx - 0.5, cy - 0.5, distortion)
 
 
-def _kitti_unrectified(fields: dict[str, Any], number: str, width: int, height: int) -> Camera:
+def _kitti_unrectified(fields: dict[str, Any], number: str) -> Optics:
     matrix = intrinsics(fields[f"K_{number}"], f"K_{number}")
     distortion = numbers(fields.get(f"D_{number}"), f"D_{number}", 5)
-    return Camera.pinhole(width, height, distortion=distortion, **matrix)
+    return pinhole(distortion=distortion, **matrix)

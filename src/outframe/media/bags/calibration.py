@@ -7,12 +7,15 @@ import cv2
 import numpy as np
 
 from outframe.cameras import Camera
-from outframe.cameras.files.opencv import read_opencv, rectified
+from outframe.cameras.camera import camera_of
+from outframe.cameras.files.entry import naming
+from outframe.cameras.files.opencv import read_opencv, rectified, warn_if_fisheye
 from outframe.cameras.profiles import Angular, Pinhole
-from outframe.errors import CalibrationError
-from outframe.media.bags.bag import CAMERA_INFO, Bag, Message
+from outframe.media.bags.bag import CAMERA_INFO, Bag, Message, words_of
 
 log = logging.getLogger(__name__)
+
+_RECTIFIED = {"rect", "rectified", "undistorted"}
 
 
 def read_camera(bag: Bag, topic: str, frame_id: str, size: tuple[int, int]) -> Camera | None:
@@ -20,23 +23,23 @@ def read_camera(bag: Bag, topic: str, frame_id: str, size: tuple[int, int]) -> C
     source = _info_topic(bag, topic, frame_id)
     info = bag.first(source) if source else None
     fields = {name.lower(): value for name, value in vars(info).items()} if info else {}
-    if not (info and fields["k"][0]):  # how ROS marks an uncalibrated camera
+    takes_p = bool(info and words_of(topic) & _RECTIFIED and fields["p"][0])
+    if not (info and (takes_p or fields["k"][0])):  # zeros mark an uncalibrated camera
         log.warning(
             "%s holds no calibration for %s, so an ordinary lens is assumed. Add --calib or --fov.",
             bag.path,
             topic,
         )
         return None
-    document = {name: fields[name].tolist() for name in "kdp"}
+    document = {name: fields[name].tolist() for name in "kdrp"}
     document["distortion_model"] = info.distortion_model
-    try:
-        if "rect" in topic.rpartition("/")[2].split("_"):
-            camera = rectified(document, "p", info.width, info.height)
-        else:
-            camera = read_opencv(document)[0].build(info.width, info.height)
-        return _cropped(camera, info, size).fitted_to(*size)
-    except CalibrationError as error:
-        raise CalibrationError(f"{source} in {bag.path}: {error}") from None
+    with naming(where := f"{source} in {bag.path}"):
+        optics = rectified(document, "p") if takes_p else read_opencv(document)[0].build()
+        warn_if_fisheye(optics, where)
+        camera = camera_of(info.width, info.height, optics)
+        if size != (info.width, info.height):  # or else the driver has allowed for both
+            camera = _binned(_cropped(camera, info.roi), info, size)
+        return camera.fitted_to(*size)
 
 
 def describe(camera: Camera, *, calibrated: bool) -> dict[str, Any]:
@@ -51,32 +54,51 @@ def describe(camera: Camera, *, calibrated: bool) -> dict[str, Any]:
             "pixels off. Use Expander.camera for the geometry of the added margins.",
             error,
         )
+    rotation, projection = (model and camera.rectification) or (
+        np.eye(3) * bool(model),
+        matrix @ np.eye(3, 4),
+    )
     return {
         "distortion_model": model,
         "d": np.array(distortion, np.float64),
         "k": matrix.ravel(),
-        "r": np.eye(3).ravel() * bool(model),
-        "p": (matrix @ np.eye(3, 4)).ravel(),
+        "r": np.ravel(rotation),
+        "p": np.ravel(projection),
     }
 
 
 def _info_topic(bag: Bag, topic: str, frame_id: str) -> str | None:
     """The CameraInfo topic beside the pictures, or else the only one in their frame."""
     topics = bag.topics(CAMERA_INFO)
-    for parent in (topic, topic.rpartition("/")[0]):
-        if (beside := bag.find(f"{parent}/camera_info")) in topics:
+    parent = topic.rpartition("/")[0]
+    above, _, last = parent.rpartition("/")
+    places = [topic, parent]
+    if words_of(last) & {"image", *_RECTIFIED}:  # cam/rect/image, and RealSense's image/data
+        places += [above, f"{above}/info"]
+    for place in places:
+        if (beside := bag.find(f"{place}/camera_info")) in topics:
             return beside
     alike = [each for each in topics if bag.first(each).header.frame_id == frame_id]
     return alike[0] if len(alike) == 1 and frame_id else None
 
 
-def _cropped(camera: Camera, info: Message, size: tuple[int, int]) -> Camera:
+def _cropped(camera: Camera, roi: Message) -> Camera:
     """The camera of the region of interest, which is given in unbinned pixels."""
-    roi = info.roi
-    if not (roi.width and roi.height) or size == (info.width, info.height):
+    if not (roi.width and roi.height):
         return camera
-    right, bottom = roi.x_offset + roi.width - info.width, roi.y_offset + roi.height - info.height
-    return camera.padded((-roi.x_offset, -roi.y_offset, right, bottom))
+    right, bottom = roi.x_offset + roi.width, roi.y_offset + roi.height
+    return camera.padded(
+        (-roi.x_offset, -roi.y_offset, right - camera.width, bottom - camera.height)
+    )
+
+
+def _binned(camera: Camera, info: Message, size: tuple[int, int]) -> Camera:
+    """The camera after binning, if that explains the pictures' size. Partial bins are dropped."""
+    width, spare_columns = divmod(camera.width, info.binning_x or 1)
+    height, spare_rows = divmod(camera.height, info.binning_y or 1)
+    if abs(width - size[0]) > 1 or abs(height - size[1]) > 1:
+        return camera
+    return camera.padded((0, 0, -spare_columns, -spare_rows)).resized(width, height)
 
 
 def _model_of(camera: Camera) -> tuple[str, list[float]]:
