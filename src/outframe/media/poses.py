@@ -1,40 +1,49 @@
-"""Where a camera was: trajectories, and the KITTI and TUM files that hold them."""
+"""Where a camera was: trajectories, and how they meet the frames of a clip."""
 
-import math
-import re
-from array import array
+import json
+import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Doubles
+from outframe.arrays import Array, Doubles
+from outframe.cameras.files.entry import naming
+from outframe.cameras.files.mounting import read_mounting
+from outframe.cameras.files.parsing import read_text
 from outframe.errors import InputError
 from outframe.media.clip import Clip
 from outframe.media.frame import Frame
-from outframe.media.sequence import Sequence
+from outframe.media.pose_tables import Table, read_table
+from outframe.media.sequence import Sequence, frame_order
 
-MAX_POSES = 10_000_000
+log = logging.getLogger(__name__)
+
 LONGEST_GAP = 1.0  # seconds between two poses, past which the motion between them is unknown
 _SLACK = 1e-3  # seconds: files round their times
-_LONGEST_LINE = 4096
-_TUM, _KITTI = 8, 12
-_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A).*")  # but for a spreadsheet's #NUM! and the like
-_W_FIRST = re.compile(r"\bq\w*w\b.*\bq\w*x\b", re.IGNORECASE)  # in a heading, as EuRoC's
-_FORMATS = "12 (KITTI: a 3x4 matrix, row by row) or 8 (TUM: time tx ty tz qx qy qz qw)"
+_UNIX_TIMES = (5e8, 5e9)  # seconds: from 1985 to 2128
+_SENSOR_FILE = "sensor.yaml"  # EuRoC keeps one beside each sensor's data
 
 PoseOf = Callable[[int, Frame], Doubles | None]  # from a frame and its number
 
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """Poses, (N, 4, 4) camera-to-world, and their rising times in seconds, if known."""
+    """Poses, (N, 4, 4) camera-to-world, and their sorted times in seconds, if known.
+
+    With `of_body`, they are those of the body that carries the camera: see `mounted`.
+    """
 
     poses: Doubles
     times: Doubles | None = None
+    of_body: bool = False
+
+    def mounted(self, camera_to_body: Doubles) -> "Trajectory":
+        """The poses of a camera that rides on this body."""
+        return Trajectory(self.poses @ camera_to_body, self.times)
 
     def at(self, time: float) -> Doubles | None:
         """The pose, interpolated. None outside the trajectory and in its gaps."""
@@ -66,56 +75,69 @@ def rigid(rows: ArrayLike) -> Doubles:
 
 
 def read_poses(path: Path | str) -> Trajectory:
-    """Read a KITTI or TUM trajectory, which are told apart by their number of columns."""
+    """Read a trajectory in any of the formats in docs/bags.md."""
     path = Path(path)
-    rows, lines = _table(path)
-
-    def require(good: ArrayLike, fault: str) -> None:
-        if not np.all(good):
-            raise InputError(f"{path}, line {lines[int(np.argmin(good))]}: {fault}")
-
-    if rows.shape[1] == _TUM:
-        poses = rigid(rows[:, 1:])
-        require(
-            np.isfinite(poses).all(axis=(1, 2)),
-            "the last four numbers are not a unit quaternion. Write time tx ty tz qx qy qz qw.",
+    if path.suffix.lower() == ".json":
+        return _read_nerfstudio(path)
+    table = read_table(path)
+    if len(table.columns.chosen) == 12:
+        poses = np.tile(np.eye(4), (len(table.rows), 1, 1))
+        poses[:, :3] = table.rows.reshape(-1, 3, 4)
+        table.require(
+            _is_rigid(poses),
+            f"the matrix holds no rotation, if its {table.columns.width} numbers are a matrix. "
+            "Write camera-to-world row by row, or name the columns in a heading.",
         )
-        require(
-            np.diff(rows[:, 0], prepend=-np.inf) > 0,
-            "the time is no later than the one before. Sort the poses, and keep every digit.",
-        )
-        return Trajectory(poses, rows[:, 0])
-    poses = np.tile(np.eye(4), (len(rows), 1, 1))
-    poses[:, :3] = rows.reshape(-1, 3, 4)
-    turns = poses[:, :3, :3].clip(-2, 2)
-    require(
-        (abs(turns @ turns.mT - np.eye(3)).max(axis=(1, 2)) < 0.01) & (np.linalg.det(turns) > 0),
-        "the matrix holds no rotation. Write the 3x4 camera-to-world matrix row by row.",
-    )
-    return Trajectory(poses)
+        return Trajectory(poses)
+    trajectory = _timed(table)
+    if trajectory.of_body and (sensor := _mounting_beside(path)) is not None:  # a Vicon marker
+        return replace(trajectory, poses=trajectory.poses @ np.linalg.inv(sensor))
+    return trajectory
 
 
-def match_poses(trajectory: Trajectory, name: object, clip: Clip, *, timed: bool) -> PoseOf:
+def match_poses(
+    trajectory: Trajectory,
+    name: object,
+    clip: Clip,
+    *,
+    timed: bool,
+    calibration: Path | str | None = None,
+    camera_name: str | None = None,
+) -> PoseOf:
     """Pair the poses called `name` with the frames of `clip`.
 
     Args:
         timed: False if the clip's times are only assumed, as a folder's are without a rate.
+        calibration, camera_name: Where to look first for the camera's mounting on a body.
     """
+    if trajectory.of_body:
+        mounting = read_mounting(Path(calibration), camera_name) if calibration else None
+        if mounting is not None or (mounting := _mounting_beside(clip.path)) is not None:
+            trajectory = trajectory.mounted(mounting)
+        else:
+            log.warning(
+                "%s has EuRoC's layout, which holds the body's poses, but the camera's mounting "
+                "is unknown, so they are taken as the camera's. If they are not, give --calib a "
+                "sensor.yaml with T_BS, or a camera chain with T_cam_imu.",
+                name,
+            )
     poses, times = trajectory.poses, trajectory.times
-    if times is not None:
-        stamps = _times_in_names(clip)
-        if stamps and stamps[0] < times[-1] and times[0] < stamps[-1]:
-            return lambda index, _: trajectory.at(stamps[index])
+    stamps = _times_in_names(clip)
+    if times is not None and stamps and stamps[0] <= times[-1] and times[0] <= stamps[-1]:
+        return lambda index, _: trajectory.at(stamps[index])
     by_stamp = times is not None and clip.stamped
     if len(poses) == clip.frame_count and not by_stamp:
         return lambda index, _: poses[index]
     counts = f"{name} holds {len(poses)} poses but {clip.path} has {clip.frame_count} frames"
     if times is None:
         raise InputError(f"{counts}. Give one for each frame, or a TUM file, which has times.")
-    if not timed:
+    if not (timed or stamps):
         raise InputError(f"{counts}, which have no times. Give one for each frame, or add --fps.")
-    start = next(clip.frames()).taken
-    end = start + float(clip.frame_count / clip.rate)
+    if timed:
+        start = next(clip.frames()).taken
+        end = start + float(clip.frame_count / clip.rate)
+    else:
+        start, end = stamps[0], stamps[-1]
     if not (start < times[-1] and times[0] < end):
         raise InputError(
             f"{name} runs from {times[0]:.3f} to {times[-1]:.3f} s, but {clip.path} from "
@@ -124,13 +146,75 @@ def match_poses(trajectory: Trajectory, name: object, clip: Clip, *, timed: bool
     return lambda _, frame: trajectory.at(frame.taken)
 
 
+def _timed(table: Table) -> Trajectory:
+    """Loggers repeat a time now and then, and write lines out of order."""
+    poses, ticks = rigid(table.rows[:, 1:]), table.rows[:, 0]
+    table.require(
+        np.isfinite(poses).all(axis=(1, 2)),
+        "the last four numbers of the pose are not a unit quaternion. "
+        "Write time tx ty tz qx qy qz qw, or name the columns in a heading.",
+    )
+    order = np.argsort(ticks, kind="stable")
+    steps, places = np.diff(ticks, prepend=-np.inf), poses[:, :3, 3]
+    if _length(places[order]) > 2 * _length(places):  # sorting has interleaved two runs
+        table.require(steps >= 0, "the time starts again, as if for another run. Keep one run.")
+    clashes = (np.diff(ticks[order]) == 0) & np.diff(table.rows[order], axis=0).any(axis=1)
+    if clashes.sum() > max(len(ticks) / 2, 1):
+        table.require(steps != 0, "most times are repeated, as here. Write them with every digit.")
+    per_second = table.columns.per_second or _ticks_per_second(ticks[0]) or 1
+    return Trajectory(poses[order], ticks[order] / per_second, table.columns.of_body)
+
+
+def _read_nerfstudio(path: Path) -> Trajectory:
+    """The poses of a `transforms.json`, in the order of their frames' names."""
+    with naming(path):
+        text = read_text(path)
+    try:
+        frames = json.loads(text)["frames"]
+        frames.sort(key=lambda frame: frame_order(Path(frame["file_path"]).stem))
+        poses = np.array(
+            [[*frame["transform_matrix"][:3], [0, 0, 0, 1]] for frame in frames], float
+        )
+        if _is_rigid(poses).all():
+            return Trajectory(poses * (1, -1, -1, 1))  # its cameras have y up and z backward
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        pass
+    raise InputError(
+        f"{path} is not understood. The only JSON that poses are read from is nerfstudio's, "
+        "with a file_path and a rigid transform_matrix for each of its frames."
+    )
+
+
+def _is_rigid(poses: Doubles) -> Array:
+    turns = poses[:, :3, :3].clip(-2, 2)
+    error = abs(turns @ turns.swapaxes(1, 2) - np.eye(3)).max(axis=(1, 2))
+    return np.asarray((error < 0.01) & (np.linalg.det(turns) > 0))
+
+
+def _length(places: Doubles) -> float:
+    with np.errstate(over="ignore"):
+        return float(abs(np.diff(places, axis=0)).sum())
+
+
+def _mounting_beside(path: Path) -> Doubles | None:
+    file = path.absolute().parent / _SENSOR_FILE
+    return read_mounting(file) if file.is_file() else None
+
+
+def _ticks_per_second(time: float) -> float | None:
+    """The unit that makes this a date of our times: seconds, milli-, micro- or nanoseconds."""
+    earliest, latest = _UNIX_TIMES
+    return next((each for each in (1, 1e3, 1e6, 1e9) if earliest < time / each < latest), None)
+
+
 def _times_in_names(clip: Clip) -> list[float]:
-    """The times of frames named by them, in seconds as in TUM or nanoseconds as in EuRoC."""
+    """The times of frames named by them: in seconds as in TUM, or in ticks as in EuRoC."""
     stems = [file.stem for file in clip.files] if isinstance(clip, Sequence) else []
-    if all(len(stem) == 19 and stem.isdecimal() for stem in stems):
-        return [int(stem) / 1e9 for stem in stems]
     if all("." in stem and stem.replace(".", "", 1).isdecimal() for stem in stems):
         return [float(stem) for stem in stems]
+    if all(map(str.isdecimal, stems)):
+        per_second = _ticks_per_second(int(stems[0])) or (1e9 if len(stems[0]) == 19 else None)
+        return [int(stem) / per_second for stem in stems] if per_second else []
     return []
 
 
@@ -139,46 +223,3 @@ def _between(first: Doubles, second: Doubles, share: float) -> Doubles:
     pose = first + share * (second - first)
     pose[:3, :3] = first[:3, :3] @ cv2.Rodrigues(share * turn)[0]
     return pose
-
-
-def _table(path: Path) -> tuple[Doubles, "array[int]"]:
-    """The numbers in a file, and the line that each row is on."""
-    values, lines, width = array("d"), array("L"), 0
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), start=1):
-                if "\0" in line:
-                    raise InputError(f"{path} is not UTF-8 text. Save it as that.")
-                if row := _row(line, f"{path}, line {number}", width):
-                    width = len(row)
-                    values.extend(row)
-                    lines.append(number)
-                if number > MAX_POSES:
-                    raise InputError(f"{path} has over {MAX_POSES:,} lines. Cut it to the clip.")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Give a file of poses.") from error
-    if not width:
-        raise InputError(f"{path} holds no poses. Give lines of numbers: {_FORMATS}.")
-    return np.reshape(values, (-1, width)), lines
-
-
-def _row(line: str, where: str, width: int) -> list[float]:
-    if _W_FIRST.search(line):
-        raise InputError(f"{where} puts qw first. Write seconds tx ty tz qx qy qz qw, as in TUM.")
-    row = []
-    for word in _COMMENT.sub("", line).replace(",", " ").split():
-        try:
-            row.append(float(word))
-        except ValueError:
-            row.append(math.nan)
-        if not math.isfinite(row[-1]):
-            raise InputError(
-                f"{where}: {word[:40]!r} is not a number. Write numbers like -1.5, with spaces "
-                "or commas between them, and start a heading with #."
-            )
-    if row and len(row) not in ((width,) if width else (_TUM, _KITTI)):
-        raise InputError(
-            f"{where} holds {len(row)} numbers. Give every line {width or _FORMATS}, "
-            "with a point as the decimal mark."
-        )
-    return row
