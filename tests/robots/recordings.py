@@ -62,20 +62,41 @@ class Recorder:
                 fields = height, width, "bgr8", 0, 3 * width, bgr.ravel()
                 self.write(topic, stamp, "sensor_msgs/Image", header, *fields)
 
-    def info(self, topic, camera=CAMERA, model="plumb_bob", d=(0,) * 5, p=None, roi=(0, 0, 0, 0)):
+    def raw(self, topic, encoding, samples):
+        height, width = samples.shape[:2]
+        fields = height, width, encoding, 0, samples[0].nbytes, samples.view(np.uint8).ravel()
+        self.write(topic, START, "sensor_msgs/Image", self.header(START, "optical"), *fields)
+
+    def packed(self, topic, description, data):
+        header = self.header(START, "optical")
+        self.write(topic, START, "sensor_msgs/CompressedImage", header, description, data.ravel())
+
+    def info(
+        self,
+        topic,
+        camera=CAMERA,
+        model="plumb_bob",
+        d=(0,) * 5,
+        p=None,
+        r=None,
+        roi=(0, 0, 0, 0),
+        binning=(0, 0),
+        frame="optical",
+    ):
         k = np.array(camera.matrix)
-        p = (k if p is None else p) @ np.eye(3, 4)
-        lens = model, np.array(d, float), k.ravel(), np.eye(3).ravel(), p.ravel()
+        p = np.array(k if p is None else p, float)
+        r = np.eye(3) if r is None else r
+        lens = model, np.array(d, float), k.ravel(), r.ravel(), (p @ np.eye(p.shape[1], 4)).ravel()
         region = self.make("sensor_msgs/RegionOfInterest", *roi, False)
-        head = self.header(START, "optical"), camera.height, camera.width
-        self.write(topic, START, "sensor_msgs/CameraInfo", *head, *lens, 0, 0, region)
+        head = self.header(START, frame), camera.height, camera.width
+        self.write(topic, START, "sensor_msgs/CameraInfo", *head, *lens, *binning, region)
 
     def placed(self, kind, point, pose):
         row = tum_row(0, pose)
         turned = self.make("geometry_msgs/Quaternion", *row[4:])
         return self.make(kind, self.make(point, *row[1:4]), turned)
 
-    def odometry(self, stamp, pose):
+    def odometry(self, stamp, pose, body="base_link"):
         placed = self.placed("geometry_msgs/Pose", "geometry_msgs/Point", pose)
         still = self.make("geometry_msgs/Twist", *[self.make("geometry_msgs/Vector3", 0, 0, 0)] * 2)
         self.write(
@@ -83,7 +104,7 @@ class Recorder:
             stamp,
             "nav_msgs/Odometry",
             self.header(stamp, "odom"),
-            "base_link",
+            body,
             self.make("geometry_msgs/PoseWithCovariance", placed, np.zeros(36)),
             self.make("geometry_msgs/TwistWithCovariance", still, np.zeros(36)),
         )

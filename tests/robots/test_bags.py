@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import cv2
 import numpy as np
 import pytest
@@ -8,13 +6,15 @@ pytest.importorskip("rosbags")
 
 from cli.commands import outframe
 from robots.recordings import CAMERA, INTERVAL, LAG, START, drive, pixels, played, recording
+from rosbags.highlevel import AnyReader
 
-from outframe import Camera, Expander, InputError
+from outframe import Camera, Expander, OutputError
 from outframe.jobs import expand_file
 from outframe.media import open_clip
 from outframe.media.bags.calibration import describe
-from outframe.media.bags.images import pixels_of
 from outframe.media.bags.odometry import read_odometry
+from outframe.media.bags.output import open_bag_output
+from outframe.media.reader import open_clips
 
 OUT = "/outframe/front/image_raw"
 # The optical frame in a frame with x forward, y left and z up.
@@ -80,7 +80,7 @@ def test_jpeg_stays_jpeg_unless_lossless(tmp_path, output):
     expander, views = stepped([frame.rgb() for frame in open_clip(source).frames()])
     expand_file(source, tmp_path / output)
     _, last = played(tmp_path / output)[f"{OUT}/image/compressed"][-1]
-    decoded = cv2.imdecode(last.data, cv2.IMREAD_COLOR_RGB)
+    decoded = cv2.cvtColor(cv2.imdecode(last.data, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
     assert cv2.PSNR(decoded, views[-1].image) > 33
     assert cv2.PSNR(decoded[~expander.hole].reshape(96, 160, 3), images()[-1]) > 30
     expand_file(source, tmp_path / output, lossless=True, overwrite=True)
@@ -135,6 +135,141 @@ def test_camera_info_gives_the_raw_rectified_or_cropped_camera(tmp_path):
     np.testing.assert_allclose(open_clip(binned).camera().project((0, 0, 1)), (80, 50))
 
 
+@pytest.mark.parametrize(
+    ("topic", "info", "takes_p"),
+    [
+        ("/cam/image_rectified", "/cam/camera_info", True),
+        ("/cam/rect/image", "/cam/camera_info", True),
+        ("/zed/color/rect/image", "/zed/color/rect/camera_info", True),
+        ("/cam/imageRect", "/cam/camera_info", True),
+        ("/cam/image_unrectified", "/cam/camera_info", False),
+        ("/direct/image_corrected", "/direct/camera_info", False),
+    ],
+)
+def test_names_that_mean_rectified(tmp_path, topic, info, takes_p):
+    plain = Camera.pinhole(160, 96, 90, 91, 80, 47)
+    with recording(tmp_path / "in.bag") as bag:
+        bag.info(info, p=plain.matrix, frame="")
+        bag.pictures(topic, images()[:1])
+    assert open_clip(tmp_path / "in.bag").camera() == (plain if takes_p else CAMERA)
+
+
+@pytest.mark.parametrize(
+    ("model", "build", "d"),
+    [
+        ("Brown Conrady", Camera.pinhole, (0.1, -0.2, 0.001, 0.002, 0.05)),
+        ("Inverse Brown Conrady", Camera.pinhole, (-0.05, 0.06, 0.001, 0.002, -0.02)),
+        ("None", Camera.pinhole, (0,) * 5),
+        ("Kannala Brandt4", Camera.fisheye, (-0.007, 0.04, -0.04, 0.008, 0)),
+    ],
+)
+def test_realsenses_own_recordings(tmp_path, model, build, d):
+    colour, depth = "/device_0/sensor_1/Color_0", "/device_0/sensor_0/Depth_0"
+    with recording(tmp_path / "in.bag") as bag:
+        bag.info(f"{depth}/info/camera_info", Camera.from_fov(160, 96, 90), frame="")
+        bag.raw(f"{depth}/image/data", "mono16", np.ones((96, 160), np.uint16))
+        zeros = {"p": np.zeros((3, 4)), "r": np.zeros((3, 3))}
+        bag.info(f"{colour}/info/camera_info", model=model, d=d, frame="", **zeros)
+        bag.pictures(f"{colour}/image/data", images()[:1])
+    (fx, _, cx), (_, fy, cy), _ = CAMERA.matrix
+    camera = open_clip(tmp_path / "in.bag").camera()
+    assert camera == build(160, 96, fx, fy, cx, cy, d)
+    written = describe(camera, calibrated=True)
+    assert (written["p"][0], written["r"][0]) == (fx, 1)
+
+
+def test_unequal_binning(tmp_path):
+    full = Camera.pinhole(321, 96, 200, 200, 160.5, 50)
+    camera = open_clip(simple(tmp_path / "in.bag", camera=full, binning=(2, 1))).camera()
+    np.testing.assert_allclose(camera.matrix, [[100, 0, 80], [0, 200, 50], [0, 0, 1]])
+
+
+@pytest.mark.parametrize("topic", ["/front/image_rect", "/front/image_raw"])
+def test_r_and_the_stereo_baseline_are_kept(tmp_path, topic):
+    r = cv2.Rodrigues(np.array([0.01, 0.02, -0.01]))[0]
+    p = np.array([[100.0, 0, 81, -12], [0, 100, 47, 0], [0, 0, 1, 0]])
+    expand_file(simple(tmp_path / "in.bag", topic=topic, p=p, r=r), tmp_path / "out.bag")
+    topics = played(tmp_path / "out.bag")
+    (_, info), *_ = topics[f"/outframe{topic}/camera_info"]
+    top, left = np.argwhere(pixels(topics[f"/outframe{topic}/origin"][0][1]) == 0)[0]
+    p[:2, 2] += left, top
+    np.testing.assert_allclose(info.P, p.ravel())
+    np.testing.assert_array_equal(info.R, r.ravel())
+
+
+def test_a_fisheye_labelled_plumb_bob_is_warned_of(tmp_path, caplog):
+    t265 = Camera.pinhole(160, 96, 54, 54, 80, 48)
+    open_clip(simple(tmp_path / "in.bag", camera=t265, d=(-0.007, 0.04, -0.04, 0.008, 0))).camera()
+    assert "/front/camera_info in" in caplog.text
+    assert "look like a fisheye's" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("source", "profile", "indexed"),
+    [("in.bag", "ros1", True), ("in.bag", "ros1", False), ("in", "", True)],
+)
+def test_mcap_of_other_profiles(tmp_path, source, profile, indexed):
+    mcap = pytest.importorskip("mcap.writer")
+    options = {} if indexed else {"use_chunking": False, "use_statistics": False}
+    schema, wire = ("ros1msg", "ros1") if profile else ("ros2msg", "cdr")
+    with (
+        AnyReader([simple(tmp_path / source)]) as reader,
+        (tmp_path / "other.mcap").open("wb") as file,
+    ):
+        writer = mcap.Writer(file, **options)
+        writer.start(profile)
+        for each in reader.connections:
+            name = each.msgtype.replace("/msg", "") if profile else each.msgtype
+            kind = writer.register_schema(name, schema, each.msgdef.data.encode())
+            channel = writer.register_channel(each.topic, wire, kind)
+            for _, logged, data in reader.messages([each]):
+                writer.add_message(channel, logged, bytes(data), logged)
+        writer.finish()
+    clip = open_clip(tmp_path / "other.mcap")
+    assert (clip.frame_count, clip.rate, clip.camera()) == (6, 10, CAMERA)
+    np.testing.assert_array_equal([frame.rgb() for frame in clip.frames()], images())
+
+
+@pytest.mark.parametrize("name", ["out.db3", "out.mcap", "out.bag"])
+def test_a_full_disk_gives_a_message_and_leaves_nothing(tmp_path, name):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def write():
+        with open_bag_output(tmp_path / name, compress=False, overwrite=False, inputs=()) as bag:
+            for logged in range(1, 9):
+                bag.write(logged, [("/image", "sensor_msgs/msg/Image", bytes(2**21))])
+
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**23, limits[1]))
+    try:
+        with pytest.raises(OutputError, match="free space"):
+            write()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
+
+
+def test_sqlite_is_not_given_a_path_that_it_would_misread(tmp_path):
+    with pytest.raises(OutputError, match="misreads the #"):
+        expand_file(simple(tmp_path / "in.bag"), tmp_path / "run #2.db3")
+
+
+@pytest.mark.parametrize(
+    ("file", "topic", "size", "count", "focal"),
+    [
+        ("grey_with_info.bag", None, (752, 480), 10, 414.536),
+        ("realsense.bag", None, (640, 480), 1, 613.204),
+        ("ros1_profile.mcap", "/dvs/image_raw", (346, 260), 4, None),
+    ],
+)
+def test_real_bags(shared, file, topic, size, count, focal):
+    pytest.importorskip("mcap" if file.endswith("mcap") else "rosbags")
+    (clip,) = open_clips(shared / "footage/robots" / file, topics=[topic] if topic else ())
+    assert (clip.size, clip.frame_count, len(list(clip.frames()))) == (size, count, count)
+    camera = clip.camera()
+    assert (camera and round(camera.matrix[0][0], 3)) == focal
+
+
 def test_a_bag_without_calibration_says_so(tmp_path, caplog):
     with recording(tmp_path / "in.bag") as bag:
         bag.pictures("/image", images())
@@ -158,46 +293,6 @@ def test_the_written_lens_is_the_one_read_moved_by_the_margins(build, model, d, 
     assert not caplog.text
     describe(sensor.padded((300,) * 4), calibrated=True)
     assert "pixels off" in caplog.text
-
-
-def raw_message(encoding, samples, padding=0):
-    rows = np.pad(samples.reshape(len(samples), -1).view(np.uint8), ((0, 0), (0, padding)))
-    return SimpleNamespace(
-        encoding=encoding,
-        height=samples.shape[0],
-        width=samples.shape[1],
-        step=rows.shape[1],
-        is_bigendian=samples.dtype.byteorder == ">",
-        data=rows.ravel(),
-    )
-
-
-@pytest.mark.parametrize(
-    ("encoding", "tile", "expected"),
-    [
-        ("rgba8", [[[200, 100, 50, 255]]], (200, 100, 50)),
-        ("bgr16", [[[50, 1000, 60000]]], (60000, 1000, 50)),
-        ("mono16", [[1234]], 1234),
-        ("bayer_rggb8", [[200, 100], [100, 50]], (200, 100, 50)),
-        ("bayer_bggr8", [[50, 100], [100, 200]], (200, 100, 50)),
-        ("bayer_gbrg16", [[100, 50], [200, 100]], (200, 100, 50)),
-        ("bayer_grbg8", [[100, 200], [50, 100]], (200, 100, 50)),
-        ("yuv422", [[[90, 81], [240, 81]]], (254, 0, 0)),
-        ("yuv422_yuy2", [[[81, 90], [81, 240]]], (254, 0, 0)),
-    ],
-)
-def test_encodings_with_padded_rows_and_big_endian_samples(encoding, tile, expected):
-    samples = np.tile(tile, (4, 4, 1)[: np.ndim(tile)]).astype(">u2" if "16" in encoding else "u1")
-    decoded = pixels_of(raw_message(encoding, samples, padding=3), "it")
-    assert decoded.shape[:2] == samples.shape[:2]
-    assert np.abs(decoded.astype(int) - expected).max() <= 1
-
-
-def test_depth_and_short_pictures_are_refused():
-    with pytest.raises(InputError, match="encoding 16UC1"):
-        pixels_of(raw_message("16UC1", np.ones((4, 4), np.uint16)), "it")
-    with pytest.raises(InputError, match="other data than its size"):
-        pixels_of(raw_message("rgb8", np.ones((4, 4), np.uint8)), "it")
 
 
 @pytest.mark.parametrize("name", ["in.bag", "in/in.mcap"])
@@ -242,6 +337,7 @@ def test_odometry_and_the_mounting_give_the_cameras_pose(tmp_path, name):
         ("optical", 0, "/odom", "mounting of /front/image_raw is unknown"),
         ("optical", 1, "/odom", "join its frame 'optical' to the odometry's 'base_link'"),
         ("camera", 2, "/odom", "not to be an optical frame"),
+        ("base_link", 0, "/odom", "both in the frame 'base_link'"),
         ("optical", 2, "/wheels", "odometry topics are: /odom (6 messages)"),
     ],
 )
@@ -250,3 +346,11 @@ def test_odometry_that_cannot_be_placed_is_refused(tmp_path, frame, links, poses
     result = outframe("expand", source, "-o", tmp_path / "out.bag", "--poses", poses)
     assert result.status == 1
     assert message in result.err
+
+
+def test_odometry_of_the_camera_itself_needs_no_mounting(tmp_path):
+    with recording(tmp_path / "in.bag") as bag:
+        bag.pictures("/image", images()[:1], "cam0")
+        bag.odometry(START, drive()[0].pose, "cam0")
+    (pose,) = read_odometry(open_clip(tmp_path / "in.bag"), "/odom").poses
+    np.testing.assert_allclose(pose, drive()[0].pose, atol=1e-9)

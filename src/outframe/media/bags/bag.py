@@ -1,5 +1,6 @@
 """Reading the messages of a bag."""
 
+import re
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -7,10 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
-
-from outframe.errors import InputError
+from outframe.errors import InputError, OutframeError, reading
+from outframe.media.bags.readers import Reader, open_reader
 
 Message = Any  # rosbags makes its classes at run time
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
@@ -30,10 +29,10 @@ class Bag:
     def open(cls, path: Path) -> "Bag":
         types, counts = {}, Counter[str]()
         with _reading(path) as reader:
-            for connection in reader.connections:
-                if connection.msgcount:
-                    types[connection.topic] = connection.msgtype
-                    counts[connection.topic] += connection.msgcount
+            for topic, kind, count in reader.channels():
+                if count:
+                    types[topic] = kind
+                    counts[topic] += count
         return cls(path, types, counts)
 
     def topics(self, *types: str) -> list[str]:
@@ -49,9 +48,7 @@ class Bag:
     def messages(self, topic: str) -> Generator[tuple[int, Message], None, None]:
         """Each message with the nanosecond it was recorded at. Each call is a pass of its own."""
         with _reading(self.path) as reader:
-            connections = [each for each in reader.connections if each.topic == topic]
-            for connection, logged, data in reader.messages(connections):
-                yield logged, reader.deserialize(data, connection.msgtype)
+            yield from reader.messages(topic)
 
     def first(self, topic: str) -> Message:
         with closing(self.messages(topic)) as messages:
@@ -65,16 +62,21 @@ def stamp_of(message: Message) -> int:
     return int(message.header.stamp.sec * NANOSECONDS + message.header.stamp.nanosec)
 
 
+def words_of(topic: str) -> set[str]:
+    """The words of a topic's name, in lower case."""
+    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", topic)}
+
+
 @contextmanager
-def _reading(path: Path) -> Iterator[AnyReader]:
-    try:
-        # Bags from before ROS 2 Iron carry no message definitions.
-        with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
-            yield reader
-    except MemoryError:
-        raise
-    except Exception as error:  # its decompressors and SQLite each raise their own
-        raise _damaged(path, str(error).rstrip(".")) from error
+def _reading(path: Path) -> Iterator[Reader]:
+    with reading(path):
+        try:
+            with open_reader(path) as reader:
+                yield reader
+        except (MemoryError, PermissionError, OutframeError):
+            raise
+        except Exception as error:  # the decompressors and SQLite each raise their own
+            raise _damaged(path, str(error).rstrip(".") or type(error).__name__) from error
 
 
 def _damaged(path: Path, sign: str) -> InputError:

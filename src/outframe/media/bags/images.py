@@ -1,11 +1,13 @@
 """The pixels of ROS's Image and CompressedImage messages."""
 
+import re
+
 import cv2
 import numpy as np
 
 from outframe.arrays import Array
 from outframe.errors import InputError
-from outframe.media.bags.bag import Message
+from outframe.media.bags.bag import Message, words_of
 
 # ROS names a Bayer pattern by its first two rows, as OpenCV's four-letter names do.
 _BAYER = {
@@ -23,16 +25,32 @@ _FAMILIES = {
     **{f"bayer_{pattern}": (1, code) for pattern, code in _BAYER.items()},
 }
 # Samples a pixel, bytes a sample, and the conversion to RGB.
-_ENCODINGS: dict[str, tuple[int, int, int | None]] = {
+_PACKED: dict[str, tuple[int, int, int | None]] = {
     **{
         f"{family}{8 * depth}": (channels, depth, code)
         for family, (channels, code) in _FAMILIES.items()
         for depth in (1, 2)
     },
-    "8UC1": (1, 1, None),
-    "8UC3": (3, 1, cv2.COLOR_BGR2RGB),
+    **{
+        f"{8 * depth}uc{channels}": (channels, depth, code)
+        for channels, code in map(_FAMILIES.__getitem__, ("mono", "bgr", "bgra"))
+        for depth in (1, 2)
+    },
     **dict.fromkeys(("yuv422", "uyvy"), (2, 1, cv2.COLOR_YUV2RGB_UYVY)),
-    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, 1, cv2.COLOR_YUV2RGB_YUY2)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv", "yuy2"), (2, 1, cv2.COLOR_YUV2RGB_YUY2)),
+}
+# Chroma follows all the luma. Bytes a pixel, and the conversion where OpenCV has one.
+_SEMI_PLANAR: dict[str, tuple[float, int | None]] = {
+    "nv12": (1.5, cv2.COLOR_YUV2RGB_NV12),
+    "nv21": (1.5, cv2.COLOR_YUV2RGB_NV21),
+    "nv24": (3, None),
+}
+# Limited-range BT.601, as in OpenCV's conversions: from (Y, U, V, 1).
+_BT601 = np.array([[1.164, 0, 1.596], [1.164, -0.391, -0.813], [1.164, 2.018, 0]])
+_YUV_TO_RGB = np.column_stack([_BT601, -_BT601 @ (16, 128, 128)])
+_INTENSITY_WORDS = {
+    *("ir", "nir", "infra", "infrared", "thermal", "lwir", "flir", "boson", "lepton"),
+    *("mono", "gray", "grey", "intensity", "amplitude"),
 }
 
 
@@ -48,13 +66,34 @@ def is_jpeg(message: Message) -> bool:
     return hasattr(message, "format") and bytes(message.data[:2]) == b"\xff\xd8"
 
 
+def encoding_of(message: Message) -> str:
+    """Of the picture, before any compression."""
+    return str(message.format.partition(";")[0] if hasattr(message, "format") else message.encoding)
+
+
+def is_depth(message: Message, topic: str) -> bool:
+    """ROS keeps 16UC1 for depth and mono16 for pictures. Drivers swap them, so names count too."""
+    encoding, words = encoding_of(message).lower(), words_of(topic)
+    if "compressedDepth" in topic + getattr(message, "format", ""):
+        return True
+    if words & _INTENSITY_WORDS:
+        return False
+    if encoding in ("16uc1", "32fc1", "z16"):
+        return True
+    is_deep_png = encoding == "png" and bytes(message.data[24:26]) == b"\x10\0"  # 16-bit grey
+    return "depth" in words and (encoding == "mono16" or is_deep_png)
+
+
 def _raw(message: Message, name: str) -> Array:
-    if message.encoding not in _ENCODINGS:
+    encoding = message.encoding.lower()  # RealSense writes YUYV
+    if encoding in _SEMI_PLANAR:
+        return _semi_planar(message, name, *_SEMI_PLANAR[encoding])
+    if encoding not in _PACKED:
         raise InputError(
-            f"{name} has the encoding {message.encoding}, which outframe does not read as a "
-            "picture. Choose a topic in rgb, bgr, mono, Bayer or yuv422."
+            f"{name} has the encoding {message.encoding}, which outframe does not read. "
+            "Choose a topic in rgb, bgr, mono, Bayer, yuyv, uyvy, nv12, nv21 or nv24."
         )
-    channels, depth, code = _ENCODINGS[message.encoding]
+    channels, depth, code = _PACKED[encoding]
     height, row = message.height, message.width * channels * depth
     if not (height and 0 < row <= message.step and len(message.data) == height * message.step):
         raise _incomplete(name)
@@ -66,6 +105,24 @@ def _raw(message: Message, name: str) -> Array:
     return pixels if code is None else cv2.cvtColor(pixels, code)
 
 
+def _semi_planar(message: Message, name: str, pixel_bytes: float, code: int | None) -> Array:
+    data, width, height, step = message.data, message.width, message.height, message.step
+    # Drivers that keep len(data) == height * step count the chroma in the one or the other.
+    if len(data) == height * width * pixel_bytes:
+        step = width
+    elif len(data) == height * step:
+        height = int(height / pixel_bytes)
+    if not (height and 0 < width <= step and len(data) == height * step * pixel_bytes):
+        raise _incomplete(name)
+    if code is not None:
+        if height % 2:
+            raise _incomplete(name)
+        return cv2.cvtColor(data.reshape(-1, step)[:, :width], code)
+    luma, chroma = np.split(data, [height * step])
+    yuv = np.dstack([luma.reshape(height, step), chroma.reshape(height, step, 2)])
+    return np.asarray(cv2.transform(yuv[:, :width], _YUV_TO_RGB))
+
+
 def _decompressed(message: Message, name: str) -> Array:
     pixels = cv2.imdecode(message.data, cv2.IMREAD_UNCHANGED)
     if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
@@ -74,11 +131,17 @@ def _decompressed(message: Message, name: str) -> Array:
             "Republish the topic as raw images."
         )
     if pixels.ndim == 3:
+        if _is_packed_as_rgb(message.format):
+            return np.ascontiguousarray(pixels[..., :3])
         return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
     # image_transport compresses a mosaic as it is: "bayer_rggb8; jpeg compressed ".
-    original = message.format.partition(";")[0]
-    code = _BAYER.get(original.removeprefix("bayer_")[:4])
+    code = _BAYER.get(encoding_of(message).removeprefix("bayer_")[:4])
     return pixels if code is None else cv2.cvtColor(pixels, code)
+
+
+def _is_packed_as_rgb(description: str) -> bool:
+    """In "rgb8; jpeg compressed bgr8", the last order is what OpenCV's encoder was given."""
+    return ";" in description and re.findall("rgb|bgr", description)[-1:] == ["rgb"]
 
 
 def _incomplete(name: str) -> InputError:

@@ -1,5 +1,7 @@
 """A camera's trajectory, from a bag's odometry and the camera's mounting on the body."""
 
+import re
+
 import numpy as np
 
 from outframe.arrays import Doubles
@@ -46,6 +48,12 @@ def _mounting(topic: Topic, body: str) -> Doubles:
             f"its frame {camera!r} to the odometry's {body!r}. Record /tf_static too, {_INSTEAD}."
         )
     mounting = np.linalg.inv(body_pose) @ camera_pose
+    if camera == body and not re.search(r"optical|cam(era)?_?\d*$", camera):
+        raise InputError(
+            f"{topic.name} and the odometry in {topic.path} are both in the frame {camera!r}, "
+            "which seems to be the body's and not an optical frame (x right, y down, z forward). "
+            f"Stamp the pictures with one that /tf_static joins to it, {_INSTEAD}."
+        )
     # Pictures are often stamped with a frame whose x, not z, points along the lens.
     if camera != body and "optical" not in camera and mounting[2, 2] > 0.5:
         raise InputError(

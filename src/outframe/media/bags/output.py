@@ -1,11 +1,12 @@
 """Writing widened pictures, with their calibration and provenance, to a bag."""
 
+import re
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import apsw
 import cv2
 import numpy as np
 from rosbags import rosbag1, rosbag2
@@ -122,6 +123,12 @@ def open_bag_output(
     With `compress`, its chunks are packed, so that the maps do not dwarf JPEG pictures.
     """
     suffix = path.suffix.lower()
+    # rosbags hands SQLite the path as a URI without quoting it, so another file would be written.
+    if suffix == ".db3" and (mark := re.search(r"[?#]|%[0-9a-fA-F]{2}", str(path.resolve()))):
+        raise OutputError(
+            f"{path} cannot be written, as SQLite misreads the {mark[0]} in its path. "
+            "Choose another name or folder, or write .mcap."
+        )
     with staged_file(path, overwrite=overwrite, inputs=inputs) as file:
         folder = file.parent / "bag"  # rosbags writes ROS 2 files only inside a folder
         writer: Any
@@ -144,5 +151,5 @@ def open_bag_output(
                     stack.close()
                     if suffix != ".bag":
                         (folder / f"bag{suffix}").rename(file)
-        except apsw.Error as error:
+        except sqlite3.Error as error:
             raise OutputError(f"Cannot write {path}: {error}. Check the free space.") from error

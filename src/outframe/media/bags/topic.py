@@ -14,7 +14,7 @@ from outframe.cameras import Camera
 from outframe.errors import InputError
 from outframe.media.bags.bag import COMPRESSED, IMAGE, NANOSECONDS, Bag, stamp_of
 from outframe.media.bags.calibration import read_camera
-from outframe.media.bags.images import is_jpeg, pixels_of
+from outframe.media.bags.images import encoding_of, is_depth, is_jpeg, pixels_of
 from outframe.media.clip import Clip, check_size
 from outframe.media.frame import Box, Frame
 from outframe.media.layout import Layout
@@ -52,6 +52,12 @@ class Topic(Clip):
     @classmethod
     def open(cls, bag: Bag, name: str) -> "Topic":
         first, what = bag.first(name), f"{name} in {bag.path}"
+        if is_depth(first, name):
+            raise InputError(
+                f"{what} is taken for depth, by its name and its encoding {encoding_of(first)}, "
+                "and depth cannot be filled. Choose a camera's topic. If this is one, record it "
+                "as mono16, or with ir or thermal in its name."
+            )
         pixels = pixels_of(first, what)
         size = pixels.shape[1], pixels.shape[0]
         check_size(what, size)
@@ -96,24 +102,35 @@ class Topic(Clip):
 
 
 def open_topics(bag: Bag, names: Sequence[str] = ()) -> list[Topic]:
-    """The image topics with these names, or else the only one."""
-    pictures = [each for each in bag.topics(IMAGE, COMPRESSED) if "compressedDepth" not in each]
+    """The image topics with these names, or else the only one that is not depth."""
+    pictures = bag.topics(IMAGE, COMPRESSED)
     if not pictures:
         raise InputError(
             f"{bag.path} has no Image or CompressedImage topic. Record one. "
             f"Its topics are: {bag.listed(sorted(bag.types))}."
         )
-    choice = f"Choose with --topic, which expand and perceive take, from: {bag.listed(pictures)}."
     if not names and len(pictures) > 1:
-        raise InputError(f"{bag.path} has several image topics. {choice}")
+        names = _cameras(bag) or pictures[:1]
+        if len(names) > 1:
+            raise InputError(f"{bag.path} has several image topics. {_choice(bag)}")
     topics = []
     for name in names or pictures:
         if (found := bag.find(name)) is None or found not in pictures:
-            raise InputError(f"{bag.path} has no image topic {name}. {choice}")
+            raise InputError(f"{bag.path} has no image topic {name}. {_choice(bag)}")
         topics.append(Topic.open(bag, found))
         if topics[-1].stem in (each.stem for each in topics[:-1]):
             raise InputError(f"The camera {topics[-1].stem} is chosen twice. Name it once.")
     return topics
+
+
+def _cameras(bag: Bag) -> list[str]:
+    return [each for each in bag.topics(IMAGE, COMPRESSED) if not is_depth(bag.first(each), each)]
+
+
+def _choice(bag: Bag) -> str:
+    return (
+        f"Choose with --topic, which expand and perceive take, from: {bag.listed(_cameras(bag))}."
+    )
 
 
 def _layout_of(pixels: Array) -> Layout:
