@@ -82,6 +82,8 @@ ECHOED = ",".join(
         f"{NANOSECONDS},1,2,3,0.8,0,0.6,0" + ",0" * 9,
         f"{NANOSECONDS}.000000 1 2 3 0 0.6 0 0.8",  # ORB-SLAM 3
         f"{ECHOED}\n{NANOSECONDS + 10**8},{NANOSECONDS},,1,2,3,0,0.6,0,0.8",
+        "qz,z,qw,time,x,qx,y,qy\n0,3,0.8,1403636580.5,1,0,2,0.6",
+        "t x y z w x y z\n1403636580.5 1 2 3 0.8 0 0.6 0",
         "A title\n\nqw,qx,qy,qz,x,y,z,time_ms\n0.8,0,0.6,0,1,2,3,1403636580500",
         '"t";"x";"y";"z";"qx";"qy";"qz";"qw"\n1403636580,5;1;2;3;0;0,6;0;0,8',
         "# The format is: stamp tx ty tz qw qx qy qz\n1403636580.5 1 2 3 0.8 0 0.6 0",
@@ -171,6 +173,7 @@ def test_kitti_rows_are_matrices(tmp_path, last_row):
         (tum(["1.3E+09"] * 5, range(5)), "line 2: most times are repeated"),
         (TUM + "#NUM! 0 0 0 0 0 0 1", "line 4: '#NUM!' is not a number"),
         ("1403636580838555648,1,2,3,1,0,0,0", "line 1 could have qw first"),
+        (EUROC + "\n1,403,636,1,2,3,1,0,0,0", "8 names for 10 columns"),
         ("1 2 3 0 0 0 1", "line 1 holds 7 numbers, which is not understood"),
         (
             "# IMAGE_ID, QW, QX, QY, QZ, TX, TY, TZ, CAMERA_ID, NAME\n1 1 0 0 0 1 2 3 1 a.png",

@@ -110,7 +110,7 @@ def _start(path: Path, numbered: Iterator[tuple[int, str]]) -> tuple[Columns, tu
                 raise InputError(f"{where} seems to have commas as decimal marks. Write points.")
             columns = _named(heading, len(cells), path) if heading else _unnamed(cells, line, where)
             return columns, (number, line)
-        if _quaternion(_names(line)):
+        if len(line) < _LONGEST_LINE and _quaternion(_names(line)):
             heading = line
     raise InputError(
         f"{path} holds no poses in a form that outframe understands. "
@@ -160,21 +160,19 @@ def _names(heading: str) -> list[str]:
     return [name.strip() for name in re.split("[,;]" if re.search("[,;]", bare) else r"\s+", bare)]
 
 
-def _vector(names: list[str], start: int) -> list[int]:
-    """Three columns such as p_x, p_y and p_z."""
-    stem = names[start][:-1] if 0 <= start < len(names) else None
-    is_vector = stem is not None and names[start : start + 3] == [stem + axis for axis in "xyz"]
-    return list(range(start, start + 3)) if is_vector else []
-
-
 def _quaternion(names: list[str]) -> list[int]:
     """The columns of qx, qy, qz and qw."""
-    for index, name in enumerate(names):
-        if names[index : index + 4] == ["q0", "q1", "q2", "q3"]:
-            return [index + 1, index + 2, index + 3, index]
-        for start in (index + 1, index - 3) if name.endswith("w") else ():
-            if (axes := _vector(names, start)) and names[start][:-1] == name[:-1]:
-                return [*axes, index]
+    if {"q0", "q1", "q2", "q3"} <= set(names):
+        return [names.index(f"q{number}") for number in (1, 2, 3, 0)]
+    return _vector(names, "xyzw")
+
+
+def _vector(names: list[str], axes: str) -> list[int]:
+    """The first columns whose names differ only in ending in these letters."""
+    for stem in (name[:-1] for name in names if name.endswith(axes[-1])):
+        if all(stem + axis in names for axis in axes):
+            # The last of each, for in "x y z x y z w" the position comes first.
+            return [len(names) - 1 - names[::-1].index(stem + axis) for axis in axes]
     return []
 
 
@@ -182,23 +180,20 @@ def _named(heading: str, width: int, path: Path) -> Columns:
     """The columns that a heading names, as EuRoC's and those of rostopic echo -p."""
     names = _names(heading)
     turn = _quaternion(names)
-    vectors = (_vector(names, start) for start in range(len(names)) if start not in turn)
-    position = next(filter(None, vectors), [])
+    position = _vector(["" if index in turn else name for index, name in enumerate(names)], "xyz")
     times = [index for index, name in enumerate(names) if _TIME.fullmatch(name)]
     time = [index for index in times if names[index].endswith("header.stamp")] or times[:1]
     chosen = [*time, *position, *turn]
-    if width == _TUM and (len(chosen) != _TUM or len(names) != _TUM):
-        # The heading is a sentence, or has names of its own. It still tells where w is.
-        if len(chosen) == _TUM:
-            chosen = [sorted(chosen).index(index) for index in chosen]
-        else:
-            chosen = _EUROC_COLUMNS if turn[3] < turn[0] else list(range(_TUM))
-    if len(chosen) != _TUM or max(chosen) >= width:
+    if width == _TUM and len(chosen) == _TUM:  # the heading may be a sentence
+        chosen = [sorted(chosen).index(index) for index in chosen]
+    elif width == _TUM and sorted(turn) == [4, 5, 6, 7]:
+        chosen = [0, 1, 2, 3, *turn]
+    elif len(names) != width or len(chosen) != _TUM:
         raise InputError(
-            f"The heading of {path} is not understood. Give each of its {width} columns a name, "
-            "among them time tx ty tz qx qy qz qw."
+            f"The heading of {path} is not understood: it has {len(names)} names for {width} "
+            "columns. Give each column one, among them time tx ty tz qx qy qz qw."
         )
-    of_body = names[turn[0]].startswith("q_rs_")
+    of_body = bool(re.match("q.rs.", names[turn[0]]))
     unit = _TIME_UNIT.search(heading.lower())
     per_second = _PER_SECOND[unit[1]] if unit else None
     if heading.startswith("%time,field"):

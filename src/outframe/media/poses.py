@@ -149,9 +149,10 @@ def match_poses(
 def _timed(table: Table) -> Trajectory:
     """Loggers repeat a time now and then, and write lines out of order."""
     poses, ticks = rigid(table.rows[:, 1:]), table.rows[:, 0]
+    is_tum = table.columns.chosen == list(range(table.columns.width))
     table.require(
         np.isfinite(poses).all(axis=(1, 2)),
-        "the last four numbers of the pose are not a unit quaternion. "
+        f"{'the last four numbers' if is_tum else 'qx, qy, qz and qw'} are not a unit quaternion. "
         "Write time tx ty tz qx qy qz qw, or name the columns in a heading.",
     )
     order = np.argsort(ticks, kind="stable")

@@ -98,7 +98,7 @@ def _nerfstudio(fields: Fields) -> Optics:
         else optional_numbers(fields, "k1 k2 k3 k4 p1 p2")
     )
     is_fisheye = fields.get("is_fisheye") in (True, "true")  # Instant NGP's key
-    model = label(fields.get("camera_model"), "OPENCV_FISHEYE" if is_fisheye else "OPENCV")
+    model = label(fields.get("camera_model"), "OPENCV_FISHEYE" if is_fisheye else "OPENCV").upper()
     if model == "OPENCV_FISHEYE":
         if not (p1 or p2):
             return fisheye(fx, fy, cx, cy, (k1, k2, k3, k4))

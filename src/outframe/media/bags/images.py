@@ -120,7 +120,8 @@ def _semi_planar(message: Message, name: str, pixel_bytes: float, code: int | No
         return cv2.cvtColor(data.reshape(-1, step)[:, :width], code)
     luma, chroma = np.split(data, [height * step])
     yuv = np.dstack([luma.reshape(height, step), chroma.reshape(height, step, 2)])
-    return np.asarray(cv2.transform(yuv[:, :width], _YUV_TO_RGB))
+    pixels: Array = cv2.transform(yuv[:, :width], _YUV_TO_RGB)
+    return pixels
 
 
 def _decompressed(message: Message, name: str) -> Array:

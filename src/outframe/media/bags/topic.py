@@ -56,7 +56,7 @@ class Topic(Clip):
             raise InputError(
                 f"{what} is taken for depth, by its name and its encoding {encoding_of(first)}, "
                 "and depth cannot be filled. Choose a camera's topic. If this is one, record it "
-                "as mono16, or with ir or thermal in its name."
+                "with mono, ir or thermal in its name."
             )
         pixels = pixels_of(first, what)
         size = pixels.shape[1], pixels.shape[0]
