@@ -117,7 +117,7 @@ def _semi_planar(message: Message, name: str, pixel_bytes: float, code: int | No
     if code is not None:
         if height % 2:
             raise _incomplete(name)
-        return cv2.cvtColor(data.reshape(-1, step)[:, :width], code)
+        return np.asarray(cv2.cvtColor(data.reshape(-1, step)[:, :width], code))
     luma, chroma = np.split(data, [height * step])
     yuv = np.dstack([luma.reshape(height, step), chroma.reshape(height, step, 2)])
     pixels: Array = cv2.transform(yuv[:, :width], _YUV_TO_RGB)
