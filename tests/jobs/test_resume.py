@@ -20,7 +20,7 @@ import outframe
 from outframe.engines import windows
 from outframe.engines.recall import Recall
 from outframe.jobs import expand_file, identity, inpaint, inpaint_file, state
-from outframe.media import open_clip, video, write_video
+from outframe.media import open_clip, survey, video, write_video
 from outframe.media.packets import PacketWriter
 
 FRAMES = pan(40)
@@ -238,8 +238,11 @@ def test_a_frame_that_does_not_decode_shifts_nothing(quick_engine, monkeypatch):
     def dropping(decode):
         return lambda *args: (frame for frame in decode(*args) if abs(frame.time - 0.2) > 0.01)
 
-    for name in ("_decoded", "decoded_from"):
+    for name in ("decoded", "decoded_from"):
         monkeypatch.setattr(video, name, dropping(getattr(video, name)))
+    with pytest.raises(outframe.InputError, match="frame 5 does not decode"):
+        list(open_clip("in.mp4").frames())
+    monkeypatch.setattr(survey, "_PICTURE_IN_EACH_PACKET", ())  # as MPEG-4, which may skip one
     assert open_clip("in.mp4").frame_count == 40
     assert len(contents(check_resumes(inpaint_file, "in.mp4", "a.mp4", boxes=[BOX]))) == 39
 

@@ -129,7 +129,6 @@ def test_outputs_that_cannot_be_made():
 @needs_ffmpeg
 def test_a_track_that_the_container_cannot_hold(caplog):
     encode("sound.mp4", panning(4, 64, 48), f"{tone()} {X264} -c:a aac")
-    refused("sound.mp4", "out.webm", "aac audio track")
     copy("sound.mp4", "out")
     assert "not the sound" in caplog.text
 

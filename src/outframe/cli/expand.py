@@ -19,8 +19,8 @@ def expand(
             "--output",
             "-o",
             metavar="OUTPUT",
-            help="A video (.mp4, .mov, .mkv, .webm, .ts, .gif), a bag (.bag, .mcap, .db3), or a "
-            "folder if it has no suffix. For a live INPUT: a video, a URL, or - (a pipe).",
+            help="A video (.mp4, .mov, .mkv, .webm, .mxf, .ts, .gif), a bag (.bag, .mcap, .db3), "
+            "or a folder if it has no suffix. For a live INPUT: a video, a URL, or - (a pipe).",
         ),
     ],
     calib: Annotated[

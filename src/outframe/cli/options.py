@@ -23,7 +23,8 @@ Output = Annotated[
         "--output",
         "-o",
         metavar="OUTPUT",
-        help="A video file (.mp4, .mov, .mkv, .webm, .ts, .gif), or a folder if it has no suffix.",
+        help="A video file (.mp4, .mov, .mkv, .webm, .mxf, .ts, .gif), "
+        "or a folder if it has no suffix.",
     ),
 ]
 Rate = Annotated[
@@ -44,6 +45,7 @@ Device = Annotated[
 Codec = Annotated[
     str | None,
     typer.Option(
+        parser=lambda text: _known_codec(text),
         metavar="NAME",
         help="The video codec: h264, hevc, av1, vp9, prores, dnxhr, ffv1 and others.  "
         "[default: an editing codec is kept; else by suffix]",
@@ -100,6 +102,13 @@ def parse_references(texts: list[str]) -> dict[int, Path]:
             raise typer.BadParameter(f"Frame {int(number)} has two references. Choose one.")
         references[int(number)] = Path(name)
     return references
+
+
+def _known_codec(name: str) -> str:
+    from outframe.media.encoders import parse_codec
+
+    parse_codec(name)
+    return name
 
 
 def _number(text: str) -> float:

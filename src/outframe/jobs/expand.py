@@ -82,6 +82,8 @@ class Widening(Framing):
             )
         if to_bag and self.maps is not None:
             raise OutputError(f"{output} holds origin and confidence as topics. Leave --maps out.")
+        if to_bag and (self.codec or self.quality is not None):
+            raise OutputError(f"{output} is a bag, not a video. Leave out --codec and --quality.")
         pose_file = Path(poses) if poses and os.path.isfile(poses) else None  # noqa: PTH113
         if len(clips) > 1:
             _check_several(output, to_bag, self.calibration or self.mask or pose_file)

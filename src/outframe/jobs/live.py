@@ -17,6 +17,7 @@ from outframe.jobs.expand import Annotate
 from outframe.jobs.framing import Framing, outliner
 from outframe.jobs.render import Progress, Report, Tally
 from outframe.media.live import LiveSource, check_sink, is_stream, open_sink, shown
+from outframe.media.live.sink import live_encoder
 from outframe.media.staging import reporting, staged_file
 
 
@@ -42,6 +43,7 @@ def expand_live(
     """
     framing, output = Framing(**options), str(output)
     check_sink(output)
+    live_encoder(codec, quality)  # refused before an earlier file is replaced
     name = shown(output, "standard output")
     live = LiveSource(str(source), timeout=timeout, drop=drop, stop=stop)
     tally = Tally()
@@ -61,7 +63,7 @@ def expand_live(
             clip = stack.enter_context(live).clip()
             expander = framing.expander(clip, framing.lens(clip))
         size, started = (expander.camera.width, expander.camera.height), time.perf_counter()
-        send = stack.enter_context(open_sink(output, size, clip.rate))
+        send = stack.enter_context(open_sink(output, size, clip.rate, codec=codec, quality=quality))
         draw = outliner(expander.hole) if outline else None
         annotate = annotator(expander) if annotator else lambda _, view: view
         fault = None

@@ -107,7 +107,13 @@ class Renderer:
     ) -> None:
         self.destination, self._whole = destination, whole
         self.target = Target.of(
-            destination.path, clip, margins, lossless=destination.lossless, layer=destination.layer
+            destination.path,
+            clip,
+            margins,
+            lossless=destination.lossless,
+            layer=destination.layer,
+            codec=destination.codec,
+            quality=destination.quality,
         )
 
     def check(self) -> None:

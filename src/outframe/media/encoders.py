@@ -1,124 +1,147 @@
-"""Choosing the codec and the pixel format for a video file."""
+"""Choosing the codec for a video file."""
 
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+import re
+from dataclasses import replace
 
-from outframe.errors import OutputError
-from outframe.media.layout import BT709, LIMITED_RANGE, RGB_MATRIX, UNSPECIFIED, Layout
-from outframe.media.painting import is_aligned
+from outframe.errors import InputError, OutputError
+from outframe.media.codecs import DNXHR_LEAST_SIZE, FAMILIES, Encoder, Material
 
 CONTAINERS = {
     ".mp4": "mp4",
     ".m4v": "mp4",
     ".mov": "mov",
     ".mkv": "matroska",
+    ".mxf": "mxf",
     ".webm": "webm",
     ".ts": "mpegts",
     ".gif": "gif",
 }
-_LONG_GOP_BITS = (8, 10, 12)
+_ALIASES = {
+    **dict.fromkeys(("avc", "x264", "libx264"), "h264"),
+    **dict.fromkeys(("h265", "x265", "libx265"), "hevc"),
+    **dict.fromkeys(("prores_ks", "prores_aw"), "prores"),
+    **{f"prores_422_{it}": f"prores_{it}" for it in ("proxy", "lt", "hq")},
+    "prores_4444_xq": "prores_xq",
+    "prores_standard": "prores_422",
+    "libvpx_vp9": "vp9",
+    "libsvtav1": "av1",
+}
+_KEPT = ("prores", "dnxhr", "dnxhd", "v210", "ffv1", "png", "qtrle")
+_OTHER_INTERMEDIATES = ("cfhd", "aic", "hap", "r210", "r10k")  # in a .mov they become ProRes
 
 
-@dataclass(frozen=True)
-class Encoder:
-    """A codec, the layout in which frames are composed, and the format in which it takes them."""
+def parse_codec(name: str) -> tuple[str, str]:
+    """The family and the profile, which may be empty, that a name such as "prores_lt" gives."""
+    plain = re.sub(r"[-_ ]+", "_", name.strip().lower().replace(".", ""))
+    family, _, profile = _ALIASES.get(plain, plain).partition("_")
+    if family not in FAMILIES or profile not in ("", *FAMILIES[family].profiles):
+        names = (
+            f"{family}_{profile}".rstrip("_")
+            for family, traits in FAMILIES.items()
+            for profile in ("", *traits.profiles)
+        )
+        raise InputError(f"There is no codec named {name!r}. Choose one of {', '.join(names)}.")
+    return family, profile
 
-    codec: str
-    layout: Layout
-    options: dict[str, str] = field(default_factory=dict)
-    packed_format: str | None = None  # for a codec that does not take the planes as they are
+
+def check_quality(family: str, quality: int | None) -> None:
+    crfs = FAMILIES[family].crfs
+    if quality is not None and crfs is None:
+        profiles = ", ".join(f"{family}_{it}" for it in FAMILIES[family].profiles)
+        raise OutputError(
+            f"--quality is a CRF, which {family} does not have. Leave it out, or give --codec "
+            f"{profiles + ' for a profile, or ' if profiles else ''}h264, hevc, av1 or vp9."
+        )
+    if quality is not None and crfs is not None and quality not in crfs:
+        raise OutputError(
+            f"{quality} is not a quality of {family}. Give a whole number from {crfs[0]} (best) "
+            f"to {crfs[-1]} (smallest)."
+        )
 
 
 def choose_encoder(
-    path: Path,
-    source: Layout,
-    size: tuple[int, int],
+    material: Material,
     *,
-    source_codec: str | None = None,
-    lossless: bool = False,
+    codec: str | None = None,
+    source_codec: str = "",
+    source_profile: str | None = None,
     needs_alpha: bool = False,
     square_pixels: bool = True,
 ) -> Encoder:
-    """The encoder that keeps the most of `source`, at `size`, in the container `path` names."""
-    container = CONTAINERS[path.suffix.lower()]
-    if source.floating:
-        raise _cannot(path, "floating-point frames without clipping them", "a folder")
-    if container == "matroska" and (lossless or needs_alpha or source_codec == "ffv1"):
-        # PyAV cannot give Matroska a pixel aspect; only H.264 and HEVC carry their own.
-        if square_pixels:
-            return _ffv1(source)
-        if needs_alpha or source.alpha or source.bits not in _LONG_GOP_BITS:
-            raise _cannot(path, "these frames with pixels that are not square", "a .mov file")
-        lossless = True
-    if container == "webm" and not square_pixels:
-        raise _cannot(path, "pixels that are not square", "an .mp4 or .mkv file")
-    if container == "mov" and not lossless and (needs_alpha or source_codec == "prores"):
-        return _prores(source, size)
-    if needs_alpha:
-        raise _cannot(path, "transparency", "a folder, an .mkv file or a lossy .mov file")
-    if container == "gif":
+    """The encoder of `codec`, or else the one that keeps the most in the container."""
+    container, layout = CONTAINERS[material.path.suffix.lower()], material.layout
+    if layout.floating:
+        raise material.refusal("floating-point frames without clipping them", "a folder")
+    kept, kept_profile = _family_of(source_codec, source_profile, material)
+    family, profile = parse_codec(codec) if codec else ("", "")
+    family = family or _default(container, material, kept, square_pixels)
+    _check(family, container, material, square_pixels)
+    if family == kept and not (layout.alpha and kept_profile not in ("4444", "xq")):
+        profile = profile or kept_profile
+    if container == "mp4" and family == "vp9" and not material.lossless:
+        material = replace(material, layout=replace(layout, alpha=False))  # only Matroska has room
+    encoder = FAMILIES[family].encoder(material, profile)
+    if needs_alpha and (family == "gif" or not encoder.layout.alpha):
+        raise material.refusal(
+            f"transparency in {codec or family}", "a folder, .mov, .mkv or .webm"
+        )
+    return replace(encoder, signalling=material.signalling)
+
+
+def _family_of(codec: str, profile: str | None, material: Material) -> tuple[str, str]:
+    """The family and profile that stand for a source's, by FFmpeg's names of those."""
+    profile = (profile or "").lower().removeprefix("dnxhr ").replace("standard", "422")
+    if codec == "dnxhd":
+        is_hd = profile == "dnxhd" and material.fits_dnxhd and material.layout.chroma_step != (1, 1)
+        codec = "dnxhd" if is_hd else "dnxhr"
+    elif codec in _OTHER_INTERMEDIATES or (codec == "v210" and material.size[0] % 2):
+        codec = "prores"
+    return codec, profile if codec in FAMILIES and profile in FAMILIES[codec].profiles else ""
+
+
+def _default(container: str, material: Material, kept: str, square_pixels: bool) -> str:
+    layout, lossless = material.layout, material.lossless
+    if container in ("webm", "gif"):
+        return "vp9" if container == "webm" else "gif"
+    if _is_kept(kept, container, material) and (square_pixels or container != "matroska"):
+        return kept
+    if container == "mxf":
         if lossless:
-            raise _cannot(path, "more than 256 colours, so it is never lossless", "an .mkv file")
-        # With no palette in its header, pieces can be joined.
-        return Encoder("gif", Layout("rgb"), {"global_palette": "0"}, "pal8")
-    if container == "webm" and source.bits > 8:
-        raise _cannot(path, f"{source.bits} bits a sample", "an .mkv or .mp4 file")
-    layout = _long_gop_layout(path, source, lossless)
-    if container == "webm":
-        quality = {"lossless": "1"} if lossless else {"crf": "12"}
-        speed = {"deadline": "realtime", "cpu-used": "7", "row-mt": "1"}
-        return Encoder("libvpx-vp9", layout, quality | speed)
-    if not is_aligned(size, layout) or layout.chroma_step == (1, 2):
-        layout = replace(layout, chroma_step=(1, 1))  # x264 and x265 take neither
-    if layout.bits > 8:
-        # With B-frames, x265 gives clips of one or two frames broken decoding times. Its note of
-        # the machine and settings would make the headers of pieces differ.
-        settings = f"log-level=none:info=0:bframes=0:{'lossless=1' if lossless else 'crf=14'}"
-        return Encoder("libx265", layout, {"preset": "ultrafast", "x265-params": settings})
-    options = {"preset": "superfast"} | ({"qp": "0"} if lossless else {"crf": "15"})
-    if layout.model == "rgb":
-        return Encoder("libx264rgb", layout, options, "bgr0")
-    return Encoder("libx264", layout, options)
+            return "ffv1"
+        if material.is_interlaced:  # which DNxHR cannot be
+            return "dnxhd" if material.fits_dnxhd else "h264"
+        is_small = any(a < b for a, b in zip(material.size, DNXHR_LEAST_SIZE, strict=True))
+        return "prores" if is_small or layout.alpha else "dnxhr"
+    if container == "mov" and layout.alpha:
+        return "png" if lossless else "prores"
+    if container == "matroska" and square_pixels and (lossless or layout.alpha):
+        return "vp9" if kept == "vp9" and not lossless and layout.bits == 8 else "ffv1"
+    # x265 does not code fields.
+    by_fields = material.is_interlaced and (layout.bits <= 10 or not lossless)
+    return "h264" if layout.bits == 8 or by_fields else "hevc"
 
 
-def _long_gop_layout(path: Path, source: Layout, lossless: bool) -> Layout:
-    """The nearest layout that H.264, HEVC and VP9 have."""
-    if lossless and (source.bits not in _LONG_GOP_BITS or source.alpha):
-        what = "transparency" if source.alpha else f"{source.bits} bits a sample"
-        raise _cannot(path, f"{what} without loss", "an .mkv file or a folder")
-    if lossless:
-        return replace(source, model="rgb", matrix=RGB_MATRIX) if source.model == "grey" else source
-    layout = replace(_as_yuv(source, (2, 2)), alpha=False)
-    return layout if layout.bits in (8, 12) else replace(layout, bits=10)
+def _is_kept(family: str, container: str, material: Material) -> bool:
+    if family not in _KEPT or container not in FAMILIES[family].containers:
+        return False
+    if material.layout.alpha and family in ("dnxhr", "dnxhd", "v210"):
+        return False
+    return FAMILIES[family].can_be_lossless or not material.lossless
 
 
-def _as_yuv(source: Layout, chroma_step: tuple[int, int]) -> Layout:
-    """`source` if it is YUV; otherwise what every player expects, tagged as such."""
-    if source.model == "yuv":
-        return source
-    return replace(
-        source,
-        model="yuv",
-        chroma_step=chroma_step,
-        matrix=BT709,
-        range=LIMITED_RANGE,
-        primaries=BT709 if source.primaries == UNSPECIFIED else source.primaries,
-        transfer=BT709 if source.transfer == UNSPECIFIED else source.transfer,
-    )
-
-
-def _ffv1(source: Layout) -> Encoder:
-    packed = ("bgra" if source.alpha else "bgr0") if source.model == "rgb" else None
-    return Encoder("ffv1", source, {"level": "3", "g": "1"}, packed if source.bits == 8 else None)
-
-
-def _prores(source: Layout, size: tuple[int, int]) -> Encoder:
-    full = source.alpha or source.chroma_step == (1, 1)
-    layout = replace(_as_yuv(source, (1, 1)), bits=10, chroma_step=(1, 1) if full else (2, 1))
-    # The faster one refuses an odd width, which in a rotated video is the height as shown.
-    codec = "prores_ks" if size[0] % 2 or size[1] % 2 else "prores_aw"
-    return Encoder(codec, layout, {"profile": "4" if full else "3"})  # 4444, or 422 HQ
-
-
-def _cannot(path: Path, what: str, instead: str) -> OutputError:
-    return OutputError(f"{path} cannot hold {what}. Write {instead} instead.")
+def _check(family: str, container: str, material: Material, square_pixels: bool) -> None:
+    traits = FAMILIES[family]
+    if container not in traits.containers:
+        suffixes = [suffix for suffix, name in CONTAINERS.items() if name in traits.containers]
+        raise material.refusal(family, " or ".join(suffixes))
+    if material.lossless and material.quality is not None:
+        raise OutputError("--lossless leaves no quality to choose. Leave out one of the two.")
+    if material.lossless and not traits.can_be_lossless:
+        raise OutputError(
+            f"{material.path} would hold {family}, which is never lossless. Leave out --lossless, "
+            "or write ffv1 to an .mkv file."
+        )
+    check_quality(family, material.quality)
+    # PyAV cannot give Matroska a pixel aspect; only H.264 and HEVC carry their own.
+    if container in ("matroska", "webm") and not square_pixels and family not in ("h264", "hevc"):
+        raise material.refusal(f"pixels that are not square in {family}", "an .mp4 or .mov file")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+REORDERING = 16  # the most frames by which decoding and showing can differ in order
 _TRIES = 2  # after a gradual refresh, a picture is whole only by the next key frame
 
 
@@ -29,6 +30,13 @@ class Index:
             return None
         # Frames before the first need a key frame that the file lacks.
         return cls(tuple(known[known.index(first) :]), tuple(keys))
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether a constant rate would move no frame by half a step."""
+        times = self.times
+        step = (times[-1] - times[0]) / max(len(times) - 1, 1)
+        return all(abs(time - times[0] - n * step) <= step / 2 for n, time in enumerate(times))
 
     def ways_to(self, number: int) -> tuple[Keyframe, ...]:
         """The key frames from which to try to reach a frame, nearest first."""

@@ -10,12 +10,13 @@ import numpy as np
 from outframe.arrays import Image
 from outframe.errors import InputError, OutputError
 from outframe.media.clip import check_size, parse_rate
+from outframe.media.codecs import Material
 from outframe.media.encoders import CONTAINERS, choose_encoder
 from outframe.media.layout import Layout
 from outframe.media.painting import Patch, paint
 from outframe.media.staging import reporting, staged_file
 from outframe.media.threads import Background
-from outframe.media.video_output import VideoOutput, open_video_output
+from outframe.media.video_output import VideoForm, VideoOutput, open_video_output
 
 
 def write_video(
@@ -42,9 +43,9 @@ def write_video(
         height, width, _ = first.shape
         check_size(path, (width, height))
         layout = Layout("rgb", 8 if first.dtype == np.uint8 else 16)
-        encoder = choose_encoder(path, layout, (width, height))
+        encoder = choose_encoder(Material(path, layout, (width, height)))
         with (
-            open_video_output(file, path, encoder, (width, height), rate) as output,
+            open_video_output(file, VideoForm(path, encoder, (width, height), rate)) as output,
             Background() as background,
         ):
             for index, image in enumerate(chain([first], images)):

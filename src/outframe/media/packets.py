@@ -8,27 +8,31 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import heappush, heappushpop
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Final
 
 import av
 
 from outframe.errors import OutputError
+from outframe.media.signalling import attach
 
 Packets = Sequence["av.Packet[Any]"]
 
-_RECORD = struct.Struct("<qqq?Q")  # pts, dts, duration, is a key frame, bytes that follow
+_RECORD = struct.Struct("<qqq?QQ")  # pts, dts, duration, is a key frame, bytes of data and of alpha
+_ALPHA: Final = "matroska_block_additional"  # VP9's alpha is a second stream, beside each packet
 _GIF_SCREEN_BYTES, _GIF_FRAME_START = 13, b"\x21\xf9\x04"
 
 
 class PacketWriter:
     def __init__(self, file: BinaryIO, encoder: av.VideoCodecContext) -> None:
         self._file, header = file, encoder.extradata or b""
-        file.write(_RECORD.pack(0, 0, 0, False, len(header)) + header)
+        file.write(_RECORD.pack(0, 0, 0, False, len(header), 0) + header)
 
     def write(self, packets: Packets) -> None:
         for packet in packets:
             times = packet.pts, packet.dts, packet.duration or 0
-            self._file.write(_RECORD.pack(*times, packet.is_keyframe, packet.size) + bytes(packet))
+            alpha = bytes(packet.get_sidedata(_ALPHA)) if packet.has_sidedata(_ALPHA) else b""
+            record = _RECORD.pack(*times, packet.is_keyframe, packet.size, len(alpha))
+            self._file.write(record + bytes(packet) + alpha)
         self._file.flush()  # so that a full disk shows here, and not on closing
 
 
@@ -40,12 +44,12 @@ def read_packets(
     unused: list[int] = []  # times of showing that have not yet served as a time of decoding
     for path in files:
         records = _records(path)
-        if next(records)[-1] != (encoder.extradata or b""):
+        if next(records)[-2] != (encoder.extradata or b""):
             raise OutputError(
                 f"{path} comes from another encoder than this machine's. "
                 "Install the same PyAV on every machine, and delete the .resume folder."
             )
-        for position, (pts, dts, duration, is_key, data) in enumerate(records):
+        for position, (pts, dts, duration, is_key, data, alpha) in enumerate(records):
             if encoder.name == "gif" and position == 0 and start is not None:
                 data = data[data.index(_GIF_FRAME_START, _GIF_SCREEN_BYTES) :]  # a second header
             start = pts if start is None else start
@@ -57,11 +61,13 @@ def read_packets(
             packet: av.Packet[Any] = av.Packet(len(data))
             packet.update(data)
             packet.pts, packet.dts, packet.duration, packet.is_keyframe = pts, dts, duration, is_key
+            if alpha:
+                attach(packet, _ALPHA, alpha)
             yield packet
 
 
-def _records(path: Path) -> Iterator[tuple[int, int, int, bool, bytes]]:
+def _records(path: Path) -> Iterator[tuple[int, int, int, bool, bytes, bytes]]:
     with path.open("rb") as file:
         while fields := file.read(_RECORD.size):
-            pts, dts, duration, is_key, size = _RECORD.unpack(fields)
-            yield pts, dts, duration, is_key, file.read(size)
+            pts, dts, duration, is_key, size, alpha_size = _RECORD.unpack(fields)
+            yield pts, dts, duration, is_key, file.read(size), file.read(alpha_size)

@@ -14,9 +14,10 @@ import cv2
 
 from outframe.arrays import Image, white_level
 from outframe.errors import InputError
+from outframe.media.demuxing import decoded_from, open_input, picture_stream
 from outframe.media.frame import Frame
 from outframe.media.index import Keyframe
-from outframe.media.video import Video, decoded_from, open_input, picture_stream, upright_frame
+from outframe.media.video import Video, upright_frame
 
 _RECENT_BYTES = 50_000_000  # of decoded frames, kept for stepping back
 

@@ -3,7 +3,9 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,50 +13,91 @@ import av
 from av.codec.context import Flags, ThreadType
 from av.container import InputContainer, OutputContainer
 from av.filter import Graph
-from av.stream import Discard, Stream
 from av.video.reformatter import VideoReformatter
 
 from outframe.errors import OutputError
-from outframe.media.encoders import CONTAINERS, Encoder
+from outframe.media.codecs import Encoder
+from outframe.media.demuxing import open_container, picture_stream
+from outframe.media.encoders import CONTAINERS
 from outframe.media.frame import Frame, planes_of
 from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.packets import Packets, PacketWriter, read_packets
+from outframe.media.signalling import Marker
 from outframe.media.staging import reporting
-from outframe.media.video import Video, open_container, picture_stream
+from outframe.media.tracks import TrackPlan, Tracks, copy_tags
+from outframe.media.video import Video
 
-# Tags that describe the source's encoding, and would be false of the output.
-_STALE_TAGS = ("encoder", "duration", "bps", "number_of_", "_statistics_", "vendor_id")
-_CONTAINER_TAGS = ("major_brand", "minor_version", "compatible_brands")
 _PIECE_FILE = "packets"
 _PIECE_THREADS = 4  # x264's pixels depend on the number, and pieces are made on any machine
+
+
+@dataclass(frozen=True)
+class VideoForm:
+    """All that decides how the video file `path` is written. `size` is upright."""
+
+    path: Path
+    encoder: Encoder
+    size: tuple[int, int]
+    rate: Fraction
+    source: Video | None = None
+    orientation: Orientation = UPRIGHT
+
+    @property
+    def container(self) -> str:
+        return CONTAINERS[self.path.suffix.lower()]
+
+    @property
+    def origin(self) -> Fraction | None:
+        """The time that becomes 0, in MXF, which counts frames and keeps no times."""
+        return (
+            (self.source.start if self.source else Fraction(0)) if self.container == "mxf" else None
+        )
+
+    @property
+    def inherits_hdr10(self) -> bool:
+        """Whether HDR10 metadata goes into the container, where PyAV can only copy it to.
+
+        The copy takes the track's codec along.
+        """
+        encoder, codec = self.encoder, self.source.codec if self.source else None
+        is_same = encoder.codec.removeprefix("libvpx-") == codec
+        return encoder.signalling.has_hdr10 and not encoder.codes_hdr10 and is_same
+
+    @property
+    def has_fields_in_rows(self) -> bool:
+        """Whether the rows of the upright frames alternate between two fields."""
+        return self.encoder.signalling.field_order.is_interlaced and not self.orientation.transposed
+
+    @cached_property
+    def tracks(self) -> TrackPlan:
+        return TrackPlan.of(self.source, self.container) if self.source else TrackPlan()
 
 
 class VideoOutput:
     """An open video file. Paint the planes of `blank()`, then `save` it."""
 
     def __init__(
-        self,
-        container: OutputContainer,
-        encoder: Encoder,
-        size: tuple[int, int],
-        rate: Fraction,
-        source: Video | None,
-        orientation: Orientation,
+        self, container: OutputContainer, form: VideoForm, original: InputContainer | None = None
     ) -> None:
+        encoder, source, orientation = form.encoder, form.source, form.orientation
         self._container, self._encoder, self._orientation = container, encoder, orientation
-        self._time_base = source.time_base if source else 1 / rate
+        self._origin = form.origin or 0
+        self._time_base = source.time_base if source and form.origin is None else 1 / form.rate
         self._reformatter = VideoReformatter()
-        self._tracks: _Tracks | None = None
-        stream = container.add_stream(encoder.codec, rate, encoder.options)
-        assert isinstance(stream, av.VideoStream)
-        self._stream, context, layout = stream, stream.codec_context, encoder.layout
-        context.width, context.height = orientation.turn(size)
-        context.pix_fmt = encoder.packed_format or layout.pixel_format
+        self._tracks: Tracks | None = None
+        self._captions = b""
+        picture = picture_stream(original, source.path) if original and source else None
+        self._stream = stream = _add_stream(container, form, picture)
+        context, layout, signalling = stream.codec_context, encoder.layout, encoder.signalling
+        context.width, context.height = size = orientation.turn(form.size)
+        context.pix_fmt, context.field_order = encoder.format.name, signalling.field_order
         context.time_base = self._time_base
         context.thread_type = ThreadType.AUTO
         context.flags |= Flags.frame_duration
         context.colorspace, context.color_range = layout.matrix, layout.range
         context.color_primaries, context.color_trc = layout.primaries, layout.transfer
+        if signalling.chroma_siting and encoder.format.chroma_width() < encoder.format.width:
+            context.options["chroma_sample_location"] = signalling.chroma_siting
         if source and source.pixel_aspect != 1:
             aspect = source.pixel_aspect
             context.sample_aspect_ratio = 1 / aspect if orientation.transposed else aspect
@@ -62,15 +105,15 @@ class VideoOutput:
             stream.set_display_matrix(orientation.display_matrix)
         if encoder.codec == "libx265" and container.format.name in ("mp4", "mov"):
             context.codec_tag = "hvc1"  # the only tag that Apple's players accept
+        self._marker = Marker(layout, size, signalling.field_order)
+        if original and picture:
+            copy_tags(original, picture, stream)
+            self._tracks = Tracks(original, container, form.tracks, form.origin)
 
-    def copy_from(self, original: InputContainer, source: Path, path: Path) -> None:
-        """Take over the tags, chapters, sound and subtitles of `original`."""
-        self._container.metadata.update(_lasting(original.metadata))
-        self._container.set_chapters(original.chapters())
-        picture = picture_stream(original, source)
-        self._stream.metadata.update(_lasting(picture.metadata))
-        self._stream.codec_context.field_order = picture.codec_context.field_order
-        self._tracks = _Tracks(original, self._container, source, path)
+    def start(self) -> None:
+        """Open the encoder and write the header."""
+        self._stream.codec_context.open()
+        self._container.start_encoding()
 
     def blank(self) -> Frame:
         """The next frame to paint: upright views of what the encoder will read."""
@@ -79,8 +122,14 @@ class VideoOutput:
         planes = tuple(map(self._orientation.upright, planes_of(self._next, layout)))
         return Frame(planes, self._orientation.turn_layout(layout))
 
+    def caption(self, captions: bytes) -> None:
+        """Give the next frame its closed captions."""
+        self._captions = captions
+
     def save(self, time: Fraction, duration: Fraction) -> None:
-        frame, layout = self._next, self._encoder.layout
+        frame, layout, time = self._next, self._encoder.layout, time - self._origin
+        if self._captions or self._encoder.signalling.field_order.is_interlaced:
+            frame, self._captions = self._marker.marked(frame, self._captions), b""
         frame.colorspace, frame.color_range = layout.matrix, layout.range
         frame.color_primaries, frame.color_trc = layout.primaries, layout.transfer
         if self._encoder.packed_format == "pal8":
@@ -113,9 +162,9 @@ class VideoOutput:
 class _Piece(VideoOutput):
     """Keeps the encoded frames as they are, for `append`."""
 
-    def start(self, file: BinaryIO) -> None:
+    def start_in(self, file: BinaryIO) -> None:
         self._stream.codec_context.thread_count = _PIECE_THREADS
-        self._container.start_encoding()
+        self._stream.codec_context.open()
         self._writer = PacketWriter(file, self._stream.codec_context)
 
     def _emit(self, packets: Packets, time: Fraction | float) -> None:
@@ -126,117 +175,75 @@ class _Piece(VideoOutput):
 
 
 @contextmanager
-def open_video_output(
-    file: Path,
-    path: Path,
-    encoder: Encoder,
-    size: tuple[int, int],
-    rate: Fraction,
-    source: Video | None = None,
-    orientation: Orientation = UPRIGHT,
-) -> Iterator[VideoOutput]:
-    """Start `file`, which will become `path`. What it cannot hold is refused here."""
-    name = CONTAINERS[path.suffix.lower()]
-    options = {"movflags": "+faststart"} if name in ("mp4", "mov") else {}
+def open_video_output(file: Path, form: VideoForm) -> Iterator[VideoOutput]:
+    """Start `file`, which will become the form's path. What it cannot hold is refused here."""
+    path, source = form.path, form.source if form.container != "gif" else None
     with ExitStack() as stack:
         original = stack.enter_context(open_container(source.path)) if source else None
         with reporting(path):
-            container = av.open(str(file), "w", name, container_options=options)
+            options = _muxer_options(form.container, original)
+            container = av.open(str(file), "w", form.container, container_options=options)
             stack.callback(_abandon, container)
-            output = VideoOutput(container, encoder, size, rate, source, orientation)
-            if source and original and name != "gif":
-                output.copy_from(original, source.path, path)
-            _start(container, path, size)
+            output = VideoOutput(container, form, original)
+            _start(output, form)
         yield output
         with reporting(path):
             output.finish()
 
 
 @contextmanager
-def open_video_piece(
-    folder: Path,
-    path: Path,
-    encoder: Encoder,
-    size: tuple[int, int],
-    rate: Fraction,
-    source: Video | None,
-    orientation: Orientation,
-) -> Iterator[VideoOutput]:
-    """Encode a stretch of `path` into `folder`, with an encoder that knows of no other frames."""
+def open_video_piece(folder: Path, form: VideoForm) -> Iterator[VideoOutput]:
+    """Encode a stretch of a video into `folder`, with an encoder that knows of no other frames."""
     with ExitStack() as stack:
-        with reporting(path):
+        with reporting(form.path):
             # The container stays empty: it only sets the encoder up as the real one would.
-            container = av.open(io.BytesIO(), "w", CONTAINERS[path.suffix.lower()])
+            container = av.open(io.BytesIO(), "w", form.container)
             stack.callback(_abandon, container)
-            output = _Piece(container, encoder, size, rate, source, orientation)
+            output = _Piece(container, form)
             file = (folder / _PIECE_FILE).open("wb")
             stack.callback(_abandon, file)
-            output.start(file)
+            output.start_in(file)
         yield output
-        with reporting(path):
+        with reporting(form.path):
             output.finish()
 
 
-class _Tracks:
-    """Sound and subtitles, copied packet for packet in step with the picture."""
-
-    def __init__(
-        self, original: InputContainer, container: OutputContainer, source: Path, path: Path
-    ) -> None:
-        self._container = container
-        self._copies: dict[int, Stream] = {}
-        for stream in original.streams:
-            is_font = stream.type == "attachment" and container.format.name == "matroska"
-            if stream.type not in ("audio", "subtitle") and not is_font:
-                stream.discard = Discard.all
-                continue
-            try:
-                copy = container.add_stream_from_template(stream)
-            except ValueError as error:
-                kind = source.suffix if source.suffix.lower() in CONTAINERS else ".mkv"
-                cure = "Convert that track" if kind == path.suffix else f"Write a {kind} file"
-                raise OutputError(
-                    f"{path} cannot hold the {stream.name} {stream.type} track of {source}. "
-                    f"{cure}, or write a folder for the pictures alone."
-                ) from error
-            copy.metadata.update(stream.metadata)
-            copy.disposition = stream.disposition
-            self._copies[stream.index] = copy
-        packets = original.demux() if self._copies else iter(())
-        self._packets = _in_order(p for p in packets if p.size and p.stream_index in self._copies)
-        self._waiting = next(self._packets, None)
-
-    def copy_until(self, time: Fraction | float) -> None:
-        while (packet := self._waiting) is not None:
-            if (packet.dts or 0) * packet.time_base > time:
-                return
-            packet.stream = self._copies[packet.stream_index]
-            self._container.mux(packet)
-            self._waiting = next(self._packets, None)
+def _muxer_options(container: str, original: InputContainer | None) -> dict[str, str]:
+    if container not in ("mp4", "mov"):
+        return {}
+    # A phone's tags, such as com.apple.quicktime.model, need the other of two forms.
+    has_keys = original is not None and any(key.startswith("com.") for key in original.metadata)
+    return {"movflags": "+faststart" + "+use_metadata_tags" * has_keys}
 
 
-def _in_order(packets: Iterable["av.Packet[Stream]"]) -> Iterator["av.Packet[Stream]"]:
-    """Delay a packet whose time steps back, as in joined recordings: muxers would refuse it."""
-    latest: dict[int, tuple[int, int]] = {}
-    for packet in packets:
-        if packet.dts is not None:
-            start, duration = latest.get(packet.stream_index, (packet.dts - 1, 0))
-            if packet.dts < start or (packet.dts == start and packet.stream.type == "audio"):
-                packet.dts = packet.pts = start + duration
-            latest[packet.stream_index] = packet.dts, packet.duration or 1
-        yield packet
+def _add_stream(
+    container: OutputContainer, form: VideoForm, picture: av.VideoStream | None
+) -> av.VideoStream:
+    if picture and form.inherits_hdr10:
+        stream = container.add_stream_from_template(picture, opaque=False)
+        context = stream.codec_context
+        context.framerate, context.bit_rate, context.extradata = form.rate, 0, None
+        context.flags = Flags.global_header
+    else:
+        added = container.add_stream(form.encoder.codec, form.rate)
+        assert isinstance(added, av.VideoStream)
+        stream = added
+    stream.codec_context.options = dict(form.encoder.options)
+    return stream
 
 
-def _start(container: OutputContainer, path: Path, size: tuple[int, int]) -> None:
-    """Open the encoder and write the header now, so that neither can refuse after the work."""
+def _start(output: VideoOutput, form: VideoForm) -> None:
+    """Start now, so that neither the encoder nor the container can refuse after the work."""
     try:
-        container.start_encoding()
+        output.start()
     except OSError:
         raise
     except av.FFmpegError as error:
+        width, height = form.size
         raise OutputError(
-            f"{path} cannot hold these {size[0]}x{size[1]} frames and their tracks "
-            f"({error.strerror}). Write an .mkv file with --lossless, or a folder."
+            f"{form.path} cannot hold these {width}x{height} frames, {float(form.rate):.5g} a "
+            f"second, in {form.encoder.codec} with their tracks ({error.strerror}). Write an .mkv "
+            "file with --lossless, or a folder."
         ) from error
 
 
@@ -244,11 +251,6 @@ def _abandon(file: OutputContainer | BinaryIO) -> None:
     """Close a file that may be unfinished, without hiding the reason why it is."""
     with suppress(av.FFmpegError, OSError):
         file.close()
-
-
-def _lasting(tags: dict[str, str]) -> dict[str, str]:
-    stale = _STALE_TAGS + _CONTAINER_TAGS
-    return {key: value for key, value in tags.items() if not key.lower().startswith(stale)}
 
 
 def _with_palette(frame: av.VideoFrame) -> av.VideoFrame:

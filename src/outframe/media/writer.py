@@ -9,16 +9,16 @@ from pathlib import Path
 
 from outframe.errors import OutputError
 from outframe.media.clip import Clip, check_size
-from outframe.media.encoders import CONTAINERS, Encoder, choose_encoder
+from outframe.media.encoders import CONTAINERS
 from outframe.media.folder_output import FolderOutput, frame_names, warn_of_pictures
 from outframe.media.frame import Frame
 from outframe.media.layout import RGB_MATRIX, Layout
-from outframe.media.orientation import UPRIGHT, Orientation
-from outframe.media.painting import Patch, clear, is_aligned, paint, place
+from outframe.media.painting import Patch, clear, paint, place
+from outframe.media.signalling import CaptionedFrame
 from outframe.media.staging import reporting, staged_file, staged_folder
 from outframe.media.threads import Background
-from outframe.media.video import Video
-from outframe.media.video_output import VideoOutput, open_video_output, open_video_piece
+from outframe.media.video_output import VideoForm, VideoOutput, open_video_output, open_video_piece
+from outframe.media.video_plan import losses, plan_video, with_chroma_by_field
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +32,8 @@ def open_writer(
     clip: Clip,
     *,
     margins: tuple[int, int, int, int] = (0, 0, 0, 0),
+    codec: str | None = None,
+    quality: int | None = None,
     lossless: bool = False,
     layer: bool = False,
     overwrite: bool = False,
@@ -45,13 +47,19 @@ def open_writer(
     Args:
         path: A video file, or a folder if it has no suffix.
         margins: Pixels added left, top, right and bottom. Patches are placed in this canvas.
+        codec: A video's codec, such as "hevc" or "prores_lt". By default an editing codec is kept.
+        quality: The CRF of H.264, HEVC, AV1 or VP9.
         lossless: Keep every unchanged sample exactly. A folder is never compressed with loss.
         layer: Write the patches alone, on transparency.
         protect: Other inputs, such as masks, that must not be overwritten.
     """
-    target = Target.of(Path(path), clip, margins, lossless=lossless, layer=layer)
+    target = Target.of(
+        Path(path), clip, margins, lossless=lossless, layer=layer, codec=codec, quality=quality
+    )
     with target.opened(overwrite, protect) as output, target.painting(output) as write:
         target.warn()
+        for note in target.notes:
+            log.info("%s", note)
         yield write
 
 
@@ -66,9 +74,7 @@ class Target:
     lossless: bool
     layer: bool
     layout: Layout
-    encoder: Encoder | None  # None for a folder
-    orientation: Orientation
-    notes: tuple[str, ...] = ()  # sentences on what is converted
+    video: VideoForm | None  # None for a folder
 
     @classmethod
     def of(
@@ -79,39 +85,44 @@ class Target:
         *,
         lossless: bool,
         layer: bool,
+        codec: str | None = None,
+        quality: int | None = None,
     ) -> "Target":
         left, top, right, bottom = margins
         size = clip.size[0] + left + right, clip.size[1] + top + bottom
         check_size("The output", size)
         layout = _with_alpha(clip.layout) if layer else clip.layout
-        source, encoder, orientation = _video(clip), None, UPRIGHT
+        video = None
         if is_video_name(path):
-            if source and path.suffix.lower() not in (".ts", ".gif"):
-                orientation = source.orientation
-            mirrored = orientation != UPRIGHT and not is_aligned(size, layout)
-            if mirrored or (lossless and not is_aligned((left, top), layout)):
-                layout = replace(layout, chroma_step=(1, 1))  # or the chroma grid would shift
-            encoder = choose_encoder(
+            video = plan_video(
                 path,
-                orientation.turn_layout(layout),
-                orientation.turn(size),
-                source_codec=source.codec if source else None,
+                clip,
+                layout,
+                margins,
                 lossless=lossless,
-                needs_alpha=layer,
-                square_pixels=clip.pixel_aspect == 1,
+                layer=layer,
+                codec=codec,
+                quality=quality,
             )
-        return cls(path, clip, margins, size, lossless, layer, layout, encoder, orientation)
+        elif codec or quality is not None:
+            raise OutputError(
+                f"{path} is a folder, whose pictures lose nothing. Leave out --codec and "
+                "--quality, or name a video."
+            )
+        return cls(path, clip, margins, size, lossless, layer, layout, video)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on what is converted."""
+        return tuple(self.video.tracks.notes) if self.video else ()
 
     def warn(self) -> None:
         """Log what the output will not keep."""
-        path, clip, source, encoder = self.path, self.clip, _video(self.clip), self.encoder
-        warn_of_pictures(path, clip, to_folder=encoder is None, layer=self.layer)
-        is_gif = source is not None and source.codec == "gif"
-        if encoder and clip.layout.alpha and not encoder.layout.alpha and not is_gif:
-            log.warning("%s does not keep the transparency of %s.", path, clip.path)
-        if (not encoder or encoder.codec == "gif") and source and source.has_other_tracks:
+        path, clip = self.path, self.clip
+        warn_of_pictures(path, clip, to_folder=self.video is None, layer=self.layer)
+        if lost := losses(clip, self.video):
             log.warning(
-                "%s takes pictures only, not the sound or subtitles of %s.", path, clip.path
+                "%s takes the pictures of %s, but not %s.", path, clip.path, "; ".join(lost)
             )
 
     @contextmanager
@@ -119,11 +130,10 @@ class Target:
         """The whole output. It appears if the block succeeds."""
         path, clip = self.path, self.clip
         inputs = [clip.path, *clip.files, *protect]
-        if self.encoder:
-            form = self.encoder, self.size, clip.rate, _video(clip), self.orientation
+        if self.video:
             with (
                 staged_file(path, overwrite=overwrite, inputs=inputs) as file,
-                open_video_output(file, path, *form) as output,
+                open_video_output(file, self.video) as output,
             ):
                 yield output
         else:
@@ -135,9 +145,8 @@ class Target:
         """An output for the frames from `start` on, in a new folder, to `append` to the whole."""
         with reporting(self.path):
             folder.mkdir()
-        if self.encoder:
-            form = self.encoder, self.size, self.clip.rate, _video(self.clip), self.orientation
-            with open_video_piece(folder, self.path, *form) as output:
+        if self.video:
+            with open_video_piece(folder, self.video) as output:
                 yield output
         else:
             yield FolderOutput(
@@ -147,9 +156,14 @@ class Target:
     @contextmanager
     def painting(self, output: Output) -> Iterator[Write]:
         """Yield `write(frame, patches)`, which composes and saves on another thread."""
+        by_fields = self.video is not None and self.video.has_fields_in_rows
 
         def compose(frame: Frame, patches: list[Patch]) -> None:
             canvas = output.blank()
+            if by_fields and frame.layout.chroma_step == (2, 2) != canvas.layout.chroma_step:
+                frame = with_chroma_by_field(frame)
+            if isinstance(output, VideoOutput) and isinstance(frame, CaptionedFrame):
+                output.caption(frame.captions)
             if self.layer or any(self.margins) or canvas.layout.alpha:
                 clear(canvas, opaque=not self.layer)
             if not self.layer:
@@ -188,7 +202,3 @@ def _with_alpha(layout: Layout) -> Layout:
     if layout.model == "grey":
         return replace(layout, model="rgb", matrix=RGB_MATRIX, bits=bits, alpha=True)
     return replace(layout, bits=bits, chroma_step=(1, 1), alpha=True)
-
-
-def _video(clip: Clip) -> Video | None:
-    return clip if isinstance(clip, Video) else None
