@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pictures import psnr, texture
+from pictures import psnr, shifted, texture
 
 import outframe
 from outframe import InputError, Origin
@@ -74,6 +74,15 @@ def test_invented_texture_holds_across_windows(short_windows):
     still = [np.uint8(PAN[0] * 0.9 + rng.uniform(0, 4, PAN[0].shape)) for _ in range(80)]
     inside = np.float32(images(still, LOGO)[:, LOGO])
     assert np.abs(np.diff(inside, axis=0)).mean(axis=(1, 2)).max() < 1.5
+
+
+def test_invented_texture_that_is_carried_far_gains_no_contrast():
+    def contrast(picture):
+        return np.abs(cv2.Laplacian(picture, cv2.CV_32F)).mean()
+
+    frames = [shifted(WALL, 3.4 * n, 0)[:, :96] for n in range(140)]
+    views = outframe.expand(frames, aspect=0.8, lookahead="all")
+    assert max(contrast(view.image[:24]) for view in views) < 1.3 * contrast(WALL)
 
 
 def test_a_reference_reaches_other_windows(short_windows):

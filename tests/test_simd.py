@@ -33,11 +33,11 @@ def test_patches_interpolate_and_skip_missing_pixels():
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
-def test_cubic_samples_err_a_little_on_the_side_opposite_to_linear_ones(dtype):
+def test_cubic_samples_are_exact_on_a_quadratic(dtype):
     y, x = np.indices((8, 8))
     image = np.dstack([x * x, y * y, x * y, x + y]).astype(dtype)
     linear, cubic = _samples(image, 2.5, 3.25)
-    assert cubic == pytest.approx([3.25**2 - 0.1875 / 2, 2.5**2 - 0.25 / 2, 3.25 * 2.5, 5.75])
+    assert cubic == pytest.approx([3.25**2, 2.5**2, 3.25 * 2.5, 5.75])
     assert linear == pytest.approx([10.75, 6.5, 3.25 * 2.5, 5.75])
 
 

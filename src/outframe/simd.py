@@ -235,10 +235,9 @@ def sample_pixel(image: Array, y: float, x: float) -> Vector:
 
 @inline
 def _cubic_weights(t: float) -> Vector:
-    """Keys' kernel with a = -0.5, pushed away from the linear one to soften fine detail less."""
+    """Keys' kernel with a = -0.5, the sharpest of its family that amplifies no frequency."""
     cubed, squared = pixel(-0.5, 1.5, -1.5, 0.5), pixel(1, -2.5, 2, -0.5)
-    keys = ((cubed * t + squared) * t + pixel(-0.5, 0, 0.5, 0)) * t + pixel(0, 1, 0, 0)
-    return keys + (keys - pixel(0, 1 - t, t, 0)) * 0.5
+    return ((cubed * t + squared) * t + pixel(-0.5, 0, 0.5, 0)) * t + pixel(0, 1, 0, 0)
 
 
 @inline
