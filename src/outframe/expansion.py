@@ -14,6 +14,7 @@ from outframe.arrays import Image, Mask
 from outframe.cameras import Camera, Margins, margins_by, margins_to_aspect
 from outframe.engines import Canvas, Engine, Stream, open_engine
 from outframe.engines.fills import Fill, fade_in
+from outframe.engines.formats import adapted
 from outframe.engines.parts import Cuts, Span
 from outframe.errors import InputError
 from outframe.media.frame import Box
@@ -23,6 +24,8 @@ from outframe.view import View
 _DEFAULT_BY = 0.2
 _DEFAULT_DEGREES = 75
 _DEFAULT_INTERVAL = 1 / 30
+_DEFAULT_AGE = 3.0
+_MOST_AHEAD, _MOST_PIXELS_AHEAD = 1000, 2_000_000_000
 
 # With no limit on looking ahead. Parts are long, as each must first see a stretch to remember.
 _PART, _LEAD, _FADE, _TRAIL = 2400, 60, 18, 48
@@ -45,7 +48,8 @@ class Expander:
         by: Widen each field angle by this fraction: 0.2, unless `aspect` or `mask` is given.
         aspect: Instead, widen or heighten the picture to this width over height.
         mask: (H, W) at the frames' size, True where they are to be filled.
-        max_age: Seconds after which a frame is forgotten.
+        max_age: Use only frames within this many seconds. By default, those of the last 3 seconds
+            and all that are read ahead.
         calibrated: False if `camera` is a guessed pinhole, to be improved from the footage.
         engine: The engine, or its name.
         weights: The engine's checkpoint, if it takes one.
@@ -59,7 +63,7 @@ class Expander:
         by: float | None = None,
         aspect: float | None = None,
         mask: ArrayLike | None = None,
-        max_age: float = 3.0,
+        max_age: float | None = None,
         calibrated: bool = True,
         engine: str | Engine = "recall",
         weights: str | PathLike[str] | None = None,
@@ -67,7 +71,7 @@ class Expander:
     ) -> None:
         if by is not None and aspect is not None:
             raise InputError("Both a rate and an aspect are given. Choose one way to widen.")
-        if not max_age > 0:
+        if max_age is not None and not max_age > 0:
             raise InputError(f"The greatest age is {max_age}. Give a positive number of seconds.")
         self._by = _DEFAULT_BY if by is None and aspect is None and mask is None else by
         self._aspect, self._max_age = aspect, max_age
@@ -110,14 +114,14 @@ class Expander:
         """Fill one frame.
 
         Args:
-            frame: (H, W, 3) RGB: uint8, uint16, or float32 with white at 1. Not modified or kept.
+            frame: RGB or RGBA: uint8, uint16, or float32 with white at 1. Not modified or kept.
             timestamp: In seconds. Without it, frames count as 1/30 s apart. One that is no later
                 than the last starts afresh.
             pose: 4x4 camera-to-world (x right, y down, z forward), in any unit of length.
         """
         matrix = None if pose is None else as_pose(pose)
         canvas, time = self._place(frame, timestamp)
-        self._stream = self._stream or self._engine.stream(self._laid_out()[0])
+        self._stream = self._stream or adapted(self._engine, canvas).stream(self._laid_out()[0])
         return self._stream.step(canvas, time, matrix)
 
     def views(
@@ -162,7 +166,14 @@ class Expander:
     def _look_ahead(self, pairs: Iterator[Timed], count: int | None) -> Iterator[View]:
         placed = (self._place(*pair) for pair in pairs)
         if first := next(placed, None):  # the canvas may be unknown until then
-            yield from self._engine.look_ahead(self._laid_out()[0], chain([first], placed), count)
+            most = min(_MOST_AHEAD, _MOST_PIXELS_AHEAD // self.hole.size)
+            if count is not None and count > most:
+                raise InputError(
+                    f"A look-ahead of {count} frames is past the limit of {most} for a canvas of "
+                    f'{size_of(self.hole)}. Give fewer, or "all".'
+                )
+            engine = adapted(self._engine, first[0])
+            yield from engine.look_ahead(self._laid_out()[0], chain([first], placed), count)
 
     def _checked(self, frame: ArrayLike) -> Image:
         """The frame as an image. With no camera, the first one lays out the canvas."""
@@ -176,7 +187,7 @@ class Expander:
         image = self._checked(frame)
         height, width = self.hole.shape
         left, top, right, bottom = self.margins
-        canvas = np.zeros((height, width, 3), image.dtype)
+        canvas = np.zeros((height, width, image.shape[2]), image.dtype)
         sensor = canvas[top : height - bottom, left : width - right]
         if sensor.shape != image.shape:
             raise InputError(
@@ -204,10 +215,8 @@ class Expander:
             margins = margins_to_aspect(sensor.width, sensor.height, self._aspect)
         left, top, right, bottom = margins
         hole = np.pad(mask, ((top, bottom), (left, right)), constant_values=True)
-        self._layout = (
-            Canvas(sensor.padded(margins), hole, self._calibrated, self._max_age),
-            margins,
-        )
+        ages = self._max_age or _DEFAULT_AGE, self._max_age or math.inf
+        self._layout = Canvas(sensor.padded(margins), hole, self._calibrated, *ages), margins
 
     def _laid_out(self) -> tuple[Canvas, Margins]:
         if self._layout is None:

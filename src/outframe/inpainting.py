@@ -32,9 +32,10 @@ def inpaint(
     """Yield a view of each frame with its masked pixels filled, reading a window ahead.
 
     Args:
-        frames: (H, W, 3) RGB: uint8, uint16, or float32 with white at 1. Not modified.
+        frames: RGB or RGBA: uint8, uint16, or float32 with white at 1. Not modified.
         masks: One (H, W) array for all frames, or one for each. Any value but 0 means fill.
-        grow: Pixels by which to enlarge the masks. None follows the frame's size.
+        grow: Pixels by which to enlarge the masks. None follows the frame's size, and the
+            blur of the object's edge.
         references: Clean pictures by frame number, from 0, for the other frames to be filled from.
         engine: The engine, or its name.
         weights: The engine's checkpoint, if it takes one.
@@ -45,20 +46,24 @@ def inpaint(
         return iter(())
     plates = {number: as_frame(image) for number, image in (references or {}).items()}
     windows = open_windows(
-        open_engine(engine, weights, device), first[0].image.nbytes, grow, plates
+        open_engine(engine, weights, device),
+        first[0].image.nbytes,
+        grow,
+        plates,
+        mattes=not _is_one_mask(masks),
     )
     filled = fill_regions(windows, chain([first], pairs))
     return (picture.with_fills(fills) for picture, fills in filled)
 
 
 def open_windows(
-    engine: Engine, frame_bytes: int, grow: int | None, plates: Mapping[int, Image]
+    engine: Engine, frame_bytes: int, grow: int | None, plates: Mapping[int, Image], *, mattes: bool
 ) -> Windows:
     if grow is not None and not (isinstance(grow, Integral) and grow >= 0):
         raise InputError(f"Cannot grow the masks by {grow!r}. Give 0 or more whole pixels.")
     if not all(isinstance(number, Integral) and number >= 0 for number in plates):
         raise InputError(f"There are references for frames {list(plates)}. Count them from 0.")
-    return Windows(engine, frame_bytes, grow, plates)
+    return Windows(engine, frame_bytes, grow, plates, mattes=mattes)
 
 
 def fill_regions(
@@ -70,10 +75,14 @@ def fill_regions(
     )
 
 
+def _is_one_mask(masks: Any) -> bool:
+    return getattr(masks, "ndim", None) == 2
+
+
 def _paired(frames: Iterable[ArrayLike], masks: Any) -> Iterator[tuple[Whole, Mask]]:
     """Copies of the frames, since a caller may reuse its buffer, each with its mask."""
     cure = "Give one mask per frame, or a single (height, width) array for all of them."
-    if getattr(masks, "ndim", None) == 2:
+    if _is_one_mask(masks):
         remaining: Iterator[Mask] = repeat(check_not_all(as_mask(masks)))
     elif isinstance(masks, Sized) and isinstance(frames, Sized) and len(masks) != len(frames):
         raise InputError(f"There are {len(masks)} masks for {len(frames)} frames. {cure}")

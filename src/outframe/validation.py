@@ -8,19 +8,19 @@ from outframe.errors import InputError
 
 
 def as_frame(frame: ArrayLike, like: Image | None = None) -> Image:
-    """An (H, W, 3) frame of a supported type, and of the same size and type as `like`."""
+    """An RGB or RGBA frame of a supported type, and of the same size and type as `like`."""
     image = np.asarray(frame)
-    if image.ndim != 3 or image.shape[2] != 3 or image.size == 0:
+    if image.ndim != 3 or image.shape[2] not in (3, 4) or image.size == 0:
         raise InputError(
-            f"A frame has shape {image.shape}. Give (height, width, 3) RGB; "
-            "repeat a grey channel three times, and drop an alpha channel."
+            f"A frame has shape {image.shape}. Give (height, width, 3) RGB, or RGBA with 4; "
+            "repeat a grey channel three times."
         )
     if image.dtype not in (np.uint8, np.uint16, np.float32):
         raise InputError(f"A frame has type {image.dtype}. Convert it to uint8, uint16 or float32.")
     if like is not None and (image.shape, image.dtype) != (like.shape, like.dtype):
         raise InputError(
-            f"A frame is {size_of(image)} {image.dtype}, but the earlier ones were "
-            f"{size_of(like)} {like.dtype}. Give frames of one size and type."
+            f"A frame is {kind_of(image)}, but the earlier ones were {kind_of(like)}. "
+            "Give frames of one size and type."
         )
     return image
 
@@ -56,6 +56,10 @@ def as_pose(pose: ArrayLike) -> Doubles:
             "A pose's upper-left 3x3 is not a rotation. Give a rigid camera-to-world matrix."
         )
     return np.vstack([matrix[:3], (0, 0, 0, 1)])
+
+
+def kind_of(image: Image) -> str:
+    return f"{size_of(image)} {image.dtype}{' with alpha' * (image.shape[2] == 4)}"
 
 
 def size_of(picture: Image) -> str:

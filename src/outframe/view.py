@@ -6,7 +6,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from outframe.arrays import Floats, Image, Mask
+from outframe.arrays import Array, Floats, Image, Mask, as_type
+
+_MOST_FOR_A_GUESS = 0.5  # of confidence
 
 
 class Origin(IntEnum):
@@ -22,7 +24,7 @@ class View:
     """One output frame. Its arrays are its own: no later call overwrites them.
 
     Attributes:
-        image: (H, W, 3) RGB, of the input's type.
+        image: (H, W, 3) RGB or (H, W, 4) RGBA, like the input.
         origin: (H, W) values of `Origin`.
         age: (H, W) how many frames away the source is; 0 where seen or invented.
         confidence: (H, W) in 0..1; 1 where seen.
@@ -40,6 +42,27 @@ class View:
         return cls(
             image, np.zeros(shape, np.uint8), np.zeros(shape, np.uint16), np.ones(shape, np.float32)
         )
+
+    @property
+    def planes(self) -> tuple[Array, Array, Array, Array]:
+        return self.image, self.origin, self.age, self.confidence
+
+    def copy(self) -> "View":
+        return View(*(plane.copy() for plane in self.planes))
+
+    def mix(self, other: "View", where: Mask, share: Floats | np.float32) -> None:
+        """Blend in `other`, by a share for all or for each pixel of `where`.
+
+        Colour and confidence are mixed. Origin and age are those of the greater part.
+        """
+        weight = np.reshape(share, (-1, 1))
+        colours = self.image[where] * (1 - weight) + other.image[where] * weight
+        self.image[where] = as_type(colours, self.image.dtype)
+        for ours, theirs in (self.origin, other.origin), (self.age, other.age):
+            ours[where] = np.where(share > 0.5, theirs[where], ours[where])
+        confidence = self.confidence[where] * (1 - share) + other.confidence[where] * share
+        ceiling = np.where(self.origin[where] == Origin.INVENTED.value, _MOST_FOR_A_GUESS, 1)
+        self.confidence[where] = np.minimum(confidence, ceiling)
 
     def mark_invented(self, where: Mask, confidence: float) -> None:
         self.origin[where], self.age[where], self.confidence[where] = Origin.INVENTED, 0, confidence

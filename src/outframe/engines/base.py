@@ -1,7 +1,8 @@
 """What every engine offers, and what it is given."""
 
-from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from outframe.arrays import Doubles, Image, Mask
@@ -17,6 +18,7 @@ class Canvas:
     hole: Mask
     calibrated: bool  # False if the camera is a guessed pinhole
     max_age: float  # seconds after which a frame is to be forgotten
+    max_lead: float = math.inf  # seconds by which a later frame may be ahead, and still be used
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +27,16 @@ class Excerpt:
 
     frames: Sequence[Image]
     masks: Sequence[Mask]
+    times: Sequence[float]  # in seconds
     frame_size: tuple[int, int]  # the width and height of the whole frames
     wanted: range  # the frames to fill; the others are only to be copied from
     plates: Set[int] = frozenset()  # frames that are a user's clean picture, with an empty mask
     opening: Image | None = None  # how the excerpt before filled the first wanted frame
+    max_age: float = math.inf  # seconds, either way, within which frames may be copied from
+
+    def converted(self, convert: Callable[[Image], Image]) -> "Excerpt":
+        opening = None if self.opening is None else convert(self.opening)
+        return replace(self, frames=[convert(frame) for frame in self.frames], opening=opening)
 
 
 class Stream(Protocol):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.arrays import Image, as_type
+from outframe.arrays import Image
 from outframe.engines.regions import paste
 from outframe.media.frame import Box
 from outframe.view import Origin, View
@@ -28,9 +28,10 @@ def covered(image: Image, box: Box, fills: Iterable[Fill]) -> Image:
 
 def fade_in(earlier: list[Fill], later: list[Fill], share: float) -> list[Fill]:
     """Mix two results for one frame, into `later`. Their regions need not be the same."""
-    weight = np.float32(share)
     for box, view in later:
-        image, filled = view.image, view.origin != Origin.SEEN.value
-        mixed = image[filled] * weight + covered(image, box, earlier)[filled] * (1 - weight)
-        image[filled] = as_type(mixed, image.dtype)
+        other = view.copy()
+        for fill in earlier:
+            for source, target in zip(fill.view.planes, other.planes, strict=True):
+                paste(source, fill.box, target, box)
+        view.mix(other, view.origin != Origin.SEEN.value, np.float32(1 - share))
     return later

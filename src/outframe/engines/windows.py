@@ -1,17 +1,21 @@
 """Cutting a stream of frames into overlapping windows, and joining what an engine makes of them."""
 
+import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
+import cv2
 import numpy as np
 
 from outframe.arrays import Image, Mask
 from outframe.engines.base import Engine, Excerpt
 from outframe.engines.fills import Fill, covered, fade_in
+from outframe.engines.formats import adapted
+from outframe.engines.fringe import REACH, growth_past_fringe
 from outframe.engines.parts import Cuts, Span
-from outframe.engines.regions import Hole, regions_around
+from outframe.engines.regions import Hole, default_growth, regions_around
 from outframe.errors import InputError
 from outframe.media.frame import Box
 from outframe.validation import size_of
@@ -29,8 +33,12 @@ _UNCUT = Span(0, 0, sys.maxsize, sys.maxsize)
 
 
 class Picture(Protocol):
-    def rgb(self, box: Box) -> Image:
-        """The pixels of a box, which the caller will not modify."""
+    @property
+    def taken(self) -> float:
+        """Its time in seconds."""
+
+    def crop(self, box: Box) -> Image:
+        """The RGB or RGBA of a box, which the caller will not modify."""
 
 
 P = TypeVar("P", bound=Picture)
@@ -38,18 +46,19 @@ P = TypeVar("P", bound=Picture)
 
 @dataclass(frozen=True, eq=False)
 class Whole:
-    """A picture that is RGB already."""
+    """A picture that is RGB or RGBA already."""
 
     image: Image
+    taken: float = 0
 
-    def rgb(self, box: Box) -> Image:
+    def crop(self, box: Box) -> Image:
         return np.ascontiguousarray(self.image[box.slices()])
 
     def with_fills(self, fills: list[Fill]) -> View:
         view = View.of_seen(self.image.copy())
         for box, part in fills:
-            for plane in fields(View):
-                getattr(view, plane.name)[box.slices()] = getattr(part, plane.name)
+            for target, source in zip(view.planes, part.planes, strict=True):
+                target[box.slices()] = source
         return view
 
 
@@ -58,7 +67,7 @@ class _Entry(Generic[P]):
     number: int
     picture: P
     hole: Hole
-    early: list[Fill] = field(default_factory=list)  # what the window before made of it
+    early: list[Fill] | None = None  # what the window before made of it
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,8 @@ class Windows:
     frame_bytes: int
     grow: int | None
     plates: Mapping[int, Image]
+    max_age: float = math.inf
+    mattes: bool = False  # whether the masks follow an object, frame by frame
 
     @property
     def cuts(self) -> Cuts:
@@ -110,7 +121,7 @@ class Windows:
                 for index, fills in enumerate(self._fill(window, range(done, stop)), start=done):
                     if index < ready:
                         yield window[index].picture, fills
-                    window[index].early = fills if index >= ready else []
+                    window[index].early = fills if index >= ready else None
                 window, done = window[ready - context :], context
         stop = sum(entry.number < span.stop for entry in window)
         for index, fills in enumerate(self._fill(window, range(done, stop)), start=done):
@@ -120,8 +131,10 @@ class Windows:
         previous = None
         for number, (picture, mask) in enumerate(pairs, start=first):
             if previous is None:
-                self._check_plates(mask, picture.rgb(Box(0, 0, 1, 1)))
-            if mask is not previous:
+                self._check_plates(mask, picture.crop(Box(0, 0, 1, 1)))
+            if self.grow is None and self.mattes:
+                hole, previous = Hole.of(mask, _growth(picture, mask)), mask
+            elif mask is not previous:
                 hole, previous = Hole.of(mask, self.grow), mask
             if hole.is_everything and not mask.all():
                 raise InputError(
@@ -146,7 +159,7 @@ class Windows:
         if len(window) - done < _SHORTEST:
             return False
         areas = [(b.right - b.left) * (b.bottom - b.top) for b in self._regions(window[done:])]
-        pixel_bytes = window[0].picture.rgb(Box(0, 0, 1, 1)).nbytes + 2  # with two masks
+        pixel_bytes = window[0].picture.crop(Box(0, 0, 1, 1)).nbytes + 2  # with two masks
         each = sum(area * pixel_bytes + min(area, _ENGINE_PIXELS) * _ENGINE_BYTES for area in areas)
         return len(window) >= min(_LONGEST, _BUDGET_BYTES / (self.frame_bytes + each))
 
@@ -162,7 +175,9 @@ class Windows:
         if not wanted:
             return
         boxes = self._regions(window[wanted.start : wanted.stop])
-        streams = [iter(self.engine.fill(self._excerpt(window, wanted, box))) for box in boxes]
+        engine = adapted(self.engine, window[0].picture.crop(Box(0, 0, 1, 1)))
+        streams = [iter(engine.fill(self._excerpt(window, wanted, box))) for box in boxes]
+        fade = sum(entry.early is not None for entry in window[wanted.start :])
         for position, index in enumerate(wanted):
             entry, fills = window[index], []
             for box, stream in zip(boxes, streams, strict=True):
@@ -172,31 +187,52 @@ class Windows:
                 if mask.any():
                     fills.append(Fill(box, view))
             if entry.early and entry.number not in self.plates:
-                fade_in(entry.early, fills, (position + 1) / (_FADE + 1))
+                fade_in(entry.early, fills, (position + 1) / (fade + 1))
             yield fills
 
+    def _plate(self, number: int, box: Box, like: Image) -> Image:
+        """With the frames' channels. One that has no alpha is opaque."""
+        plate = self.plates[number][box.slices()]
+        if plate.shape[2] < like.shape[2]:
+            return cv2.cvtColor(plate, cv2.COLOR_RGB2RGBA)
+        return plate[..., : like.shape[2]].copy()
+
     def _excerpt(self, window: list[_Entry[P]], wanted: range, box: Box) -> Excerpt:
-        frames = [entry.picture.rgb(box) for entry in window]
+        frames = [entry.picture.crop(box) for entry in window]
         masks = [entry.hole.within(box) for entry in window]
         numbers, nothing = [entry.number for entry in window], np.zeros_like(masks[0])
         for index, number in enumerate(numbers):
             if number in self.plates:
-                plate = self.plates[number][box.slices()]
+                plate = self._plate(number, box, frames[0])
                 frames[index] = np.where(masks[index][..., None], plate, frames[index])
                 masks[index] = nothing
 
         # The nearest plate beyond each end joins the window, as if it were the next frame.
         before = sorted(number for number in self.plates if number < numbers[0])[-1:]
         after = sorted(number for number in self.plates if number > numbers[-1])[:1]
-        first, last = ([self.plates[n][box.slices()].copy() for n in ns] for ns in (before, after))
+        first, last = ([self._plate(n, box, frames[0]) for n in ns] for ns in (before, after))
         opener = window[wanted.start]
         return Excerpt(
             frames=first + frames + last,
             masks=[nothing] * len(first) + masks + [nothing] * len(last),
+            times=[0] * len(first) + [entry.picture.taken for entry in window] + [0] * len(last),
             frame_size=opener.hole.size,
             wanted=range(wanted.start + len(first), wanted.stop + len(first)),
             plates={
                 i for i, number in enumerate(before + numbers + after) if number in self.plates
             },
-            opening=covered(opener.picture.rgb(box), box, opener.early) if opener.early else None,
+            opening=covered(opener.picture.crop(box), box, opener.early) if opener.early else None,
+            max_age=self.max_age,
         )
+
+
+def _growth(picture: Picture, matte: Mask) -> int:
+    height, width = matte.shape
+    usual = default_growth(width, height)
+    left, top, across, down = cv2.boundingRect(matte.view(np.uint8))
+    if matte[top : top + down, left : left + across].all():  # nothing, or a plain box
+        return usual
+    room = REACH * usual
+    right, bottom = min(left + across + room, width), min(top + down + room, height)
+    box = Box(max(left - room, 0), max(top - room, 0), right, bottom)
+    return growth_past_fringe(picture.crop(box), matte[box.slices()], usual)

@@ -37,7 +37,7 @@ def load_edge(folder: Path) -> Iterator[list[Fill]]:
 def _fill(arrays: Any, index: int, box: Box) -> Fill:
     values = {name: arrays[f"{name}{index}"] for name in _PLANES}
     shape = box.bottom - box.top, box.right - box.left
-    view = View.of_seen(np.zeros((*shape, 3), values["image"].dtype))
+    view = View.of_seen(np.zeros((*shape, values["image"].shape[1]), values["image"].dtype))
     places = np.flatnonzero(np.unpackbits(arrays[f"filled{index}"]))
     for name in _PLANES:
         plane = getattr(view, name)

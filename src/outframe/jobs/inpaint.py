@@ -96,7 +96,8 @@ class _Inpainting(Work):
         only_selector_has_device = options.prompts and options.engine == "recall"
         device = None if only_selector_has_device else options.device
         engine = open_engine(options.engine, options.weights, device)
-        self._windows = open_windows(engine, clip.frame_bytes, options.grow, plates)
+        mattes = self._selects or bool(self._given and self._given.moving)
+        self._windows = open_windows(engine, clip.frame_bytes, options.grow, plates, mattes=mattes)
         self._files = [Path(it) for it in (*references.values(), options.weights) if it]
         destination = Destination(
             output,

@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Image
+from outframe.arrays import Array, Image, as_type, white_level
 from outframe.media.layout import Layout
 
 
@@ -74,6 +74,15 @@ class Frame:
         if white == layout.peak:
             return merged
         return cv2.transform(merged, np.eye(3) * white / layout.peak)
+
+    def crop(self, box: Box | None = None) -> Image:
+        """Like `rgb`, but with alpha as a fourth channel if the frame has one."""
+        image = self.rgb(box)
+        if not self.layout.alpha:
+            return image
+        alpha = self.planes[-1][(box or Box(0, 0, *self.size)).slices()]
+        scale = np.float32(white_level(image) / self.layout.peak)
+        return np.dstack([image, as_type(alpha * scale, image.dtype)])
 
     def with_full_chroma(self) -> "Frame":
         """The same samples, with chroma repeated for every pixel."""

@@ -16,7 +16,7 @@ _TILE = 32
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """New pixels for a rectangle of the output whose top left corner is (`left`, `top`).
+    """New RGB or RGBA for a rectangle of the output whose top left corner is (`left`, `top`).
 
     Only those where `changed` is True are used; all of them if it is None.
     """
@@ -65,7 +65,8 @@ def paint(canvas: Frame, patch: Patch, *, exact: bool = False, matte: bool = Fal
         mask = changed[part.slices()]
         left, top = patch.left + part.left, patch.top + part.top
         box = Box(left, top, left + mask.shape[1], top + mask.shape[0])
-        samples = _converted(patch.image[part.slices()], layout)
+        image = patch.image[part.slices()]
+        samples = _converted(image[..., :3], layout)
         for plane, values, step in zip(canvas.planes, samples, layout.steps, strict=False):
             where = mask
             if step != (1, 1):
@@ -73,6 +74,9 @@ def paint(canvas: Frame, patch: Patch, *, exact: bool = False, matte: bool = Fal
             np.copyto(plane[box.slices(step)], _quantised(values, layout), where=where)
         if matte:
             canvas.planes[-1][box.slices()][mask] = layout.peak
+        elif layout.alpha and image.shape[2] == 4:
+            alpha = image[mask, 3] * np.float32(layout.peak / white_level(image))
+            canvas.planes[-1][box.slices()][mask] = _quantised(alpha, layout)
 
 
 def is_aligned(position: tuple[int, int], layout: Layout) -> bool:

@@ -84,7 +84,9 @@ class FlowLensEngine(NetworkEngine):
     def online(self, clip_length: int, max_age: float) -> "_Online":
         return _Online(self, clip_length, max_age, np.random.default_rng(self.seed))
 
-    def offline(self, shots: Sequence[Shot], wanted: range) -> Iterator[Painted]:
+    def offline(
+        self, shots: Sequence[Shot], wanted: range, max_age: float = np.inf
+    ) -> Iterator[Painted]:
         windows = [
             window
             for window in flowlens_windows(len(shots), self.stride)

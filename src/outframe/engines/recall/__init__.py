@@ -24,7 +24,7 @@ class Recall:
     ) -> Iterator[View]:
         if is_surrounded(canvas.hole):
             if count is None:
-                yield from self._propagated(canvas, (image for image, _ in frames))
+                yield from self._propagated(canvas, iter(frames))
             else:
                 yield from Spots(canvas).look_ahead(frames, count)
             return
@@ -33,13 +33,14 @@ class Recall:
             if drawn:
                 yield from cast(Iterator[View], run)
             else:
-                yield from self._propagated(canvas, cast(Iterator[Image], run))
+                yield from self._propagated(canvas, cast(Iterator[tuple[Image, float]], run))
 
     def fill(self, excerpt: Excerpt) -> Iterator[View]:
         return offline.fill(excerpt)
 
-    def _propagated(self, canvas: Canvas, images: Iterator[Image]) -> Iterator[View]:
-        first = next(images)
-        pairs = ((Whole(image), canvas.hole) for image in chain([first], images))
-        for picture, fills in Windows(self, first.nbytes, 0, {}).fill(pairs):
+    def _propagated(self, canvas: Canvas, frames: Iterator[tuple[Image, float]]) -> Iterator[View]:
+        first = next(frames)
+        pairs = ((Whole(*frame), canvas.hole) for frame in chain([first], frames))
+        windows = Windows(self, first[0].nbytes, 0, {}, canvas.max_lead)
+        for picture, fills in windows.fill(pairs):
             yield picture.with_fills(fills)

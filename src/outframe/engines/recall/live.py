@@ -24,14 +24,14 @@ class LiveRecall:
     """Fills one fixed hole in a stream of frames, from earlier frames alone."""
 
     def __init__(self, canvas: Canvas) -> None:
-        self._max_age = canvas.max_age
+        self._canvas = canvas
         self._layout = plan(canvas.hole)
         self._odometer = Odometer(self._layout, canvas)
         self._memory: Memory | None = None
 
     def step(self, canvas: Image, time: float, pose: Doubles | None) -> View:
         layout, odometer = self._layout, self._odometer
-        memory = self._memory = self._memory or Memory(layout, canvas.dtype, self._max_age)
+        memory = self._memory = self._memory or Memory(layout, canvas.dtype, self._canvas)
         clearing = meanwhile(memory.clear_votes)
         colour, lens = layout.shrink(canvas), odometer.lens
         sighting = odometer.sight(colour, time, pose)
@@ -52,7 +52,7 @@ class LiveRecall:
 
 def look_ahead(
     canvas: Canvas, frames: Iterable[tuple[Image, float]], count: int | None
-) -> Iterator[View | Image]:
+) -> Iterator[View | tuple[Image, float]]:
     """Fill each frame from earlier ones, and from up to `count` later ones.
 
     With no limit, a shot's frames come back unfilled for as long as the camera is not travelling
@@ -64,14 +64,14 @@ def look_ahead(
 
     travelling = False
 
-    def draw_next(memory: Memory) -> View | Image:
+    def draw_next(memory: Memory) -> View | tuple[Image, float]:
         nonlocal travelling
         (image, colour, lens), keyframe = waiting.popleft(), memory.upcoming.popleft()
         memory.follow(keyframe.sighting)
         travelling = (travelling and bool(keyframe.sighting.link)) or _travels(memory.upcoming)
         if count is None and not travelling:
             memory.admit(keyframe)
-            return image
+            return image, keyframe.sighting.time
         memory.clear_votes()
         votes = memory.draw(lens, keyframe.sighting)
         memory.draw_upcoming(lens, keyframe, votes)
@@ -80,9 +80,7 @@ def look_ahead(
         return view
 
     for image, time in frames:
-        memory = memory or Memory(
-            layout, image.dtype, canvas.max_age, np.inf if count is None else count
-        )
+        memory = memory or Memory(layout, image.dtype, canvas, count)
         colour, lens = layout.shrink(image), odometer.lens
         sighting = odometer.sight(colour, time, None)
         track = odometer.settle(sighting)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Doubles, Floats, Image
+from outframe.engines.base import Canvas
 from outframe.engines.recall.layout import Layout
 from outframe.engines.recall.odometer import Sighting
 from outframe.fill import mesh
@@ -15,8 +16,9 @@ from outframe.motion.depth import pace, unknown_depth
 from outframe.motion.rays import Lens, columns
 from outframe.motion.tracking import Track
 
-_MOST_PAST, _MOST_AHEAD, _FEWEST = 24, 48, 6
-_BUDGET_BYTES = 400_000_000  # for the past frames' pixels, and again for the later ones'
+_MOST_PAST, _FEWEST = 24, 6
+_USEFUL_AHEAD = 48  # frames, where the caller sets no number
+_BUDGET_BYTES = 400_000_000  # for the past frames' pixels
 
 
 @dataclass(eq=False)
@@ -39,15 +41,16 @@ class Memory:
     """Keyframes, with their pixels stacked by slot so that one kernel can read from them all."""
 
     def __init__(
-        self, layout: Layout, dtype: np.dtype[np.generic], max_age: float, ahead: float = 0
+        self, layout: Layout, dtype: np.dtype[np.generic], canvas: Canvas, ahead: int | None = 0
     ) -> None:
-        self._layout, self._max_age = layout, max_age
+        self._layout, self._max_age, self._max_lead = layout, canvas.max_age, canvas.max_lead
         seen = layout.seen[layout.window]
         near_seen = cv2.dilate(seen.view(np.uint8), np.ones((3, 3)))
         self._all_cells = np.argwhere(near_seen[1:-2:2, 1:-2:2]).astype(np.int16, order="C")
         height, width = (side * layout.factor for side in seen.shape)
         affordable = max(_BUDGET_BYTES // (height * width * 3 * dtype.itemsize), _FEWEST)
-        self.reach = int(min(ahead, _MOST_AHEAD, affordable))  # how many frames may be upcoming
+        # How many frames may be upcoming.
+        self.reach = min(_USEFUL_AHEAD, affordable) if ahead is None else ahead
         slots = min(_MOST_PAST, affordable) + self.reach + 1
         self._votes = mesh.no_votes(layout.seen.shape)
         self._past: list[Keyframe] = []
@@ -124,7 +127,7 @@ class Memory:
             link, later = key.sighting.link, key.sighting.time - now.time
             if (
                 link is None
-                or later > self._max_age
+                or later > self._max_lead
                 or (link.restarted and now.link and not now.link.restarted)
             ):
                 return

@@ -50,7 +50,7 @@ def fill(excerpt: Excerpt) -> Iterator[View]:
 
 def _reel_of(excerpt: Excerpt) -> Reel:
     frames, masks = excerpt.frames, excerpt.masks
-    reel = Reel(masks[0].shape, excerpt.frame_size, excerpt.plates)
+    reel = Reel(masks[0].shape, excerpt.frame_size, excerpt.plates, excerpt.max_age)
     # A frame without a hole shows everything, so few are needed around those with one.
     masked = [mask.any() for mask in masks]
     needed = [
@@ -58,7 +58,7 @@ def _reel_of(excerpt: Excerpt) -> Reel:
         for n in range(len(masks))
         if any(masked[max(n - _CLEAN_FRAMES, 0) : n + _CLEAN_FRAMES + 1])
     ]
-    stills = in_order(lambda n: reel.still(frames[n], masks[n]), needed)
+    stills = in_order(lambda n: reel.still(frames[n], masks[n], excerpt.times[n]), needed)
     reel.stills.update(zip(needed, stills, strict=True))
     starts = [n for n in needed if n + 1 in reel.stills]
     measured = zip(starts, in_order(reel.measure, starts), strict=True)

@@ -22,6 +22,7 @@ class Still(NamedTuple):
 
     pixels: Image  # at full size
     mask: Mask
+    time: float
     colour: Floats  # RGBA at working size, 0 where hidden
     levels: list[Floats]
     hole: Mask  # the working pixels that have any part in its mask
@@ -52,11 +53,16 @@ class Fields(NamedTuple):
 class Reel:
     """Holds stills of one `shape` by frame number, cut from frames of `frame_size` (w, h).
 
-    `plates` are the numbers of a user's clean pictures.
+    `plates` are the numbers of a user's clean pictures. Frames over `max_age` seconds apart do
+    not serve each other.
     """
 
     def __init__(
-        self, shape: tuple[int, ...], frame_size: tuple[int, int], plates: Set[int] = frozenset()
+        self,
+        shape: tuple[int, ...],
+        frame_size: tuple[int, int],
+        plates: Set[int] = frozenset(),
+        max_age: float = np.inf,
     ) -> None:
         height, width = shape
         by_area, by_frame = (
@@ -66,7 +72,7 @@ class Reel:
         self.factor = max(1, round(min(max(by_area, by_frame), min(height, width) / 8)))
         self.size = height // self.factor, width // self.factor
         self.shape = tuple(max(-(-side // (8 * self.factor)) * 8, 24) for side in (height, width))
-        self.plates = plates
+        self.plates, self.max_age = plates, max_age
         self.stills: dict[int, Still] = {}
         self.fields: dict[int, Fields] = {}  # by the earlier frame
 
@@ -78,7 +84,7 @@ class Reel:
     def shrink(self, image: Image, mask: Mask) -> Floats:
         return shrink(image, self._padded(seen_blocks(mask, self.factor)), self.factor)
 
-    def still(self, image: Image, mask: Mask) -> Still:
+    def still(self, image: Image, mask: Mask, time: float) -> Still:
         colour = self.shrink(image, mask)
         hole = self._padded(touched_blocks(mask, self.factor))
         distance = cv2.distanceTransform((~hole).view(np.uint8), cv2.DIST_L2, 3)
@@ -86,6 +92,7 @@ class Reel:
         return Still(
             image,
             mask,
+            time,
             colour,
             flow.levelled_pyramid(colour)[0],
             hole,

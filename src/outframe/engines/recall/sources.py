@@ -54,6 +54,8 @@ def _walk(reel: Reel, site: Site, direction: int, hidden: Mask, *, plane: bool) 
             speeds = chain[..., 3].copy()
         frame += direction
         age, is_plate, still = abs(frame - site.frame), frame in plates, reel.stills[frame]
+        if abs(still.time - target.time) > reel.max_age:
+            return
         moves = still.differs_from(target)
         halo = _MOVING_HALO if moves else _STILL_HALO
         clearance = _landing(chain, site.corner, ring, still.clearance, reel.size)

@@ -5,12 +5,13 @@ run on the hole's surroundings alone, and their results are mixed by confidence.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import cast
 
 import cv2
 import numpy as np
 
-from outframe.arrays import Doubles, Floats, Image, Mask, as_type
+from outframe.arrays import Doubles, Floats, Image, Mask
 from outframe.cameras import Margins
 from outframe.engines.base import Canvas
 from outframe.engines.fills import Fill
@@ -58,9 +59,10 @@ class _Spot:
         )
         self._box, self._smoothing = box, min(height, width) // _SMOOTHING | 1
         # So narrow a view cannot tell what the lens is, so a guessed one is left as it is.
-        self._canvas = Canvas(camera, canvas.hole[box.slices()].copy(), True, canvas.max_age)
+        hole = canvas.hole[box.slices()].copy()
+        self._canvas = replace(canvas, camera=camera, hole=hole, calibrated=True)
         self._geometry = LiveRecall(self._canvas)
-        self._trail = Trail(self._canvas.hole, (width, height), canvas.max_age)
+        self._trail = Trail(self._canvas, (width, height))
 
     def step(self, image: Image, time: float, pose: Doubles | None) -> Fill:
         drawing = meanwhile(self._geometry.step, self._cut(image), time, pose)
@@ -77,19 +79,8 @@ class _Spot:
         return image[self._box.slices()].copy()
 
     def _mixed(self, view: View, other: View) -> Fill:
-        hole = self._canvas.hole
         ours, theirs = (self._odds(each) for each in (view, other))
-        share = theirs / (ours + theirs)
-        colours = view.image[hole] * (1 - share[:, None]) + other.image[hole] * share[:, None]
-        view.image[hole] = as_type(colours, view.image.dtype)
-        yields = np.zeros_like(hole)
-        yields[hole] = share > 0.5
-        for mine, its in (
-            (view.origin, other.origin),
-            (view.age, other.age),
-            (view.confidence, other.confidence),
-        ):
-            np.copyto(mine, its, where=yields)
+        view.mix(other, self._canvas.hole, theirs / (ours + theirs))
         return Fill(self._box, view)
 
     def _odds(self, view: View) -> Floats:

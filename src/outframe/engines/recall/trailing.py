@@ -3,24 +3,25 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from outframe.arrays import Image, Mask
+from outframe.arrays import Image
+from outframe.engines.base import Canvas
 from outframe.engines.recall.compositing import as_source, carried, composite, gather
 from outframe.engines.recall.reel import Reel
 from outframe.engines.recall.site import Source
 from outframe.motion.completion import Follower
 from outframe.view import View
 
-_MOST_PAST, _MOST_AHEAD, _FEWEST = 120, 48, 6
-_BUDGET_BYTES = 400_000_000  # for the past frames, and again for the later ones
+_MOST_PAST, _FEWEST = 120, 6
+_BUDGET_BYTES = 400_000_000  # for the past frames
 _WORKING_BYTES = 30  # for each working pixel of a frame
 
 
 class Trail:
     """Fills one fixed hole in a region of frames of `frame_size`. What none shows stays smooth."""
 
-    def __init__(self, hole: Mask, frame_size: tuple[int, int], max_age: float) -> None:
-        self._hole, self._max_age = hole, max_age
-        self._reel = Reel(hole.shape, frame_size)
+    def __init__(self, canvas: Canvas, frame_size: tuple[int, int]) -> None:
+        self._hole, self._max_age = canvas.hole, canvas.max_age
+        self._reel = Reel(canvas.hole.shape, frame_size, max_age=canvas.max_lead)
         self._times: deque[float] = deque()  # of the frames that are held
         self._taken = self._drawn = 0
         self._last: Source | None = None
@@ -33,7 +34,7 @@ class Trail:
     def look_ahead(self, frames: Iterable[tuple[Image, float]], count: int) -> Iterator[View]:
         for image, time in frames:
             self._take(image, time)
-            if self._taken - self._drawn > min(count, _MOST_AHEAD, self._affordable(image)):
+            if self._taken - self._drawn > count:
                 yield self._draw_next()
         while self._drawn < self._taken:
             yield self._draw_next()
@@ -47,7 +48,7 @@ class Trail:
 
     def _take(self, image: Image, time: float) -> None:
         reel, frame = self._reel, self._taken
-        reel.stills[frame] = reel.still(image, self._hole)
+        reel.stills[frame] = reel.still(image, self._hole, time)
         follows = self._times and 0 < time - self._times[-1] <= self._max_age
         if follows and (pair := reel.measure(frame - 1)):
             for follower, flow in zip(self._followers, pair, strict=True):

@@ -86,8 +86,11 @@ class FGTEngine(NetworkEngine):
     def online(self, clip_length: int, max_age: float) -> "_Online":
         return _Online(self, max_age)
 
-    def offline(self, shots: Sequence[Shot], wanted: range) -> Iterator[Painted]:
-        return self.paint(shots, self.complete_flows(shots, self.estimate_flows(shots)), wanted)
+    def offline(
+        self, shots: Sequence[Shot], wanted: range, max_age: float = np.inf
+    ) -> Iterator[Painted]:
+        pairs = self.complete_flows(shots, self.estimate_flows(shots))
+        return self.paint(shots, pairs, wanted, max_age)
 
     def estimate_flows(self, shots: Sequence[Shot]) -> list[FlowPair]:
         pictures, box = [shot.picture for shot in shots], _ever_seen(shots)
@@ -106,15 +109,18 @@ class FGTEngine(NetworkEngine):
         return list(zip(forward, backward, strict=True))
 
     def paint(
-        self, shots: Sequence[Shot], pairs: Sequence[FlowPair], wanted: range
+        self,
+        shots: Sequence[Shot],
+        pairs: Sequence[FlowPair],
+        wanted: range,
+        max_age: float = np.inf,
     ) -> Iterator[Painted]:
         """Propagate along completed flows, and synthesise what that does not reach."""
         forward, backward = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
         pictures, holes = [shot.picture for shot in shots], [shot.hole for shot in shots]
-        recalled, remaining = zip(
-            *map(self.blend, shots, self._propagate(pictures, holes, forward, backward)),
-            strict=True,
-        )
+        interval = float(np.diff([shot.time for shot in shots]).max(initial=1e-9))
+        carried = self._propagate(pictures, holes, forward, backward, max_age / interval)
+        recalled, remaining = zip(*map(self.blend, shots, carried), strict=True)
         guides = forward + (forward[-1:] or [np.zeros_like(pictures[0][..., :2])])
         blended = [painted.picture for painted in recalled]
         filled = synthesise(

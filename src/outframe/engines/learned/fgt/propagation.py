@@ -9,7 +9,7 @@ import numpy as np
 from outframe.arrays import Array, Doubles, Floats, Mask
 
 _TEMPERATURE = 0.1  # pixels of round-trip error that cost a candidate a factor e in weight
-_X, _FRAME, _ERROR = 0, 2, slice(3, 5)  # a source is x, y, its frame, and the error in x and y
+_FRAME, _ERROR = 2, slice(3, 5)  # a source is x, y, its frame, and the error in x and y
 
 
 class Carried(NamedTuple):
@@ -55,7 +55,9 @@ class Propagation:
         holes: Sequence[Mask],
         forward: Sequence[Floats],
         backward: Sequence[Floats],
+        reach: float = np.inf,
     ) -> Iterator[Carried]:
+        """`reach` is the most frames over which a gradient is carried."""
         gaps = [gradient_hole(hole) for hole in holes]
         gradients = np.zeros((len(gaps), *gaps[0].shape, 6), np.float32)
         for frame, picture in zip(gradients, pictures, strict=True):
@@ -63,12 +65,19 @@ class Propagation:
                 np.diff(picture, axis=1),
                 np.diff(picture, axis=0),
             )
-        past = list(self._sweep(gradients, gaps, backward, forward))
-        future = list(self._sweep(gradients[::-1], gaps[::-1], forward[::-1], backward[::-1]))
+        past = list(self._sweep(gradients, gaps, backward, forward, reach))
+        future = list(
+            self._sweep(gradients[::-1], gaps[::-1], forward[::-1], backward[::-1], reach)
+        )
         return map(_fused, gradients, gaps, past, future[::-1])
 
     def _sweep(
-        self, gradients: Floats, gaps: list[Mask], back: Sequence[Floats], forth: Sequence[Floats]
+        self,
+        gradients: Floats,
+        gaps: list[Mask],
+        back: Sequence[Floats],
+        forth: Sequence[Floats],
+        reach: float,
     ) -> Iterator[_Candidates]:
         """Fill the gaps from earlier frames, in place, since later samples may touch them."""
         before = np.full((*gaps[0].shape, 5), np.nan)
@@ -77,7 +86,7 @@ class Propagation:
             if time:
                 flows = back[time - 1], forth[time - 1]
                 sources = self._trace(time, gap, gaps[time - 1], before, *flows)
-            found = ~np.isnan(sources[:, _X])
+            found = time - sources[:, _FRAME] <= reach  # False for NaN
             frames = np.where(found, sources[:, _FRAME], time).astype(int)
             values = np.zeros((len(sources), 6), np.float32)
             values[found] = self._sample(gradients, frames[found], sources[found, :2])

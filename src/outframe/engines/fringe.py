@@ -1,0 +1,38 @@
+"""How far a blurred object reaches past a matte that was drawn too tight.
+
+A fill is matched to the rim of its hole, so a fringe that is left there tints all of it.
+"""
+
+import cv2
+import numpy as np
+
+from outframe.arrays import Image, Mask, white_level
+
+REACH = 5  # times the usual growth: how far around a matte the picture is needed
+_SECTORS = 12
+_VISIBLE = 5 / 255  # a step in colour, as a share of white
+_AGREEMENT = 0.75  # the share of sectors that must show it
+
+
+def growth_past_fringe(image: Image, matte: Mask, usual: int) -> int:
+    """`usual` pixels, or more for as long as the object's colour is still fading all around."""
+    distance = cv2.distanceTransform((~matte).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    rings = REACH * usual
+    y, x = np.nonzero((distance > 0) & (distance < rings + 0.5))
+    angle = np.arctan2(y - matte.shape[0] / 2, x - matte.shape[1] / 2)
+    sector = ((angle / (2 * np.pi) % 1) * _SECTORS).astype(int) % _SECTORS
+    cell = sector * rings + np.rint(distance[y, x]).astype(int) - 1
+    counts, *sums = (
+        np.bincount(cell, values, _SECTORS * rings).reshape(_SECTORS, rings)
+        for values in (None, *np.nan_to_num(image[y, x, :3].T / white_level(image)))
+    )
+    whole = counts.all(axis=1)
+    if np.count_nonzero(whole) < _SECTORS / 2:
+        return usual
+    colours = np.dstack(sums)[whole] / counts[whole, :, None]  # (sector, ring, RGB)
+    tint = np.median(colours[:, 0] - colours[:, -1], axis=0)
+    profile = colours @ (tint / (np.linalg.norm(tint) + 1e-9))
+    steps = profile[:, usual:-usual] - profile[:, 2 * usual :]
+    fading = (np.median(steps, axis=0) > _VISIBLE) & (np.mean(steps > 0, axis=0) >= _AGREEMENT)
+    extra = int(np.cumprod(fading).sum())
+    return usual + extra + (extra + 1) // 2  # the faint end is lost in the background's texture
