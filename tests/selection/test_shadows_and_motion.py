@@ -39,6 +39,22 @@ def test_the_shadow_is_taken_and_dark_ground_is_not(speed, pan):
         assert (mask & ~near).sum() < 60  # the mat has 1125 pixels
 
 
+@pytest.mark.parametrize(("width", "foot"), [(5, 120), (12, 128), (20, 180)])
+def test_a_shadow_is_followed_across_a_dark_stripe(width, foot):
+    ground = texture(1)
+    ground[:foot, 150 : 150 + width] //= 3
+    bodies = [rectangle(x - 10, 50, x + 10, 130) for x in range(60, 240, 6)]
+    shadows = [ellipse(x + 30, 130, 34, 8) for x in range(60, 240, 6)]
+    pictures = [
+        painted(np.where(shadow[..., None], ground // 2, ground), (body, RED))
+        for body, shadow in zip(bodies, shadows, strict=True)
+    ]
+    masks = with_shadows(zip(pictures, bodies, strict=True))
+    for mask, body, shadow in zip(masks, bodies, shadows, strict=True):
+        assert mask[shadow].mean() > 0.9
+        assert not (mask & ~body)[:110].any()
+
+
 def test_without_sun_nothing_is_added():
     pictures, bodies, _ = zip(*walk(30, speed=4, sunny=False), strict=True)
     for mask, body in zip(with_shadows(zip(pictures, bodies, strict=True)), bodies, strict=True):

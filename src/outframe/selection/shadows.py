@@ -148,7 +148,10 @@ def _shadow_of(body: Mask, box: Box, now: _Moment, others: list[_Other]) -> Mask
     seeds = foot | under & _opened(proven, np.ones((2, max(width // 4, 3)), np.uint8))
     guessed = _dark_patches(now, box, beside) & free
     flat = ~_upright(proven | guessed, height // 2)
-    proven, guessed = proven & flat, connected_to(_opened(guessed & flat), seeds)
+    # A post or a stripe is always dark, so it does not explain a dimming that runs across it.
+    steady = (lit == 0) & (sum(same for same, _ in alike) >= 2)
+    proven = _runs_from(proven & flat, proven & ~_upright(proven | guessed & ~steady, height // 2))
+    guessed = connected_to(_opened(guessed & flat), seeds)
     for _ in range(6):  # each round wears away a strip of what is dark without the object
         cast = _grown(guessed | proven | body, 5)
         refuted = sum(same & ~_moved(cast, travel) for same, travel in alike)
@@ -171,6 +174,13 @@ def _upright(dark: Mask, knee: int) -> Mask:
     upright = np.ones_like(dark)
     upright[knee:] = np.logical_and.accumulate(_grown(dark, 1)[knee:])
     return _grown(upright, 1)
+
+
+def _runs_from(seeds: Mask, mask: Mask) -> Mask:
+    """The unbroken stretches of the rows of `mask` that hold a seed."""
+    runs = np.cumsum(np.pad(~mask, ((0, 0), (1, 0)), constant_values=True))
+    runs = runs.reshape(len(mask), -1)[:, 1:]
+    return mask & np.isin(runs, runs[seeds])
 
 
 def _bounded(patches: Mask, object_area: int) -> Mask:
