@@ -70,6 +70,12 @@ def test_what_is_no_drop_out_is_left_alone(masks, caplog):
     assert not caplog.text
 
 
+def test_a_rider_who_passes_behind_a_tree_is_no_drop_out(shared, caplog):
+    video = shared / "footage/davis/bmx-trees.mp4"
+    assert len(list(open_masks(open_clip(video), video.with_suffix(".masks")))) == 80
+    assert not caplog.text
+
+
 def test_a_gap_between_boxes_is_meant(tmp_path):
     clip = open_clip(saved(tmp_path / "in", [disc(60)] * 5))
     masks = open_masks(clip, boxes=map(TimedBox.parse, ["0,0,9,9@0-1", "0,0,9,9@3-"]))

@@ -123,22 +123,21 @@ class _Track:
     def area(self) -> int:
         return min(self.last.area, self.next.area)
 
-    def at(self, step: int, shape: tuple[int, ...]) -> Mask:
-        """Both outlines, moved to where the object is `step` frames after `last`."""
+    def covering(self, step: int, shape: tuple[int, ...]) -> Mask:
+        """Both outlines and the margin, where the object is `step` frames after `last`."""
         place = self.last.centre + (self.next.centre - self.last.centre) * step / self.steps
         mask = np.zeros(shape, bool)
         for each in (self.last, self.next):
             shift = np.c_[np.eye(2), np.round(each.corner + place - each.centre)]
             mask |= cv2.warpAffine(each.shape.view(np.uint8), shift, shape[::-1]) > 0
-        return mask
+        distance = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+        return distance <= self.margin
 
     def is_lost_in(self, gap: list[_Matte]) -> bool:
-        found = (matte.mask & self.at(step, matte.mask.shape) for step, matte in enumerate(gap, 1))
+        found = (
+            each.mask & self.covering(step, each.mask.shape) for step, each in enumerate(gap, 1)
+        )
         return all(np.count_nonzero(each) < _REMNANT * self.area for each in found)
-
-    def covering(self, step: int, shape: tuple[int, ...]) -> Mask:
-        outside = (~self.at(step, shape)).view(np.uint8)
-        return cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_5) <= self.margin
 
 
 def _track(last: _Object, earlier: _Matte | None, after: _Matte, steps: int) -> _Track | None:
