@@ -8,6 +8,14 @@ import typer
 from outframe.cli import options
 from outframe.cli.requests import Request
 
+Invert = Annotated[
+    bool | None,
+    typer.Option(
+        "--invert/--no-invert",
+        help="Fill what is black in --mask; or what is white, even if it looks inverted.",
+    ),
+]
+
 
 def inpaint(
     source: options.Input,
@@ -19,6 +27,7 @@ def inpaint(
             help="Remove what is white, or opaque, in this picture, folder or video.",
         ),
     ] = None,
+    invert: Invert = None,
     box: Annotated[
         list[str] | None,
         typer.Option(
@@ -88,6 +97,7 @@ def inpaint(
 
     keywords = {
         "mask": mask,
+        "invert": invert,
         "boxes": box or (),
         "clicks": click or (),
         "tracks": track or (),

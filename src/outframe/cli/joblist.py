@@ -98,7 +98,7 @@ def _words(name: str, option: Any, values: list[str]) -> list[str]:
     if option.is_flag:
         if value.lower() not in _YES + _NO:
             raise InputError(f"{name} is {value!r}. Write yes or no.")
-        return [f"--{name}"] * (value.lower() in _YES)
+        return [f"--{name}"] if value.lower() in _YES else list(option.secondary_opts)
     # Spreadsheets write 3 as 3.00 or 3,00, and 29.97 as 29,97. 1,000 is left, to be refused.
     if option.metavar not in _NAMES and (
         number := re.fullmatch(r"(\d+)[.,](?!000$)(\d+)(\s*%)?", value)

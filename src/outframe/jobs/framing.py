@@ -13,6 +13,7 @@ from outframe.cameras import Camera, inner_mask
 from outframe.errors import InputError
 from outframe.expansion import Expander, default_camera
 from outframe.media import Clip, open_masks
+from outframe.media.masks import check_invert
 
 _OUTLINE_RGB = (1.0, 0.85, 0.0)
 
@@ -41,8 +42,7 @@ class Framing:
     def __post_init__(self) -> None:
         if self.calibration is not None and self.fov is not None:
             raise InputError("Both a calibration and a field of view are given. Choose one.")
-        if self.invert and self.mask is None:
-            raise InputError("There is no mask to invert. Add --mask, or leave out --invert.")
+        check_invert(self.mask, self.invert)
         if self.camera_name is not None and self.calibration is None:
             raise InputError(
                 f"The camera {self.camera_name} is named, but no calibration. Add --calib."

@@ -17,7 +17,7 @@ from outframe.jobs.running import run
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
 from outframe.media import Masks, TimedBox, ahead, open_clip, open_masks, read_plate
-from outframe.media.masks import Read
+from outframe.media.masks import Read, check_invert
 from outframe.media.staging import Rehearsal, frame_stem, link_files, reporting, staged_folder
 from outframe.selection import Click, Prompt, Selector, TrackedBox, check_prompts, follow
 
@@ -43,6 +43,7 @@ class Removal:
     """
 
     mask: Path | str | None = None
+    invert: bool | None = None
     boxes: Iterable[TimedBox | str] = ()
     clicks: Iterable[Click | str] = ()
     tracks: Iterable[TrackedBox | str] = ()
@@ -70,6 +71,7 @@ class Removal:
         ]
         if self.mask is None and not self.timed and not self.prompts:
             raise InputError("Nothing is marked for removal. Add --mask, --box or --click.")
+        check_invert(self.mask, self.invert)
         if self.mask is None and not self.prompts and (self.shadow or self.save_masks):
             raise InputError(
                 "A fixed box has no shadow to find, and no masks to save. Add --click or --track, "
@@ -89,7 +91,7 @@ class _Inpainting(Work):
         self._saved = Path(options.save_masks) if options.save_masks else None
         self._given = None
         if options.mask is not None or options.timed:
-            self._given = open_masks(clip, options.mask, options.timed)
+            self._given = open_masks(clip, options.mask, options.timed, invert=options.invert)
         self._selected: Masks | None = None
         self._mask_files = self._given.files if self._given else ()
         plates = {index: read_plate(path, clip, index) for index, path in references.items()}
@@ -116,7 +118,7 @@ class _Inpainting(Work):
         options = self._options
         frames = list(options.references or ())
         engine = options.engine, options.device
-        return "inpaint", self._masks_read, options.timed, options.grow, frames, self._files, engine
+        return "inpaint", self._mask_facts, options.timed, options.grow, frames, self._files, engine
 
     def filled(self, state: State) -> Generator[Filled, None, None]:
         with closing(ahead(self._masks(state).beside(self._clip.frames()))) as pairs:
@@ -145,7 +147,7 @@ class _Inpainting(Work):
         if not self._selects:
             return []
         options, model = self._options, self._options.selector
-        facts = options.prompts, options.shadow, options.device, self._masks_read
+        facts = options.prompts, options.shadow, options.device, self._mask_facts
         key = key_of(self._clip.files, facts, _model_fact(model))
         name = f"{key}-{_MASKS}-0"
         if state.note(name) is None:
@@ -155,6 +157,7 @@ class _Inpainting(Work):
                     options.prompts,
                     folder / _MASKS,
                     mask=options.mask,
+                    invert=options.invert,
                     shadow=options.shadow,
                     selector=model,
                     device=options.device,
@@ -170,12 +173,13 @@ class _Inpainting(Work):
                 link_files([_selection_in(state)], staged)
 
     @property
-    def _masks_read(self) -> list[Path]:
-        return [file for file in self._mask_files if not file.is_dir()]
+    def _mask_facts(self) -> object:
+        return [file for file in self._mask_files if not file.is_dir()], bool(self._options.invert)
 
     def _masks(self, state: State) -> Masks:
         if self._selects and self._selected is None:
-            self._selected = open_masks(self._clip, _selection_in(state), self._options.timed)
+            boxes = self._options.timed
+            self._selected = open_masks(self._clip, _selection_in(state), boxes, invert=False)
         masks = self._selected or self._given
         assert masks
         return masks

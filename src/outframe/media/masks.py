@@ -153,6 +153,11 @@ def open_masks(
     return masks
 
 
+def check_invert(path: Path | str | None, invert: bool | None) -> None:
+    if invert and path is None:
+        raise InputError("There is no mask to invert. Add --mask, or leave out --invert.")
+
+
 def marked_in(frame: Frame, *, lossy: bool) -> Mask:
     """The pixels that a mask picture marks, judged by that picture alone."""
     return reading_of([Tones.of(frame)], lossy=lossy).marked(frame)
