@@ -1,12 +1,18 @@
 """Faults that a user can mend. Each message names the input, the cause and the cure."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from outframe.messages import holds_address, redacted, without_secrets
+
 
 class OutframeError(Exception):
-    """The base of every fault that a user can mend."""
+    """The base of every fault that a user can mend. Its message holds no password."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(redacted(message))
 
 
 class InputError(OutframeError):
@@ -19,6 +25,15 @@ class CalibrationError(InputError):
 
 class OutputError(OutframeError):
     """The result cannot be written where, or as, it was asked for."""
+
+
+def refuse_address(name: str, place: str) -> None:
+    """Refuse a URL in a `place` that takes none, before it can get into a message or a name."""
+    if holds_address(name) and not os.path.lexists(name):
+        raise InputError(
+            f"{without_secrets(name)} is an address, which {place} does not take. Give a local "
+            "file. Only expand and perceive read and write streams."
+        )
 
 
 @contextmanager

@@ -239,7 +239,7 @@ def test_the_sink_keeps_colours_and_uneven_times(tmp_path, size):
 
 
 def test_messages_hold_no_password():
-    assert shown("rtsp://me:p@ss@127.0.0.1:554/a?key=k", "") == "rtsp://127.0.0.1:554/a"
+    assert shown("rtsp://me:p@ss@127.0.0.1:554/a?key=k", "") == "rtsp://127.0.0.1:554"
 
 
 @pytest.mark.parametrize(

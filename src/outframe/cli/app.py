@@ -5,10 +5,12 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated
 
 import typer
 
+from outframe.cli.arguments import Command, Group
 from outframe.cli.batch import SETTINGS, batch
 from outframe.cli.dataset import dataset
 from outframe.cli.demo import demo
@@ -23,6 +25,7 @@ from outframe.errors import OutframeError
 from outframe.messages import printable
 
 app = typer.Typer(
+    cls=Group,
     add_completion=False,
     no_args_is_help=True,
     result_callback=carry_out,
@@ -30,15 +33,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(demo)
-app.command()(ui)
-app.command(no_args_is_help=True)(expand)
-app.command(no_args_is_help=True)(inpaint)
-app.command(no_args_is_help=True, context_settings=SETTINGS)(batch)
-app.command(no_args_is_help=True)(perceive)
-app.command(no_args_is_help=True)(train)
-app.command(no_args_is_help=True)(dataset)
-app.command("eval", no_args_is_help=True)(evaluate)
+_command = partial(app.command, cls=Command, no_args_is_help=True)
+_command(no_args_is_help=False)(demo)
+_command(no_args_is_help=False)(ui)
+_command()(expand)
+_command()(inpaint)
+_command(context_settings=SETTINGS)(batch)
+_command()(perceive)
+_command()(train)
+_command()(dataset)
+_command("eval")(evaluate)
 
 
 class _Stopped(BaseException):

@@ -4,12 +4,14 @@ import os
 import re
 from pathlib import Path
 
+from outframe.messages import without_secrets
+
 STANDARD = "-"  # standard input or output
-_URL = re.compile(r"([a-z][a-z0-9+]+)://(?:[^?]*@)?([^?]*)")
+_SCHEME = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
 
 
 def scheme_of(address: str) -> str | None:
-    return match[1] if (match := _URL.match(address)) else None
+    return match[1].lower() if (match := _SCHEME.match(address)) else None
 
 
 def is_pipe(address: str) -> bool:
@@ -31,7 +33,5 @@ def is_live(address: str) -> bool:
 
 
 def shown(address: str, standard: str) -> str:
-    """Its name in messages, without the password and the query that a URL may hold."""
-    if match := _URL.match(address):
-        return f"{match[1]}://{match[2]}"
-    return standard if address == STANDARD else address
+    """Its name in messages: of a URL, only the scheme, the host and the port."""
+    return standard if address == STANDARD else without_secrets(address)

@@ -135,7 +135,9 @@ class LiveSource:
         address = self._address
         if address == STANDARD:
             address = "pipe:0"
-        elif not scheme_of(address):
+        elif scheme := scheme_of(address):
+            address = scheme + address[len(scheme) :]  # FFmpeg knows it only in lower case
+        else:
             address = str(Path(address).absolute())
         return open_input(
             address,
