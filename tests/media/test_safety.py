@@ -89,7 +89,7 @@ def test_an_interruption_among_the_last_renames_is_undone(monkeypatch):
     before, calls, replace = snapshot(), count(), Path.replace
 
     def interrupted(source, destination):
-        if next(calls) == 6:
+        if next(calls) == 3:
             raise KeyboardInterrupt
         return replace(source, destination)
 
@@ -99,15 +99,33 @@ def test_an_interruption_among_the_last_renames_is_undone(monkeypatch):
     assert snapshot() == before
 
 
-def test_overwriting_a_folder_removes_only_the_earlier_frames():
+def test_overwriting_a_folder_replaces_its_frames_and_nothing_else():
     copy("in.mp4", "out")
     unrelated = {"notes.txt", "holiday_0001.png", "frame_000003.jpg"}
     for name in unrelated:
         Path("out", name).write_text("mine")
+    copy("in.mp4", "out", margins=(2, 2, 2, 2), overwrite=True)
+    assert {Path("out", name).read_text() for name in unrelated} == {"mine"}
+    assert [cv2.imread(it).shape[1] for it in map(str, Path("out").glob("frame*.png"))] == [68] * 4
+
+
+def test_fewer_frames_do_not_replace_a_sequence():
+    copy("in.mp4", "out")
+    copy("in.mp4", "shot")
     write_video("short.mp4", panning(2, 64, 48), rate=25)
-    copy("short.mp4", "out", overwrite=True)
-    names = {file.name for file in Path("out").iterdir()}
-    assert names == {*unrelated, "frame_000000.png", "frame_000001.png"}
+    refused("short.mp4", "out", r"000002\.png and 1 more would be left", overwrite=True)
+    refused("shot/frame_000003.png", "out", r"000000\.png and 2 more", overwrite=True)
+
+
+def test_nor_do_they_if_that_shows_only_at_the_end():
+    copy("in.mp4", "out")
+    before, clip = snapshot(), open_clip("in.mp4")
+    with (
+        pytest.raises(OutputError, match="would be left"),
+        open_writer("out", clip, overwrite=True) as write,
+    ):
+        write(next(clip.frames()), ())
+    assert snapshot() == before
 
 
 def test_frames_that_may_be_the_users_are_neither_deleted_nor_mixed_in():

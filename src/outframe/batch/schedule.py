@@ -18,7 +18,10 @@ from outframe.errors import InputError, OutframeError
 from outframe.extras import require_extra
 from outframe.jobs import Job, Progress, Report
 from outframe.jobs.state import State
+from outframe.media.publishing import is_unfinished
+from outframe.media.snapshot import Snapshot
 from outframe.media.staging import reporting
+from outframe.messages import without_secrets
 
 log = logging.getLogger(__name__)
 
@@ -86,14 +89,15 @@ def _fault_of(job: Job) -> str | None:
     try:
         job.checked()
     except OutframeError as error:
-        return f"The job for {job.source}: {error}"
+        return f"The job for {without_secrets(str(job.source))}: {error}"
     return None
 
 
 class _Run:
     """A job that has begun."""
 
-    def __init__(self, index: int, job: Job, lock: ExitStack) -> None:
+    def __init__(self, index: int, job: Job, inputs: Snapshot, lock: ExitStack) -> None:
+        self.inputs = inputs
         self.index, self.lock, self.started = index, lock, time.perf_counter()
         self.ready = deque([Step(job, uuid.uuid4().hex, "begin")])
         self.running = self.steps_done = 0
@@ -112,7 +116,7 @@ class _Run:
         if answer.crashed:
             self._retry(step, answer.error)
         elif answer.error:
-            self.error = self.error or answer.error
+            self.error = self.error or self.inputs.fault() or answer.error
         elif isinstance(answer.result, Report):
             seconds = time.perf_counter() - self.started
             self.report = replace(answer.result, seconds=seconds, resumed=self.plan.resumed)
@@ -144,7 +148,7 @@ class _Run:
                 if seam and not {seam - 1, seam} & self.unfilled:
                     self.ready.appendleft(replace(step, kind="mend", part=seam))
         if not (self.ready or self.running):
-            self.ready.append(replace(step, kind="finish"))
+            self.ready.append(replace(step, kind="finish", inputs=self.inputs))
 
 
 class _Schedule:
@@ -205,12 +209,14 @@ class _Schedule:
             state = State(job.outputs[0])
             with reporting(job.outputs[0]):
                 written = all(it.is_file() or any(it.glob("[!.]*")) for it in job.outputs)
-            if written and not job.options.get("overwrite"):
+            is_done = written and not any(map(is_unfinished, job.outputs))
+            if is_done and not job.options.get("overwrite"):
                 return self._end(index, "skipped")
-            lock.enter_context(state.held(job.outputs))
+            inputs = Snapshot(job.inputs)
+            lock.enter_context(state.held(job.outputs, inputs))
         except OutframeError as error:
             return self._end(index, "failed", error=str(error))
-        return self._runs.append(_Run(index, job, lock))
+        return self._runs.append(_Run(index, job, inputs, lock))
 
     def _end(
         self,

@@ -13,6 +13,7 @@ from outframe.jobs.identity import program_key
 from outframe.jobs.pieces import Pieces
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
+from outframe.media.snapshot import Snapshot
 from outframe.messages import hearing_warnings
 
 _BAG_BYTES = 2_000_000_000
@@ -37,6 +38,7 @@ class Step:
     kind: Literal["begin", "fill", "mend", "finish"]
     part: int = 0
     plan: Plan = Plan()
+    inputs: Snapshot = field(default_factory=Snapshot)  # for the step that publishes
     program: str = field(default_factory=program_key)
 
     @property
@@ -61,7 +63,7 @@ def take(step: Step, threads: int) -> Answer:
     warnings: list[str] = []
     result = error = None
     try:
-        with hearing_warnings(warnings.append):
+        with hearing_warnings(warnings.append), step.inputs.watched():
             result = _take(step)
     except OutframeError as fault:
         error = str(fault)

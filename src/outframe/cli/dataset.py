@@ -2,11 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from outframe.cli import options
+
+if TYPE_CHECKING:
+    from outframe.datasets.layouts import Side
 
 
 def dataset(
@@ -46,12 +49,18 @@ def dataset(
     """Derive a beyond-FoV data set, with its masks."""
     from outframe.cli.stages import showing_stages
     from outframe.datasets.derive import derive
+    from outframe.datasets.paths import footage_paths
+    from outframe.media.publishing import together
+    from outframe.media.snapshot import Snapshot
 
-    with showing_stages(quiet=quiet) as progress:
+    sides: tuple[Side, ...] = ("outer", "inner") if side == "both" else (side,)
+    footage = (path for each in sides for path in footage_paths(source, "all", each))
+    inputs = Snapshot([*footage, *filter(None, [calib])])
+    with showing_stages(quiet=quiet) as progress, inputs.watched(), together([output]):
         results = derive(
             source,
             output,
-            sides=("outer", "inner") if side == "both" else (side,),
+            sides=sides,
             calib=calib,
             camera=camera,
             fov=fov,

@@ -60,6 +60,8 @@ def perceive(
 ) -> None:
     """Widen a video, and detect or segment in the wider picture."""
     from outframe.cli.progress import showing_progress, summary
+    from outframe.jobs import Job
+    from outframe.media.snapshot import Snapshot
     from outframe.perception import Perceiver, perceive_file, perceive_live
 
     given = {_RENAMED.get(name, name): value for name, value in widening.items()}
@@ -77,7 +79,8 @@ def perceive(
     if live:
         run_live(perceive_live, source, output, given, quiet=quiet, **pace)
         return
-    with showing_progress(quiet=quiet) as given["progress"]:
+    inputs = Snapshot(Job("expand", source, output, given).inputs)
+    with showing_progress(quiet=quiet) as given["progress"], inputs.watched():
         report = perceive_file(source, output, **given)
     if not quiet:
         typer.echo(summary(report))

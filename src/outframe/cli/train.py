@@ -81,11 +81,21 @@ def train(
     """Train a network on your own footage, or as its paper did."""
     from outframe import training
     from outframe.cli.stages import showing_stages
+    from outframe.datasets.paths import footage_paths
+    from outframe.media.snapshot import Snapshot
 
     settings = training.read_settings(config, assignments or ())
     settings |= {} if steps is None else {"steps": steps}
     settings |= dict.fromkeys(_QUIRKS if as_described else (), False)
-    with showing_stages(quiet=quiet or os.environ.get("RANK", "0") != "0") as progress:
+    footage = footage_paths(data, "train", side) + footage_paths(validation or data, "test", side)
+    inputs = Snapshot([*footage, *filter(None, [calib, mask])])
+
+    def progress(stage: str, done: int, total: int, remark: str) -> None:
+        if (stage, done) == ("reading", total):  # from here on, training reads its own copy
+            inputs.check()
+        show(stage, done, total, remark)
+
+    with showing_stages(quiet=quiet or os.environ.get("RANK", "0") != "0") as show:
         reports = training.train(
             network,
             data,

@@ -6,12 +6,15 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from outframe.datasets.paths import footage_paths
 from outframe.errors import OutframeError, OutputError
 from outframe.evaluation.previews import Previews
 from outframe.evaluation.report import html_report
 from outframe.evaluation.results import Results
 from outframe.evaluation.scoring import Evaluation, Fidelity, Meter, score
 from outframe.evaluation.trials import Trial
+from outframe.media.publishing import together
+from outframe.media.snapshot import Snapshot
 from outframe.media.staging import reporting, staged_file
 
 log = logging.getLogger(__name__)
@@ -42,8 +45,9 @@ def evaluate(
     """
     if json_path and report and Path(json_path).resolve() == Path(report).resolve():
         raise OutputError(f"{report} is named for both the JSON and the report. Give two files.")
-    inputs = [*subject.inputs, *protect, *(Path(path) for path in (lpips, vfid) if path)]
-    with ExitStack() as stack:
+    inputs = [*_files_of(subject), *protect, *(Path(path) for path in (lpips, vfid) if path)]
+    outputs = [Path(path) for path in (json_path, report) if path]
+    with Snapshot(inputs).watched(), together(outputs), ExitStack() as stack:
         json_file, report_file = (
             stack.enter_context(staged_file(Path(path), overwrite=overwrite, inputs=inputs))
             if path
@@ -68,6 +72,12 @@ def evaluate(
             with reporting(Path(str(report))):
                 report_file.write_text(html_report(evaluation, previews.videos), "utf-8")
     return evaluation
+
+
+def _files_of(subject: Results | Trial) -> list[Path]:
+    """Its inputs, and the videos and masks in those that are folders."""
+    side = subject.side if isinstance(subject, Trial) else "outer"
+    return [it for path in subject.inputs for it in (path, *footage_paths(path, "test", side))]
 
 
 def _learned_meters(

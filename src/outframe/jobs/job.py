@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from outframe.engines import check_engine_name
-from outframe.errors import InputError
+from outframe.errors import InputError, refuse_address
 from outframe.jobs.expand import Widening, expand_file
 from outframe.jobs.inpaint import Removal, inpaint_file
 from outframe.jobs.render import Progress, Report
+from outframe.media.snapshot import Snapshot
 
 _INPUTS = ("mask", "calibration", "weights")
 _INPUTS_OR_NAMES = ("poses", "selector")  # a file if there is one; else a topic, or a hub's model
@@ -28,12 +29,15 @@ class Job:
 
     def run(self, progress: Progress | None = None) -> Report:
         function = {"inpaint": inpaint_file, "expand": expand_file}[self.command]
-        return function(self.source, self.output, progress=progress, **self.options)
+        with Snapshot(self.inputs).watched():
+            return function(self.source, self.output, progress=progress, **self.options)
 
     def checked(self) -> Removal | Widening:
         """The options, refused if they are wrong whatever the files hold."""
         if self.command not in ("inpaint", "expand"):
             raise InputError(f"{self.command!r} is not a command. Give inpaint or expand.")
+        for path in (*self.inputs, *self.outputs):
+            refuse_address(str(path), "a batch")
         options = (Removal if self.command == "inpaint" else Widening)(**self.options)
         check_engine_name(options.engine)
         return options

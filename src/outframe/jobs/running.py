@@ -11,20 +11,23 @@ from outframe.jobs.pieces import Pieces
 from outframe.jobs.render import Progress, Report
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
+from outframe.media.publishing import together
+from outframe.media.snapshot import Snapshot
 
 
 def run(work: Work, progress: Progress | None = None) -> Report:
     started, state = time.perf_counter(), State(work.outputs[0])
+    inputs = Snapshot(work.inputs)
     work.check()
-    with resuming(state, work.outputs):
+    with resuming(state, work.outputs, inputs):
         return finish(work, state, begin(work, state, progress), progress, started)
 
 
 @contextmanager
-def resuming(state: State, outputs: Collection[Path]) -> Iterator[None]:
+def resuming(state: State, outputs: Collection[Path], inputs: Snapshot) -> Iterator[None]:
     """Hold the state. An error that leaves finished pieces in it gets a note that says so."""
     try:
-        with state.held(outputs):
+        with state.held(outputs, inputs), inputs.watched():
             yield
     except BaseException as error:
         if state.names() and not (state.folder / "lock").exists():
@@ -70,8 +73,9 @@ def finish(
 
     if progress:
         progress(done, total)
-    tally = pieces.join(tick) if pieces else renderer.write(work.filled(state), tick)
-    work.publish(state)
+    with together(work.outputs):
+        tally = pieces.join(tick) if pieces else renderer.write(work.filled(state), tick)
+        work.publish(state)
     state.clear()
     return Report(
         renderer.target.path,

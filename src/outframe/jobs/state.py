@@ -15,7 +15,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from outframe.errors import OutputError
-from outframe.media.staging import hidden_name, remove_abandoned, reporting
+from outframe.media.publishing import hidden_name
+from outframe.media.snapshot import Snapshot
+from outframe.media.staging import remove_abandoned, reporting
 
 FORMAT_VERSION = 1
 
@@ -37,8 +39,11 @@ class State:
         self._sound: dict[str, Note] = {}
 
     @contextmanager
-    def held(self, outputs: Collection[Path]) -> Iterator[None]:
-        """Keep other runs away. On leaving, only the pieces that were not cleared stay."""
+    def held(self, outputs: Collection[Path], inputs: Snapshot) -> Iterator[None]:
+        """Keep other runs away. On leaving, only the pieces that were not cleared stay.
+
+        If `inputs` have changed none stay, as there is no telling which they were made from.
+        """
         lock_file = self.folder / "lock"
         with reporting(self.output):
             made = [self.folder, *takewhile(lambda it: not it.exists(), self.folder.parents)]
@@ -55,6 +60,8 @@ class State:
                 try:
                     yield
                 finally:
+                    if self.names() and inputs.fault():
+                        self.clear()
                     self._tidy(outputs)
                     with suppress(OSError):
                         lock_file.unlink()

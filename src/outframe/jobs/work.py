@@ -29,6 +29,12 @@ class Work(ABC):
         """The frames of each part with their fills, as `Cuts.parts` describes."""
 
     @property
+    def inputs(self) -> list[Path]:
+        clip = self.renderer.target.clip
+        frames = (clip.path,) if clip.path.is_dir() else clip.files
+        return [*frames, *self.renderer.destination.protect]
+
+    @property
     def outputs(self) -> list[Path]:
         return self.renderer.destination.paths
 

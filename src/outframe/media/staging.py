@@ -7,15 +7,12 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import av
-
-from outframe.errors import OutputError
-
-# The names that outframe gives to frames. Only such files are ever removed from a folder.
-_OWN_STEM = re.compile(r"frame_\d{6,}")
+from outframe.errors import OutputError, refuse_address
+from outframe.media.publishing import Staged, hidden_name, is_left_by_a_kill, publish
+from outframe.media.publishing import reporting as reporting
 
 
 class Rehearsal(Exception):
@@ -32,34 +29,23 @@ def name_pattern(path: Path) -> str:
 
 
 @contextmanager
-def reporting(path: Path) -> Iterator[None]:
-    """Report what the system or FFmpeg refuses as a failure to write `path`."""
-    try:
-        yield
-    except (OSError, av.FFmpegError) as error:
-        raise OutputError(
-            f"Cannot write {path}: {error.strerror or error}. "
-            "Check the free space and your permissions there, or choose another output."
-        ) from error
-
-
-@contextmanager
 def staged_file(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a hidden path to write. It becomes `path` if the block succeeds, and goes if not."""
-    with reporting(path):
-        target = Path(os.path.realpath(path))
-        _refuse_inputs([target], inputs)
+
+    def check() -> None:
         if target.exists() and not target.is_file():
             raise OutputError(f"{path} exists and is not a file. Choose another output.")
-        if target.exists() and not overwrite:
+        if target.exists() and not (overwrite or is_left_by_a_kill(target, [target])):
             raise _exists(path)
-    with _scratch(path, target, target.parent) as scratch:
-        yield scratch / target.name
-        with reporting(path):
-            if target.exists() and not overwrite:
-                raise _exists(path)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            (scratch / target.name).replace(target)
+
+    with reporting(path):
+        target = _target_of(path)
+        _refuse_inputs([target], inputs)
+        check()
+    with ExitStack() as stack:
+        new = stack.enter_context(_scratch(path, target, target.parent)) / target.name
+        yield new
+        publish(Staged(path, target, new, check), stack)
 
 
 @contextmanager
@@ -68,31 +54,32 @@ def staged_folder(
 ) -> Iterator[Path]:
     """Yield a hidden folder to write `names` in. They move to `path` if the block succeeds.
 
-    In an existing folder, files of those names are replaced, and the rest of an earlier sequence
-    that outframe named is removed. Nothing else is touched.
+    In an existing folder, files of those names are replaced and nothing else is touched. Other
+    frames of the same sequence are refused, as they would be mixed with the new ones.
     """
+
+    def check() -> None:  # again: the folder may have changed, or fewer frames have decoded
+        earlier = _earlier_files(target, names)
+        if earlier and not (overwrite or is_left_by_a_kill(target, earlier)):
+            raise _exists(path)
+        _refuse_leftovers(earlier, {target / name for name in names if (new / name).exists()})
+
     with reporting(path):
-        target = Path(os.path.realpath(path))
+        target = _target_of(path)
         if target.exists() and not target.is_dir():
             raise OutputError(f"{path} exists and is not a folder. Choose another output.")
         earlier = _earlier_files(target, names)
         _refuse_inputs([target, *earlier], inputs)
-        if not overwrite and any(target.glob("[!.]*")):
+        if any(target.glob("[!.]*")) and not (overwrite or is_left_by_a_kill(target, earlier)):
             raise _exists(path)
-        _refuse_leftovers(target, earlier, names)
-    with _scratch(path, target, target) as scratch:
+        _refuse_leftovers(earlier, {target / name for name in names})
+    with ExitStack() as stack:
+        new = stack.enter_context(_scratch(path, target, target)) / "new"
         with reporting(path):
             for folder in {Path(name).parent for name in names}:
-                (scratch / "new" / folder).mkdir(parents=True, exist_ok=True)
-        yield scratch / "new"
-        with reporting(path):
-            if not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                (scratch / "new").rename(target)
-            elif not overwrite and _earlier_files(target, names):
-                raise _exists(path)
-            else:
-                _swap_in(scratch, target, earlier)
+                (new / folder).mkdir(parents=True, exist_ok=True)
+        yield new
+        publish(Staged(path, target, new, check), stack)
 
 
 def link_files(folders: Iterable[Path], target: Path) -> None:
@@ -105,17 +92,17 @@ def link_files(folders: Iterable[Path], target: Path) -> None:
                 shutil.copyfile(file, target / file.relative_to(folder))
 
 
-def hidden_name(target: Path) -> str:
-    """How the names of what is kept beside an unfinished output begin."""
-    return f".outframe-{target.name[:40]}-{zlib.crc32(os.fsencode(target.name)):08x}"
-
-
 def remove_abandoned(path: Path) -> None:
     """Remove what a killed run had staged for `path`. No other run may be writing it."""
     target = Path(os.path.realpath(path))
     for folder in (target, *target.parents):
         for scratch in folder.glob(f"{glob.escape(_scratch_prefix(target))}*.partial"):
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _target_of(path: Path) -> Path:
+    refuse_address(str(path), "an output")
+    return Path(os.path.realpath(path))
 
 
 def _scratch_prefix(target: Path) -> str:
@@ -146,14 +133,13 @@ def _earlier_files(folder: Path, names: Collection[str]) -> list[Path]:
     ]
 
 
-def _refuse_leftovers(folder: Path, earlier: list[Path], names: Collection[str]) -> None:
-    replaced = {folder / name for name in names}
-    for file in earlier:
-        if file.is_dir() or not (file in replaced or _OWN_STEM.fullmatch(file.stem)):
-            raise OutputError(
-                f"{file} would be left among the new frames, and outframe does not delete what "
-                "it may not have written. Move it away, or choose another folder."
-            )
+def _refuse_leftovers(earlier: list[Path], replaced: Collection[Path]) -> None:
+    if left := [file for file in earlier if file not in replaced or file.is_dir()]:
+        more = f" and {len(left) - 1} more" * (len(left) > 1)
+        raise OutputError(
+            f"{left[0]}{more} would be left among the new frames, and outframe deletes nothing "
+            "that it does not replace. Move the earlier frames away, or choose another folder."
+        )
 
 
 def _refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -168,24 +154,6 @@ def _refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
                 f"Writing {output} would overwrite the input {protected[identity]}. "
                 "Choose another output."
             )
-
-
-def _swap_in(scratch: Path, target: Path, earlier: list[Path]) -> None:
-    """Exchange the earlier files for the new ones, and undo it all if that is interrupted."""
-    new = scratch / "new"
-    moves = [(file, scratch / f"old-{index}") for index, file in enumerate(earlier)]
-    moves += [(file, target / file.relative_to(new)) for file in new.rglob("*") if file.is_file()]
-    begun = []
-    try:
-        for source, destination in moves:
-            destination.parent.mkdir(exist_ok=True)
-            begun.append((source, destination))
-            source.replace(destination)
-    except BaseException:
-        for source, destination in reversed(begun):
-            if not os.path.lexists(source):
-                destination.replace(source)
-        raise
 
 
 def _exists(path: Path) -> OutputError:
