@@ -122,3 +122,21 @@ def test_it_works_without_pytorch(tmp_path):
     scores = json.loads((tmp_path / "s.json").read_text())
     assert scores["warp_error"] > 0
     assert ".[metrics]" in scores["unavailable"]["vfid"]
+
+
+def test_every_data_option_is_scored_once(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate(("monday/drive", "tuesday/drive", "other")):
+        save(tmp_path / name, pan(seed, count=2))
+
+    def scores(*sources):
+        options = "--engine limited --rate 10% --size native --json s.json --overwrite"
+        assert outframe("eval", *(f"--data={it}" for it in sources), *options.split()).status == 0
+        return json.loads((tmp_path / "s.json").read_text())
+
+    sources = ["monday", "tuesday", "other", "monday/drive"]
+    both, alone = scores(*sources), [scores(source) for source in sources[:3]]
+    names = [row["name"] for row in both["videos"]]
+    assert names == ["monday/drive 10%", "tuesday/drive 10%", "other 10%"]
+    assert [row["psnr"] for row in both["videos"]] == [it["psnr"] for it in alone]
+    assert (both["settings"]["data"], alone[0]["settings"]["data"]) == (sources, "monday")

@@ -28,7 +28,8 @@ def evaluate(
     ] = None,
     truth: Annotated[Path | None, _option("PATH", "What it should show.")] = None,
     data: Annotated[
-        Path | None, _option("PATH", "Instead: footage to hide part of, and run engines on.")
+        list[Path] | None,
+        _option("PATH", "Instead: footage to hide part of, and run engines on. Repeatable."),
     ] = None,
     mask: Annotated[
         Path | None, _option("PATH", "The holes: one picture, or masks for each video.")
@@ -130,7 +131,7 @@ def evaluate(
 def _subject(
     result: Path | None,
     truth: Path | None,
-    data: Path | None,
+    data: list[Path] | None,
     mask: Path | None,
     size: str | None,
     device: str | None,

@@ -1,6 +1,7 @@
 """Hiding part of real footage, for engines to fill."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -34,7 +35,8 @@ class Trial:
     """Engines to run on a data set. docs/evaluation.md describes the protocols.
 
     Attributes:
-        data: A video, a folder of videos or frame folders, or one of the papers' data sets.
+        data: A video, a folder of videos or frame folders, or one of the papers' data sets;
+            or several of these, whose videos are scored as one set.
         engines: Engines' names, or the baselines `limited` and `smooth`.
         clip_length: The frames that the online protocol gives at once.
         side: Hide the border of the field of view, or its centre.
@@ -45,7 +47,7 @@ class Trial:
         frames: Use only this many from the start of each video.
     """
 
-    data: Path | str
+    data: Path | str | Sequence[Path | str]
     engines: Sequence[str] = ("recall",)
     protocol: ProtocolName = "live"
     clip_length: int = 5
@@ -62,6 +64,8 @@ class Trial:
     _flops: dict[str, float | None] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
+        if not self._sources:
+            raise InputError("There is no data to run on. Give a video, or a folder of them.")
         known = (*NAMES, *BASELINES)
         if not self.engines or not set(self.engines) <= set(known):
             raise InputError(f"Cannot run {list(self.engines)}. Choose from {', '.join(known)}.")
@@ -82,13 +86,15 @@ class Trial:
 
     @property
     def inputs(self) -> list[Path]:
-        paths = self.data, self.mask, self.calibration, self.weights
+        paths = *self._sources, self.mask, self.calibration, self.weights
         return [Path(path) for path in paths if path is not None]
 
     def settings(self) -> dict[str, Any]:
+        names = [str(source) for source in self._sources]
+        kinds = {open_dataset(source, side=self.side).kind for source in self._sources}
         return {
-            "data": str(self.data),
-            "kind": open_dataset(self.data, side=self.side).kind,
+            "data": names if len(names) > 1 else names[0],
+            "kind": kinds.pop() if len(kinds) == 1 else "mixed",
             "protocol": self.protocol,
             "clip_length": self.clip_length if self.protocol == "online" else None,
             "side": None if self.mask else self.side,
@@ -104,11 +110,14 @@ class Trial:
     def cases(self) -> list[Case]:
         cases: list[Case] = []
         for rate in [None] if self.mask else dict.fromkeys(self.rates or PAPER_RATES):
-            for video in (videos := self._videos(rate)):
+            videos = self._videos(rate)
+            namesakes = Counter(video.name for video in videos)
+            for video in videos:
                 native = video.size()
                 size = native if self.size == "native" else self.size or PAPER_SIZES[self.side]
                 camera = self._camera(native).resized(*size)
-                name = video.name if rate is None else f"{video.name} {100 * rate:g}%"
+                name = video.name if namesakes[video.name] == 1 else str(_start_of(video))
+                name += "" if rate is None else f" {100 * rate:g}%"
                 run = Run(
                     name, self.protocol, self.clip_length, camera if self.calibration else None
                 )
@@ -124,6 +133,10 @@ class Trial:
         return {name: count / 1e9 for name, count in self._flops.items() if count is not None}
 
     @property
+    def _sources(self) -> Sequence[Path | str]:
+        return [self.data] if isinstance(self.data, Path | str) else self.data
+
+    @property
     def _networks(self) -> set[str]:
         return set(self.engines) - {"recall", *BASELINES}
 
@@ -137,9 +150,16 @@ class Trial:
         return {name: opened(name) for name in self.engines}
 
     def _videos(self, rate: float | None) -> list[Footage]:
-        dataset = open_dataset(self.data, percent=round(100 * (rate or 0)), side=self.side)
-        if self.mask is not None:
-            return with_masks(dataset.videos, Path(self.mask))
+        """Those of all sources. One that an earlier source holds too is scored once."""
+        videos: list[Footage] = []
+        for source in self._sources:
+            taken = {_start_of(video).resolve() for video in videos}
+            found = self._videos_in(source, rate)
+            videos += (video for video in found if _start_of(video).resolve() not in taken)
+        return videos if self.mask is None else with_masks(videos, Path(self.mask))
+
+    def _videos_in(self, source: Path | str, rate: float | None) -> list[Footage]:
+        dataset = open_dataset(source, percent=round(100 * (rate or 0)), side=self.side)
         if dataset.kind == "KITTI360-EX" and rate in PAPER_RATES:
             return list(dataset.videos)
         # Other data sets' masks outline objects, behind which the truth is unknown.
@@ -184,3 +204,8 @@ class Trial:
             else:
                 fill()
                 self._flops[name] = None
+
+
+def _start_of(video: Footage) -> Path:
+    """A path that tells it from other videos, even if they are parts of one folder."""
+    return video.files[0] if video.files else video.path
