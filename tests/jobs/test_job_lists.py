@@ -7,10 +7,14 @@ import pytest
 from cli.commands import outframe
 from hypothesis import given
 from hypothesis import strategies as st
+from jobs.long import pan
+from media.make_inputs import save
 
+from outframe import InputError
 from outframe.batch import Job, jobs_in_folder
 from outframe.batch.table import read_rows
 from outframe.cli.joblist import read_jobs
+from outframe.media import write_video
 
 PLAIN = """command,input,output,box,grow,by,lossless,mask
 inpaint,a.mp4,out/a.mp4,"1,2,30,40",3,,yes,
@@ -99,6 +103,47 @@ def test_a_folder_gives_a_job_for_each_video():
         ("clips/2.avi", "out/2.mkv", "masks/2"),
         ("clips/10.MP4", "out/10.MP4", "masks/10"),
     ]
+
+
+def test_videos_are_found_by_content_and_the_rest_is_named(caplog):
+    write_video("clips/a.mp4", pan(2), rate=25)
+    for name in ("b.insv", "c", "a.bak", "GL01.LRV"):
+        Path("clips", name).write_bytes(Path("clips/a.mp4").read_bytes())
+    for name in ("a.srt", "a.THM", "d.braw", "day2/e.mp4", "out/a.mp4", "hood.png"):
+        write(f"clips/{name}", "text " * 200)
+    save("clips/poster.png", pan(1)[0])
+    Path("clips/still.dat").write_bytes(Path("clips/poster.png").read_bytes())
+    jobs = jobs_in_folder(Job("inpaint", "clips", "clips/out", {"mask": "clips/hood.png"}))
+    assert [(it.source.name, it.output.name) for it in jobs] == [
+        ("a.mp4", "a.mp4"),
+        ("b.insv", "b.mkv"),
+        ("c", "c.mkv"),
+    ]
+    assert "in clips: a.bak, d.braw, day2/, GL01.LRV, poster.png, still.dat. " in caplog.text
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.insv", "a", "a.bag"])
+def test_a_single_video_is_no_job_list(name, monkeypatch):
+    jobs = []
+    monkeypatch.setattr("outframe.batch.run_batch", lambda given, **_: jobs.extend(given) or [])
+    write_video("a.mp4", pan(2), rate=25)
+    Path("a.mp4").rename(name)
+    assert "Say what to do" in outframe("batch", name).err
+    assert outframe("batch", name, "expand", "-o", "b.mp4").status == 0
+    assert [(it.source, it.output) for it in jobs] == [(name, "b.mp4")]
+
+
+def test_a_list_is_read_up_to_its_limits_and_no_further(monkeypatch):
+    def with_boxes(count, box):
+        return write("jobs.csv", 'input,output,box\na,b,"' + f"{box}\n" * count + '"\n')
+
+    (job,) = read_jobs(with_boxes(10_000, "1640,1050,220,90@100-200"), "inpaint")
+    assert len(job.options["boxes"]) == 10_000
+    with pytest.raises(InputError, match="line 2 has more than 10000 values of box"):
+        read_jobs(with_boxes(10_001, "no box"), "inpaint")
+    monkeypatch.setattr("outframe.batch.table.MAX_BYTES", 100)
+    with pytest.raises(InputError, match="too large for a job list"):
+        read_jobs("jobs.csv")
 
 
 def test_folders_of_frames_are_videos_but_masks_and_results_are_not():

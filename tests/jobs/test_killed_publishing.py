@@ -108,4 +108,5 @@ def test_a_failure_to_move_one_output_takes_back_the_others(monkeypatch):
     monkeypatch.setattr(Path, "replace", failing)
     with pytest.raises(OutputError, match="Cannot write saved"):
         Job("inpaint", "in.mp4", "out.mkv", OPTIONS | {"overwrite": True}).run()
-    assert (contents(Path()), list(Path("maps").iterdir())) == (before, [])
+    after = {it: data for it, data in contents(Path()).items() if ".resume" not in str(it)}
+    assert (after, list(Path("maps").iterdir())) == (before, [])

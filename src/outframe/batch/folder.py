@@ -4,16 +4,19 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from outframe.batch.videos import is_sidecar, is_video, is_video_by_name
 from outframe.errors import InputError, reading
 from outframe.jobs import Job
 from outframe.media.encoders import CONTAINERS
-from outframe.media.reader import BAG_SUFFIXES, VIDEO_SUFFIXES
+from outframe.media.reader import BAG_SUFFIXES
 from outframe.media.sequence import frame_order
 from outframe.media.stills import SUFFIXES
 
 log = logging.getLogger(__name__)
 
 NAME = "{name}"
+_PROXIES = (".lrv", ".lrf")  # the small copies that action cameras and drones keep
+_MOST_PICTURES = 5  # that are named, as a folder may hold thousands
 
 
 def jobs_in_folder(pattern: Job) -> list[Job]:
@@ -21,22 +24,41 @@ def jobs_in_folder(pattern: Job) -> list[Job]:
 
     If it holds no video files, each of its folders is a video. In the other paths, "{name}" stands
     for a video's name without its suffix. An output without it is the folder for the results.
+    A warning names what is passed over, other than sidecars and the jobs' own files.
     """
     folder = Path(pattern.source)
     with reading(folder):
         entries = [it for it in folder.iterdir() if not it.name.startswith(".")]
         entries.sort(key=lambda it: (frame_order(it.stem), it.name))
-        suffixes = [*CONTAINERS, *VIDEO_SUFFIXES, *BAG_SUFFIXES]
-        videos = [it for it in entries if it.suffix.lower() in suffixes and not it.is_dir()]
-        others = [it for it in entries if it.is_dir() and _is_shot(it, pattern)]
-    if videos and others:
-        log.warning("%s holds videos, so its folders, such as %s, are left out.", folder, others[0])
-    if not (videos or others):
+        files = [it for it in entries if not it.is_dir()]
+        videos = set(filter(is_video_by_name, files))
+        videos = videos or {it for it in entries if it.is_dir() and _is_shot(it, pattern)}
+        stems = {it.stem for it in videos}  # another file of such a name accompanies that video
+        others = (it for it in files if it.stem not in stems and it.suffix.lower() not in _PROXIES)
+        videos.update(filter(is_video, others))
+    if not videos:
         raise InputError(
-            f"{folder} holds no videos and no folders of frames. If it is one video itself, "
-            f"run outframe {pattern.command} on it."
+            f"{folder} holds no videos and no folders of frames that outframe reads. "
+            f"If it is one video itself, run outframe {pattern.command} on it."
         )
-    return [_job_for(video, pattern) for video in videos or others]
+    jobs = [_job_for(it, pattern) for it in entries if it in videos]
+    _name_the_rest(folder, entries, jobs)
+    return jobs
+
+
+def _name_the_rest(folder: Path, entries: list[Path], jobs: list[Job]) -> None:
+    named = {path.resolve() for job in jobs for path in (*job.inputs, *job.outputs)}
+    used = named.union(*(path.parents for path in named))
+    rest = [it for it in entries if it.resolve() not in used and not is_sidecar(it)]
+    unnamed = set([it for it in rest if it.suffix.lower() in SUFFIXES][_MOST_PICTURES:])
+    names = [it.name + "/" * it.is_dir() for it in rest if it not in unnamed]
+    if names:
+        log.warning(
+            "Passed over in %s: %s%s. To take any of them, give it as the input or in a job list.",
+            folder,
+            ", ".join(names),
+            f" and {len(unnamed)} more pictures" * bool(unnamed),
+        )
 
 
 def _is_shot(folder: Path, pattern: Job) -> bool:

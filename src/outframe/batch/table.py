@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from outframe.errors import InputError, reading
+from outframe.errors import InputError, reading, refuse_address
+from outframe.media.masks import MAX_BOXES
 
 FORMAT_VERSION = 1
 MAX_BYTES = 50_000_000
@@ -23,20 +24,25 @@ class Row(NamedTuple):
 
 def read_rows(path: Path) -> list[Row]:
     """The rows below the header, without empty ones and comments."""
-    with reading(path):
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(
-                f"{path} is too large for a job list, past {MAX_BYTES // 10**6} MB. "
-                "Give a CSV file, or the folder that holds the videos."
-            )
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise InputError(
-                f'{path} is not text in UTF-8. Save the job list as "CSV UTF-8", '
-                "or give the folder that holds the videos."
-            ) from error
-    return list(_rows(path, text))
+    with reading(path), path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)  # a pipe has no size to ask for
+    if len(data) > MAX_BYTES:
+        raise InputError(
+            f"{path} is too large for a job list, past {MAX_BYTES // 10**6} MB. "
+            "Give a CSV file, or the folder that holds the videos."
+        )
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f'{path} is not text in UTF-8. Save the job list as "CSV UTF-8", '
+            "or give the folder that holds the videos."
+        ) from error
+    usual = csv.field_size_limit(MAX_BYTES)  # by default, less than a cell of MAX_BOXES boxes
+    try:
+        return list(_rows(path, text))
+    finally:
+        csv.field_size_limit(usual)
 
 
 def _rows(path: Path, text: str) -> Iterator[Row]:
@@ -81,13 +87,21 @@ def _cells(place: str, header: list[str], values: list[str]) -> dict[str, list[s
         name = header[index] if index < len(header) else ""
         if "\0" in value:
             raise InputError(f"{place} holds a null character. Type that cell again.")
+        if name in _REMARKS or name.startswith("#"):
+            continue
+        refuse_address(value, place)
         if value and not name:
             raise InputError(
                 f"{place}: {value!r} is in a column without a name. Name the column, or put "
                 'quotation marks around a cell that holds commas, as in "40,20,200,60".'
             )
-        if value and name not in _REMARKS and not name.startswith("#"):
+        if value:
             cells.setdefault(name, []).append(value)
+    for name, texts in cells.items():
+        if sum(text.count("\n") + 1 for text in texts) > MAX_BOXES:
+            raise InputError(
+                f"{place} has more than {MAX_BOXES} values of {name}. Draw them in a mask video."
+            )
     for version in cells.pop("version", ()):
         if not re.fullmatch(rf"{FORMAT_VERSION}([.,]0*)?", version):
             raise InputError(

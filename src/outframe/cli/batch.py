@@ -4,7 +4,7 @@ import os
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,12 +16,16 @@ if TYPE_CHECKING:
     from outframe.batch import Job, Outcome
 
 SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
+_LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def batch(
     context: typer.Context,
     source: Annotated[
-        Path, typer.Argument(metavar="FOLDER|LIST", help="A folder of videos, or a CSV job list.")
+        Path,
+        typer.Argument(
+            metavar="FOLDER|VIDEO|LIST", help="A folder of videos, one video, or a CSV job list."
+        ),
     ],
     command: Annotated[
         str | None,
@@ -58,7 +62,7 @@ def batch(
             print(printable(f"{outcome.status.title()}: {outcome.job.source}"), file=sys.stderr)
 
     with showing_warnings(), showing_stages(quiet=quiet) as stages:
-        jobs = _jobs(source, command, context.args, ["--overwrite"] * overwrite)
+        jobs = _jobs(context, source, command, ["--overwrite"] * overwrite)
         try:
             outcomes = run_batch(
                 jobs,
@@ -77,19 +81,25 @@ def batch(
     raise typer.Exit(1 if failed else 0)
 
 
-def _jobs(source: Path, command: str | None, given: list[str], flags: list[str]) -> list["Job"]:
+def _jobs(context: Any, source: Path, command: str | None, flags: list[str]) -> list["Job"]:
     from outframe.batch import jobs_in_folder
+    from outframe.batch.videos import is_video
     from outframe.cli.joblist import job_of, read_jobs
-    from outframe.media.encoders import CONTAINERS
 
+    given = context.args
     if not os.path.lexists(source):
         raise InputError(f"{source} does not exist. Give a folder, a video or a job list.")
-    if not source.is_dir() and source.suffix.lower() not in CONTAINERS:
+    may_be_list = not given or source.suffix.lower() in _LIST_SUFFIXES  # a list takes no options
+    if may_be_list and not (source.is_dir() or is_video(source)):
         if given or (command or "").startswith("-"):
             raise InputError(f"{source} is taken for a job list. Put the options in its columns.")
         return read_jobs(source, command, flags)
     if command is None or command.startswith("-"):
         raise InputError(f"Say what to do first, as in: outframe batch {source} expand -o OUTPUT")
+    if command in ("inpaint", "expand"):
+        parser = context.parent.command.get_command(context.parent, command)
+        own = typer.Context(parser, context.parent, command, **parser.context_settings)
+        parser.check(own, [*given, "--", str(source)])
     job = job_of(command, str(source), [*given, *flags])
     return jobs_in_folder(job) if source.is_dir() else [job]
 
