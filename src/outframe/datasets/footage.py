@@ -1,5 +1,6 @@
 """One video of a data set, wherever its frames are kept."""
 
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -39,7 +40,7 @@ class Footage:
     def frames(self, size: Size | None = None) -> Iterator[Image]:
         """(H, W, 3) uint8 RGB frames, stretched to `size` if that is given."""
         if self.files:
-            images = (read_still(file, read_header(file)).rgb() for file in self.files)
+            images = (_picture(file) for file in self.files)
         elif self.path.suffix.lower() == ".zip":
             images = (image for image in _zipped(self.path))
         else:
@@ -89,9 +90,13 @@ def _resized_mask(mask: Mask, size: Size | None) -> Mask:
     return cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT) > 0
 
 
+def _picture(file: Path) -> Image:
+    return read_still(file, read_header(file)).rgb()
+
+
 def _zipped(path: Path) -> Iterator[Array]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
             entries = [
                 entry
                 for entry in map(PurePosixPath, archive.namelist())
@@ -100,10 +105,14 @@ def _zipped(path: Path) -> Iterator[Array]:
             if not entries:
                 raise InputError(f"{path} holds no pictures. Download or make it again.")
             for entry in sorted(entries, key=lambda entry: frame_order(entry.stem)):
-                data = np.frombuffer(archive.read(str(entry)), np.uint8)
-                image = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB) if data.size else None
-                if image is None:
-                    raise InputError(f"{entry} in {path} is damaged. Download or make it again.")
+                file = Path(folder, f"picture{entry.suffix}")  # OpenImageIO reads only files
+                file.write_bytes(archive.read(str(entry)))
+                try:
+                    image = _picture(file)
+                except InputError as error:
+                    raise InputError(
+                        f"{entry} in {path} is damaged. Download or make it again."
+                    ) from error
                 yield image
     except (OSError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {error}. Download or make it again.") from error

@@ -11,9 +11,12 @@ from outframe.arrays import Image, as_type, white_level
 from outframe.errors import InputError
 from outframe.media.clip import Clip
 from outframe.media.reader import open_clip
+from outframe.media.sequence import Sequence
 from outframe.media.stills import kind_of
 
 log = logging.getLogger(__name__)
+
+_LINEAR = (".exr", ".hdr")
 
 
 def read_plate(path: Path | str, clip: Clip, index: int) -> Image:
@@ -28,9 +31,9 @@ def read_plate(path: Path | str, clip: Clip, index: int) -> Image:
                 path, *plate.size, clip.path, *clip.display_size
             )
         )
-    if (kind_of(plate.files[0]) == ".exr") != (kind_of(clip.files[0]) == ".exr"):
+    if (kind_of(plate.files[0]) in _LINEAR) != (kind_of(clip.files[0]) in _LINEAR):
         raise InputError(
-            f"Only one of {path} and {clip.path} is EXR, which holds linear light, so their "
+            f"Only one of {path} and {clip.path} is EXR or HDR, which hold linear light, so their "
             "values do not mean the same. Export the reference in the frames' own format."
         )
     (frame,) = plate.frames()
@@ -53,5 +56,6 @@ def _check_index(path: Path | str, clip: Clip, index: int) -> None:
             f"{path} is given for frame {index} but {clip.path} has {clip.frame_count} frames. "
             "Count them from 0, whatever their names."
         )
-    if clip.path.is_dir() and not re.search(rf"(?<!\d)0*{index}\D*$", clip.files[index].stem):
+    is_named = isinstance(clip, Sequence) and clip.path.is_dir()
+    if is_named and not re.search(rf"(?<!\d)0*{index}\D*$", clip.files[index].stem):
         log.warning("Frames count from 0, so %s stands for %s.", path, clip.files[index].name)

@@ -1,22 +1,28 @@
 """Opening whatever holds frames."""
 
+import os
+import re
 from collections import abc
 from fractions import Fraction
 from pathlib import Path
 
 from outframe.errors import InputError, reading
 from outframe.media.clip import Clip, parse_rate
-from outframe.media.sequence import Sequence
+from outframe.media.pictures.animation import Animation, is_animated
+from outframe.media.sequence import open_pictures
 from outframe.media.stills import SUFFIXES
 from outframe.media.video import Video
 
 FOLDER_RATE = 25
 BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 VIDEO_SUFFIXES = (  # for finding the videos in a folder; a file that is named may have any
-    *(".3gp", ".asf", ".avi", ".dv", ".flv", ".h264", ".h265", ".hevc", ".m2t", ".m2ts", ".m4v"),
-    *(".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".ts"),
-    *(".vob", ".webm", ".wmv", ".y4m"),
+    *(".264", ".265", ".360", ".3g2", ".3gp", ".apng", ".asf", ".avi", ".dav", ".divx"),
+    *(".dv", ".f4v", ".flv", ".h264", ".h265", ".hevc", ".insv", ".ivf", ".lrf", ".lrv"),
+    *(".m1v", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mod", ".mov"),
+    *(".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".osv", ".qt", ".rm"),
+    *(".rmvb", ".tod", ".ts", ".vob", ".webm", ".wmv", ".wtv", ".y4m"),
 )
+_ADDRESS = re.compile(r"([a-z][a-z0-9+]+):/", re.IGNORECASE)  # a Path keeps one slash of the two
 
 
 def open_clip(path: Path | str, *, rate: float | Fraction | str | None = None) -> Clip:
@@ -34,6 +40,10 @@ def open_clips(
     """Like `open_clip`, but with a clip for each of a bag's `topics`."""
     path = Path(path)
     with reading(path):
+        if (address := _ADDRESS.match(str(path))) and not os.path.lexists(path):
+            raise InputError(
+                f"The {address[1]} address is not a file. Download or record it first."
+            )
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the name.")
         if not path.is_dir() and not path.is_file():
@@ -43,8 +53,9 @@ def open_clips(
         is_bag = _is_bag(path)
         if topics and not is_bag:
             raise InputError(f"{path} is not a bag, so it has no topics. Leave --topic out.")
-        if not is_bag and (path.is_dir() or path.suffix.lower() in SUFFIXES):
-            return [Sequence.open(path, parse_rate(FOLDER_RATE if rate is None else rate))]
+        animated = path.is_file() and is_animated(path)
+        if not (is_bag or animated) and (path.is_dir() or path.suffix.lower() in SUFFIXES):
+            return [open_pictures(path, parse_rate(FOLDER_RATE if rate is None else rate))]
         if rate is not None:
             raise InputError(f"{path} has a frame rate of its own. Give one only for a folder.")
         if is_bag:
@@ -52,7 +63,7 @@ def open_clips(
             from outframe.media.bags.topic import open_topics
 
             return open_topics(Bag.open(path), topics)
-        return [Video.open(path)]
+        return [Animation.open(path) if animated else Video.open(path)]
 
 
 def _is_bag(path: Path) -> bool:

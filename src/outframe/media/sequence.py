@@ -1,53 +1,50 @@
-"""Reading a folder of frames, or one picture."""
+"""Reading a folder of frames, one picture, or the pages of one file."""
 
 import re
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
+from typing import Self
 
 from outframe.errors import InputError
-from outframe.media.clip import MAX_FILES, Clip, check_size
+from outframe.media.clip import MAX_FILES, Clip
 from outframe.media.frame import Frame
 from outframe.media.layout import Layout
+from outframe.media.pictures.animation import is_animated
+from outframe.media.pictures.header import Header
+from outframe.media.pictures.library import Picture, open_picture
 from outframe.media.staging import name_pattern
-from outframe.media.stills import SUFFIXES, Header, kind_of, read_header, read_still
+from outframe.media.stills import KINDS, SUFFIXES, frame_of, kind_of, read_header, read_still
 
 
 @dataclass(frozen=True)
-class Sequence(Clip):
-    """Pictures in the order of their numbers."""
+class Pictures(Clip):
+    """Frames that are each a picture with a header of its own."""
 
     headers: tuple[Header, ...]
 
     @classmethod
-    def open(cls, path: Path, rate: Fraction) -> "Sequence":
-        """Check the header of every picture, decoding only one of each pixel format."""
-        files = _pictures_in(path) if path.is_dir() else [path]
-        headers = [read_header(files[0])]
-        check_size(files[0], headers[0].size)
-        samples = {headers[0]: read_still(files[0], headers[0])}
-        first = samples[headers[0]]
-        for file in files[1:]:
-            header = read_header(file)
-            if sorted(header.size) != sorted(first.size):
-                raise _other_size(file, header.size, files[0], first.size)
-            if header not in samples:
-                samples[header] = _like(first, files[0], read_still(file, header), file)
-            headers.append(header)
+    def of(cls, path: Path, files: list[Path], headers: list[Header], rate: Fraction) -> Self:
+        read_still(files[0], headers[0])  # a header does not show what cannot be decoded
         return cls(
             path=path,
             files=tuple(files),
-            size=first.size,
-            layout=_widest([sample.layout for sample in samples.values()]),
-            frame_count=len(files),
+            size=headers[0].size,
+            layout=_widest([header.layout for header in headers]),
+            frame_count=len(headers),
             rate=rate,
-            pixel_aspect=Fraction(1),
-            lossy=kind_of(files[0]) in (".jpg", ".webp"),
+            pixel_aspect=headers[0].pixel_aspect,
+            lossy=any(header.lossy for header in headers),
             headers=tuple(headers),
         )
+
+    @abstractmethod
+    def opened(self, start: int) -> Iterator[tuple[Picture, Header]]:
+        """Each frame's file from `start` on, open until the next is asked for."""
 
     @property
     def can_seek(self) -> bool:
@@ -57,12 +54,40 @@ class Sequence(Clip):
         return self.frames_from(0)
 
     def frames_from(self, start: int) -> Iterator[Frame]:
+        for index, (picture, header) in enumerate(self.opened(start), start):
+            yield replace(frame_of(picture, header), time=index / self.rate, duration=1 / self.rate)
+
+
+class Sequence(Pictures):
+    """Files in the order of their numbers."""
+
+    def opened(self, start: int) -> Iterator[tuple[Picture, Header]]:
         for index in range(start, self.frame_count):
-            file = self.files[index]
-            frame = read_still(file, self.headers[index])
-            if frame.size != self.size:
-                raise _other_size(file, frame.size, self.files[0], self.size)
-            yield replace(frame, time=index / self.rate, duration=1 / self.rate)
+            with open_picture(self.files[index]) as picture:
+                yield picture, self.headers[index]
+
+
+class Pages(Pictures):
+    """The pages of one TIFF."""
+
+    def opened(self, start: int) -> Iterator[tuple[Picture, Header]]:
+        with open_picture(self.files[0]) as picture:
+            yield from ((picture, header) for header in self.headers[start:])
+
+
+def open_pictures(path: Path, rate: Fraction) -> Pictures:
+    """Check the header of every picture, decoding only the first."""
+    files = _pictures_in(path) if path.is_dir() else [path]
+    first = read_header(files[0])
+    if first.pages and len(files) == 1:
+        pages = [replace(first, channels=first.channels._replace(subimage=n)) for n in first.pages]
+        return Pages.of(path, files, pages, rate)
+    headers, distinct = [], {first: first}
+    for file in files:
+        header = read_header(file)
+        _check_like(first, files[0], header, file)
+        headers.append(distinct.setdefault(header, header))
+    return Sequence.of(path, files, headers, rate)
 
 
 def frame_order(stem: str) -> list[str | Decimal]:
@@ -82,7 +107,7 @@ def _pictures_in(folder: Path) -> list[Path]:
     if not files:
         raise InputError(
             f"{folder} holds no pictures. Give the folder that holds the frames themselves, "
-            f"as {', '.join(SUFFIXES)} files."
+            f"as {', '.join(KINDS)} files."
         )
     if len(files) > MAX_FILES:
         raise InputError(
@@ -100,29 +125,31 @@ def _pictures_in(folder: Path) -> list[Path]:
     return files
 
 
-def _like(first: Frame, first_file: Path, frame: Frame, file: Path) -> Frame:
-    """`frame`, unless it cannot follow `first` in one clip."""
-    if frame.size != first.size:
-        raise _other_size(file, frame.size, first_file, first.size)
-    if frame.layout.sample_type != first.layout.sample_type:
+def _check_like(first: Header, first_file: Path, header: Header, file: Path) -> None:
+    """Refuse a picture that cannot follow `first` in one clip."""
+    if header.pages or is_animated(file):
         raise InputError(
-            f"{file} has {frame.layout.bits} bits a sample but {first_file.name} has "
-            f"{first.layout.bits}. Export every frame at one depth."
+            f"{file} holds several pictures, so it is a clip in itself. "
+            "Give that file alone, or move it out of the folder."
         )
-    return frame
+    if header.size != first.size:
+        raise InputError(
+            "{} is {}x{} but {} is {}x{}. Give every frame the same size.".format(
+                file, *header.size, first_file.name, *first.size
+            )
+        )
+    if _depth(header.layout) != _depth(first.layout):
+        raise InputError(
+            f"{file} has {_depth(header.layout)} a sample but {first_file.name} has "
+            f"{_depth(first.layout)}. Export every frame at one depth."
+        )
+
+
+def _depth(layout: Layout) -> str:
+    return f"{layout.bits} bits{' of floating point' * layout.floating}"
 
 
 def _widest(layouts: list[Layout]) -> Layout:
     """PNG optimisers drop colour or alpha from the frames that do not use them."""
     colour = next((layout for layout in layouts if layout.model == "rgb"), layouts[0])
     return replace(colour, alpha=any(layout.alpha for layout in layouts))
-
-
-def _other_size(
-    file: Path, size: tuple[int, int], first: Path, first_size: tuple[int, int]
-) -> InputError:
-    return InputError(
-        "{} is {}x{} but {} is {}x{}. Give every frame the same size.".format(
-            file, *size, first.name, *first_size
-        )
-    )

@@ -1,26 +1,31 @@
-"""Single pictures. OpenCV reads and writes them, but for EXR, which its wheel lacks."""
+"""Single pictures."""
 
 from pathlib import Path
-from typing import NamedTuple
 
-import av
 import cv2
 import numpy as np
 
 from outframe.arrays import Array
 from outframe.errors import InputError
-from outframe.media.frame import Frame, planes_of
-from outframe.media.layout import Layout
+from outframe.media.frame import Frame
+from outframe.media.pictures.formats import save
+from outframe.media.pictures.header import Header, overlap, size_of, windows_of
+from outframe.media.pictures.library import Picture, new_spec, open_picture, sample_type
+from outframe.media.pictures.samples import from_stored, is_white_at_zero
 
-_SPELLINGS = {".jpeg": ".jpg", ".tiff": ".tif", ".pgm": ".ppm"}
-SUFFIXES = (".png", ".jpg", ".tif", ".exr", ".bmp", ".webp", ".ppm", *_SPELLINGS)
-
-_TIFF_OPTIONS = [cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_ADOBE_DEFLATE]
-
-
-class Header(NamedTuple):
-    size: tuple[int, int]  # as stored, before any EXIF orientation
-    pixel_format: str
+_SPELLINGS = {
+    **dict.fromkeys((".jpeg", ".jpe", ".jfif"), ".jpg"),
+    **dict.fromkeys((".pgm", ".pbm", ".pnm"), ".ppm"),
+    **dict.fromkeys((".rgb", ".rgba"), ".sgi"),
+    **dict.fromkeys((".j2k", ".j2c"), ".jp2"),
+    ".tiff": ".tif",
+    ".sxr": ".exr",
+}
+KINDS = (
+    *(".png", ".jpg", ".tif", ".exr", ".dpx", ".cin", ".tga", ".sgi", ".jp2", ".jxl", ".iff"),
+    *(".hdr", ".pfm", ".bmp", ".webp", ".ppm"),
+)
+SUFFIXES = (*KINDS, *_SPELLINGS)
 
 
 def kind_of(path: Path) -> str:
@@ -29,78 +34,42 @@ def kind_of(path: Path) -> str:
 
 
 def read_header(path: Path) -> Header:
-    try:
-        # Given a name, FFmpeg would take a % in it for a numbering pattern.
-        with path.open("rb") as file, av.open(file, "r", metadata_errors="replace") as container:
-            stream = container.streams.video[0]
-            if stream.format is None or not stream.width:
-                raise _unreadable(path)
-            return Header((stream.width, stream.height), stream.format.name)
-    except (av.FFmpegError, IndexError, OSError) as error:
-        raise _unreadable(path) from error
+    with open_picture(path) as picture:
+        return Header.of(picture)
 
 
 def read_still(path: Path, header: Header) -> Frame:
-    """Decode a picture at its full depth, with its alpha if it has one."""
-    try:
-        if kind_of(path) == ".exr":
-            decoded = av.CodecContext.create("exr", "r").decode(av.Packet(path.read_bytes()))[0]
-            layout = Layout.of(decoded)
-            return Frame(planes_of(decoded, layout), layout)
-        # OpenCV either keeps alpha or applies EXIF orientation, never both.
-        stored = av.VideoFormat(header.pixel_format)
-        opaque = not stored.has_palette and not any(part.is_alpha for part in stored.components)
-        flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR if opaque else cv2.IMREAD_UNCHANGED
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
-    except (av.FFmpegError, cv2.error, IndexError, OSError) as error:
-        raise _unreadable(path) from error
-    if pixels is None or pixels.dtype not in (np.uint8, np.uint16, np.float32):
-        raise _unreadable(path)
-    planes = list(cv2.split(pixels))
-    layout = Layout(
-        "grey" if len(planes) == 1 else "rgb",
-        bits=8 * pixels.itemsize,
-        floating=pixels.dtype.kind == "f",
-        alpha=len(planes) == 4,
-    )
-    return Frame(_swap_blue_and_green(planes), layout)
+    """Decode a picture at its full depth, with its own kind of alpha if it has one."""
+    with open_picture(path) as picture:
+        return frame_of(picture, header)
 
 
-def write_still(path: Path, frame: Frame) -> None:
-    """Write an RGB or grey frame without loss, as PNG, TIFF or EXR."""
-    if kind_of(path) == ".exr":
-        path.write_bytes(_exr(frame))
-    else:
-        write_pixels(path, cv2.merge(_swap_blue_and_green(list(frame.planes))))
+def frame_of(picture: Picture, header: Header) -> Frame:
+    """The display window, upright. Where it has no data it is black and transparent."""
+    channels, layout = header.channels, header.layout
+    spec = picture.spec(channels.subimage)
+    data, display = windows_of(spec, picture.format)
+    span = range(min(channels.all), max(channels.all) + 1)
+    if header.orientation.turn(size_of(display)) != header.size or span.stop > spec.nchannels:
+        raise InputError(f"{picture.path} changed while it was being read. Start again.")
+    pixels = picture.read(channels.subimage, span, sample_type(spec, channels.all))
+    if is_white_at_zero(spec) and pixels.dtype == np.uint16:  # OpenImageIO inverts only 8 bits
+        pixels[..., 0] ^= 0xFFFF
+    pixels = from_stored(pixels, layout)
+    if data != display:
+        shown = np.zeros((*size_of(display)[::-1], len(span)), pixels.dtype)
+        inside, source = overlap(display, data)
+        shown[inside] = pixels[source]
+        pixels = shown
+    # OpenCV is quicker at this than NumPy, and only moves bytes, so halves pass as integers.
+    split = cv2.split(pixels.view(np.uint16) if pixels.itemsize == 2 else pixels)
+    red, green, blue = (channels.colour * 3)[:3]
+    order = [red] if layout.model == "grey" else [green, blue, red, *channels.alpha]
+    planes = (header.orientation.upright(split[index - span.start]) for index in order)
+    return Frame(tuple(np.ascontiguousarray(it).view(pixels.dtype) for it in planes), layout)
 
 
 def write_pixels(path: Path, pixels: Array) -> None:
-    """Write a grey, BGR or BGRA array without loss, as PNG or TIFF."""
-    # Left to itself, OpenCV stores float TIFF in the lossy LogLuv form.
-    options = _TIFF_OPTIONS if kind_of(path) == ".tif" else []
-    path.write_bytes(cv2.imencode(kind_of(path), pixels, options)[1].data)
-
-
-def _swap_blue_and_green(planes: list[Array]) -> tuple[Array, ...]:
-    """From OpenCV's order of channels to FFmpeg's, or back."""
-    return (*planes[1::-1], *planes[2:])
-
-
-def _exr(frame: Frame) -> bytes:
-    layout = frame.layout
-    full = Layout(layout.model, 32, floating=True, alpha=layout.alpha)
-    picture = av.VideoFrame(*frame.size, full.pixel_format)
-    for target, plane in zip(planes_of(picture, full), frame.planes, strict=True):
-        target[:] = plane
-    encoder = av.CodecContext.create("exr", "w")
-    encoder.width, encoder.height = frame.size
-    encoder.pix_fmt = full.pixel_format
-    encoder.options = {"compression": "zip16", "format": "half" if layout.bits == 16 else "float"}
-    return b"".join(map(bytes, encoder.encode(picture) + encoder.encode(None)))
-
-
-def _unreadable(path: Path) -> InputError:
-    return InputError(
-        f"{path} cannot be read as a picture: it may be truncated, or not a picture at all. "
-        "Export it again, or move it out of the folder."
-    )
+    """Write a grey, RGB or RGBA array without loss, as PNG, TIFF or EXR."""
+    pixels = np.atleast_3d(pixels)
+    save(path, [new_spec(pixels)], [pixels])

@@ -1,0 +1,1 @@
+"""Picture files through OpenImageIO, which is imported only when one is opened."""
