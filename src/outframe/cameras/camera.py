@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from outframe.arrays import Doubles
 from outframe.cameras.files.entry import naming
-from outframe.cameras.files.load import load_optics
 from outframe.cameras.lens import Lens
 from outframe.cameras.models import (
     Optics,
@@ -75,6 +74,8 @@ class Camera:
             name: Which camera, where the file holds several.
             size: The frames' (width, height), which the camera is then `fitted_to`.
         """
+        from outframe.cameras.files.load import load_optics  # its parsers are slow to import
+
         with naming(path):
             optics, calibrated_size = load_optics(Path(path), name, size)
             camera = camera_of(*calibrated_size, optics)

@@ -12,8 +12,6 @@ from numpy.typing import ArrayLike
 
 from outframe.arrays import Array, Doubles
 from outframe.cameras.files.entry import naming
-from outframe.cameras.files.mounting import read_mounting
-from outframe.cameras.files.parsing import read_text
 from outframe.errors import InputError
 from outframe.media.clip import Clip
 from outframe.media.frame import Frame
@@ -90,7 +88,7 @@ def read_poses(path: Path | str) -> Trajectory:
         )
         return Trajectory(poses)
     trajectory = _timed(table)
-    if trajectory.of_body and (sensor := _mounting_beside(path)) is not None:  # a Vicon marker
+    if trajectory.of_body and (sensor := _mounting(path)) is not None:  # a Vicon marker
         return replace(trajectory, poses=trajectory.poses @ np.linalg.inv(sensor))
     return trajectory
 
@@ -111,8 +109,7 @@ def match_poses(
         calibration, camera_name: Where to look first for the camera's mounting on a body.
     """
     if trajectory.of_body:
-        mounting = read_mounting(Path(calibration), camera_name) if calibration else None
-        if mounting is not None or (mounting := _mounting_beside(clip.path)) is not None:
+        if (mounting := _mounting(clip.path, calibration, camera_name)) is not None:
             trajectory = trajectory.mounted(mounting)
         else:
             log.warning(
@@ -168,6 +165,8 @@ def _timed(table: Table) -> Trajectory:
 
 def _read_nerfstudio(path: Path) -> Trajectory:
     """The poses of a `transforms.json`, in the order of their frames' names."""
+    from outframe.cameras.files.parsing import read_text  # slow to import
+
     with naming(path):
         text = read_text(path)
     try:
@@ -197,9 +196,16 @@ def _length(places: Doubles) -> float:
         return float(abs(np.diff(places, axis=0)).sum())
 
 
-def _mounting_beside(path: Path) -> Doubles | None:
-    file = path.absolute().parent / _SENSOR_FILE
-    return read_mounting(file) if file.is_file() else None
+def _mounting(
+    data: Path, calibration: Path | str | None = None, name: str | None = None
+) -> Doubles | None:
+    """Sensor-to-body, from a calibration or else from the file beside the sensor's data."""
+    from outframe.cameras.files.mounting import read_mounting  # slow to import
+
+    if calibration and (given := read_mounting(Path(calibration), name)) is not None:
+        return given
+    beside = data.absolute().parent / _SENSOR_FILE
+    return read_mounting(beside) if beside.is_file() else None
 
 
 def _ticks_per_second(time: float) -> float | None:
