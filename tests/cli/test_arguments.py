@@ -78,6 +78,11 @@ def test_an_option_of_one_value_is_refused_twice(line, name):
     assert list(Path().iterdir()) == [Path("clips")]
 
 
+def test_a_batch_refuses_a_last_option_without_its_value():
+    result = outframe("batch", "clips", "expand", "-o")
+    assert (result.status, "requires an argument" in result.err) == (2, True)
+
+
 def test_switches_and_repeatable_options_may_come_twice():
     result = outframe(*f"inpaint none.mp4 -o a -q --quiet --box {BOX} --box 1,1,2,2".split())
     assert (result.status, "none.mp4 does not exist" in result.err) == (1, True)

@@ -99,7 +99,7 @@ def _jobs(context: Any, source: Path, command: str | None, flags: list[str]) -> 
     if command in ("inpaint", "expand"):
         parser = context.parent.command.get_command(context.parent, command)
         own = typer.Context(parser, context.parent, command, **parser.context_settings)
-        parser.check(own, [*given, "--", str(source)])
+        parser.check(own, ["INPUT", *given])
     job = job_of(command, str(source), [*given, *flags])
     return jobs_in_folder(job) if source.is_dir() else [job]
 
