@@ -107,7 +107,7 @@ def test_a_folder_gives_a_job_for_each_video():
 
 def test_videos_are_found_by_content_and_the_rest_is_named(caplog):
     write_video("clips/a.mp4", pan(2), rate=25)
-    for name in ("b.insv", "c", "a.bak", "GL01.LRV"):
+    for name in ("b.cam", "c", "a.bak", "GL01.LRV"):
         Path("clips", name).write_bytes(Path("clips/a.mp4").read_bytes())
     for name in ("a.srt", "a.THM", "d.braw", "day2/e.mp4", "out/a.mp4", "hood.png"):
         write(f"clips/{name}", "text " * 200)
@@ -116,7 +116,7 @@ def test_videos_are_found_by_content_and_the_rest_is_named(caplog):
     jobs = jobs_in_folder(Job("inpaint", "clips", "clips/out", {"mask": "clips/hood.png"}))
     assert [(it.source.name, it.output.name) for it in jobs] == [
         ("a.mp4", "a.mp4"),
-        ("b.insv", "b.mkv"),
+        ("b.cam", "b.mkv"),
         ("c", "c.mkv"),
     ]
     assert "in clips: a.bak, d.braw, day2/, GL01.LRV, poster.png, still.dat. " in caplog.text

@@ -30,12 +30,11 @@ def jobs_in_folder(pattern: Job) -> list[Job]:
     with reading(folder):
         entries = [it for it in folder.iterdir() if not it.name.startswith(".")]
         entries.sort(key=lambda it: (frame_order(it.stem), it.name))
-        files = [it for it in entries if not it.is_dir()]
+        files = [it for it in entries if not it.is_dir() and it.suffix.lower() not in _PROXIES]
         videos = set(filter(is_video_by_name, files))
         videos = videos or {it for it in entries if it.is_dir() and _is_shot(it, pattern)}
         stems = {it.stem for it in videos}  # another file of such a name accompanies that video
-        others = (it for it in files if it.stem not in stems and it.suffix.lower() not in _PROXIES)
-        videos.update(filter(is_video, others))
+        videos.update(it for it in files if it.stem not in stems and is_video(it))
     if not videos:
         raise InputError(
             f"{folder} holds no videos and no folders of frames that outframe reads. "

@@ -59,7 +59,6 @@ class Answer:
 
 def take(step: Step, threads: int) -> Answer:
     cv2.setNumThreads(threads)
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report its faults
     warnings: list[str] = []
     result = error = None
     try:
