@@ -32,7 +32,7 @@ class Bridge:
     def across(self, masks: Iterable[Mask], first: int = 0) -> Iterator[Mask]:
         """Yield `masks`, which begin at frame `first`, with lost objects put back."""
         window: deque[_Matte | None] = deque([None] * HISTORY, HISTORY + 1 + _LONGEST)
-        mattes = (_Matte(mask, np.count_nonzero(mask)) for mask in masks)
+        mattes = (_Matte(mask, int(np.count_nonzero(mask))) for mask in masks)
         for number, newest in enumerate(chain(mattes, repeat(None, _LONGEST)), first - _LONGEST):
             window.append(newest)
             if len(window) == window.maxlen and (now := window[HISTORY]):
