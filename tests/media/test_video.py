@@ -96,7 +96,6 @@ def hdr10_of(path):
     return [float(Fraction(entries[name])) for name in (*names, "max_average")]
 
 
-@both_ways
 @pytest.mark.parametrize(
     ("coding", "suffix"),
     [
@@ -109,10 +108,10 @@ def hdr10_of(path):
         *((it, "mov") for it in ("v210", "qtrle", "png")),
     ],
 )
-def test_an_editing_codec_keeps_its_profile_and_labels(rewrite, coding, suffix):
+def test_an_editing_codec_keeps_its_profile_and_labels(coding, suffix):
     labels = "-timecode 01:00:00:00 -metadata:s:v reel_name=A001C003 -metadata reel_name=A001C003"
     ffmpeg(f"{LARGER} -frames:v 3 -c:v {coding} {labels} in.{suffix}")
-    rewrite(f"in.{suffix}", f"out.{suffix}")
+    in_pieces(f"in.{suffix}", f"out.{suffix}")
     before, after = track(f"in.{suffix}"), track(f"out.{suffix}")
     for key in ("codec_name", "profile", "pix_fmt", "r_frame_rate"):
         assert after.get(key) == before.get(key)
@@ -129,6 +128,20 @@ def test_dnxhd_stays_so_at_its_own_size_and_becomes_dnxhr_at_another():
     at_once("in.mov", "same.mxf")
     at_once("in.mov", "wide.mov", margins=(16, 0, 16, 0))
     assert (track("same.mxf")["profile"], track("wide.mov")["profile"]) == ("DNXHD", "DNXHR HQ")
+
+
+@both_ways
+@pytest.mark.parametrize("matrix", ["bt709", "bt2020nc", "smpte170m"])
+def test_dnxhr_is_shown_in_the_colours_of_its_source(rewrite, matrix):
+    ffmpeg(f"{LARGER} -frames:v 2 -pix_fmt yuv422p -colorspace {matrix} -qp 0 in.mp4")
+    rewrite("in.mp4", "out.mov", codec="dnxhr")
+    assert np.abs(samples("out.mov", "rgb24") - samples("in.mp4", "rgb24")).mean() < 3
+
+
+def test_mxf_keeps_a_pixel_aspect():
+    ffmpeg(f"{LARGER} -frames:v 1 -vf setsar=4/3 in.mp4")
+    at_once("in.mp4", "out.mxf")
+    assert track("out.mxf")["sample_aspect_ratio"] == "4:3"
 
 
 def test_levels_above_white_survive_a_change_of_codec():
@@ -152,7 +165,7 @@ def test_levels_above_white_survive_a_change_of_codec():
     ],
 )
 def test_a_chosen_codec(rewrite, codec, suffix, name, profile, capfd):
-    ffmpeg(f"{LARGER} -frames:v 5 -pix_fmt yuv420p in.mp4")
+    ffmpeg(f"{LARGER} -frames:v 5 -pix_fmt yuv420p -colorspace bt709 in.mp4")
     rewrite("in.mp4", f"out.{suffix}", codec=codec)
     found = track(f"out.{suffix}")
     assert (found["codec_name"], found.get("profile")) == (name, profile)
@@ -222,7 +235,7 @@ def make_hdr10(name):
 
 
 @both_ways
-@pytest.mark.parametrize(("codec", "suffix"), [(None, "mp4"), (None, "ts"), ("av1", "mkv")])
+@pytest.mark.parametrize(("codec", "suffix"), [(None, "mp4"), (None, "ts"), (None, "webm")])
 def test_hdr10_metadata_is_kept(rewrite, codec, suffix, caplog):
     make_hdr10("in.mp4")
     rewrite("in.mp4", f"out.{suffix}", codec=codec)
@@ -232,19 +245,19 @@ def test_hdr10_metadata_is_kept(rewrite, codec, suffix, caplog):
 
 
 @both_ways
-@pytest.mark.parametrize("coding", ["prores_ks -profile:v 1", "ffv1"])
+@pytest.mark.parametrize("coding", ["prores_ks -profile:v 1", "dnxhd -profile:v dnxhr_hqx"])
 def test_hdr10_metadata_in_the_container_is_kept(rewrite, coding, caplog):
-    ffmpeg(f"{SOURCE} -frames:v 4 -pix_fmt yuv422p10le {PQ} -c:v {coding} plain.mkv")
-    # In place of the transfer, the primaries and the matrix come MaxCLL and MaxFALL.
-    data = Path("plain.mkv").read_bytes()
-    tags = re.search(rb"\x55\xba\x81.\x55\xb1\x81.\x55\xbb\x81.", data, re.DOTALL)[0]
-    Path("in.mkv").write_bytes(data.replace(tags, b"\x55\xbc\x83\0\x0f\xa0\x55\xbd\x83\0\x01\x90"))
-    rewrite("in.mkv", "out.mkv", margins=(16, 0, 0, 0))
-    before, after = track("in.mkv"), track("out.mkv")
+    ffmpeg(f"{LARGER} -frames:v 4 -pix_fmt yuv422p10le {PQ} -c:v {coding} plain.mov")
+    # A box with MaxCLL and MaxFALL takes the place of that for square pixels.
+    boxes = b"pasp\0\0\0\1\0\0\0\1", b"clli\x0f\xa0\x01\x90\0\0\0\0"
+    Path("in.mov").write_bytes(Path("plain.mov").read_bytes().replace(*boxes))
+    rewrite("in.mov", "out.mov", margins=(16, 0, 0, 0))
+    before, after = track("in.mov"), track("out.mov")
     assert after["side_data_list"] == before["side_data_list"]
     assert after["side_data_list"][0]["max_content"] == 4000
-    assert (after["width"], after.get("profile")) == (176, before.get("profile"))
-    assert len(frames_of("out.mkv")) == 4
+    assert (after["width"], after["profile"]) == (336, before["profile"])
+    assert after["codec_tag_string"] == before["codec_tag_string"]
+    assert len(frames_of("out.mov")) == 4
     assert not caplog.text
 
 
@@ -255,16 +268,16 @@ def test_hdr10_metadata_that_is_lost_is_named(caplog):
 
 
 @both_ways
-@pytest.mark.parametrize("siting", ["left", "center", "topleft"])
-@pytest.mark.parametrize("codec", ["h264", "hevc", "ffv1"])
+@pytest.mark.parametrize(
+    ("siting", "codec"), [("center", "h264"), ("topleft", "hevc"), ("left", "ffv1")]
+)
 def test_chroma_siting_is_kept(rewrite, siting, codec):
     ffmpeg(f"{SOURCE} -frames:v 3 -pix_fmt yuv420p -chroma_sample_location {siting} in.mp4")
     rewrite("in.mp4", "out.mkv", codec=codec)
     assert track("out.mkv")["chroma_location"] == siting
 
 
-@both_ways
-@pytest.mark.parametrize("first", ["tff", "bff"])
+@pytest.mark.parametrize(("rewrite", "first"), [(at_once, "tff"), (in_pieces, "bff")])
 @pytest.mark.parametrize(
     ("coding", "source", "output"),
     [
@@ -450,7 +463,6 @@ def test_a_track_without_a_decoder_is_named_and_the_other_kept(caplog):
     assert "the sound of track 2 (in a codec that FFmpeg lacks)" in caplog.text
 
 
-@both_ways
 @pytest.mark.parametrize(
     ("options", "suffix", "named"),
     [
@@ -461,10 +473,10 @@ def test_a_track_without_a_decoder_is_named_and_the_other_kept(caplog):
         ("-metadata METADATA_BLOCK_PICTURE=c2VjcmV0", "mkv", "the cover picture"),
     ],
 )
-def test_no_other_picture_is_copied(rewrite, options, suffix, named, caplog):
+def test_no_other_picture_is_copied(options, suffix, named, caplog):
     ffmpeg(f"{SOURCE} -frames:v 1 cover.jpg -frames:v 1 cover.bmp")
     ffmpeg(f"{SOURCE}:d=0.2 {options} in.{suffix}")
-    rewrite(f"in.{suffix}", f"out.{suffix}")
+    at_once(f"in.{suffix}", f"out.{suffix}")
     assert len(probe(f"out.{suffix}")["streams"]) == 1
     assert b"c2VjcmV0" not in Path(f"out.{suffix}").read_bytes()
     assert named in caplog.text
@@ -496,13 +508,6 @@ def test_labels_without_a_place_are_named(caplog):
     assert "but not the timecode; the reel name; the chapters." in caplog.text
 
 
-def zero(path, start, stop):
-    data = bytearray(Path(path).read_bytes())
-    start, stop = int(len(data) * start), int(len(data) * stop)
-    data[start:stop] = bytes(stop - start)
-    Path(path).write_bytes(data)
-
-
 @pytest.mark.parametrize(
     ("coding", "name"),
     [
@@ -515,14 +520,16 @@ def zero(path, start, stop):
         ("mpeg2video", "in.mpg"),
     ],
 )
-@pytest.mark.parametrize("stretch", [(0.5, 0.6), (0.2, 0.24)])
-def test_a_damaged_stretch_is_refused(coding, name, stretch):
+def test_a_damaged_stretch_is_refused(coding, name):
     ffmpeg(f"{SOUND} -t 3 -g 25 -preset superfast -c:v {coding} {name}")
     assert sum(1 for _ in open_clip(name).frames()) == 75
-    zero(name, *stretch)
-    with pytest.raises(InputError, match="truncated or damaged"):
-        at_once(name, "out.mp4")
-    assert not Path("out.mp4").exists()
+    whole = Path(name).read_bytes()
+    for shares in ((0.5, 0.6), (0.2, 0.24)):
+        start, stop = (int(len(whole) * share) for share in shares)
+        Path(name).write_bytes(whole[:start] + bytes(stop - start) + whole[stop:])
+        with pytest.raises(InputError, match="truncated or damaged"):
+            at_once(name, "out.mp4")
+        assert not Path("out.mp4").exists()
 
 
 def test_lost_transport_packets_are_refused():

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 
@@ -17,6 +17,8 @@ PRORES_PROFILES = ("proxy", "lt", "422", "hq", "4444", "xq")  # by FFmpeg's numb
 DNXHR_PROFILES = ("lb", "sq", "hq", "hqx", "444")
 DNXHR_LEAST_SIZE = (256, 120)
 _DNXHD_RATES = {(1920, 1080): "185M", (1280, 720): "90M"}  # these name its best class at any fps
+_DNXHR_VOLUME_BYTE = 0x2C
+_DNXHR_VOLUMES = {BT709: 0, 9: 1, 10: 2}  # by matrix; the other two are those of BT.2020
 _AS_FIELDS = {"flags": "+ildct"}
 
 
@@ -93,16 +95,16 @@ def hevc(material: Material, _: str = "") -> Encoder:
 
 def vp9(material: Material, _: str = "") -> Encoder:
     source = material.layout
-    if source.bits > 8:
-        raise material.refusal(f"{source.bits} bits a sample in VP9", "HEVC or AV1 (--codec)")
+    if material.lossless and source.bits > 8:
+        raise material.refusal(f"{source.bits} bits a sample in VP9", "an .mkv file")
     options = {"lossless": "1"} if material.lossless else {"crf": material.crf(12)}
     options |= {"deadline": "realtime", "cpu-used": "7", "row-mt": "1"}
-    if not source.alpha:
+    if source.bits == 8 and not source.alpha:
         layout = _exact(source) if material.lossless else _as_yuv(source, (2, 2))
         return Encoder("libvpx-vp9", layout, options)
     if material.lossless and source.pixel_format != "yuva420p":
         raise material.refusal("transparency without loss", "an .mkv file or a folder")
-    return _converting("libvpx-vp9", material, options, 8, (2, 2), alpha=True)
+    return _converting("libvpx-vp9", material, options, 8, (2, 2), alpha=source.alpha)
 
 
 def av1(material: Material, _: str = "") -> Encoder:
@@ -138,7 +140,13 @@ def dnxhr(material: Material, profile: str) -> Encoder:
     options = {"profile": f"dnxhr_{profile}"}
     if profile == "444" and source.model == "rgb":
         return Encoder("dnxhd", replace(source, bits=10, alpha=False), options)
-    return _converting("dnxhd", material, options, bits, step)
+    return _dnx(material, options, bits, step, tuple(_DNXHR_VOLUMES))
+
+
+def label_dnxhr(packet: "av.Packet[Any]", layout: Layout) -> None:
+    """Give a frame's header its colour volume. FFmpeg's encoder calls every one BT.709."""
+    if layout.model == "yuv":
+        memoryview(packet)[_DNXHR_VOLUME_BYTE] |= _DNXHR_VOLUMES.get(layout.matrix, 0) << 1
 
 
 def dnxhd(material: Material, _: str = "") -> Encoder:
@@ -146,7 +154,7 @@ def dnxhd(material: Material, _: str = "") -> Encoder:
         raise material.refusal("DNxHD other than 1080p, 1080i or 720p", "DNxHR (--codec dnxhr)")
     options = {"b": _DNXHD_RATES[material.size]} | (_AS_FIELDS if material.is_interlaced else {})
     bits = 8 if material.layout.bits == 8 else 10
-    return replace(_converting("dnxhd", material, options, bits, (2, 1)), codes_fields=True)
+    return replace(_dnx(material, options, bits, (2, 1), (BT709,)), codes_fields=True)
 
 
 def v210(material: Material, _: str = "") -> Encoder:
@@ -238,11 +246,29 @@ def _converting(
         return Encoder(codec, replace(coded, range=LIMITED_RANGE), options)
     if alpha and source.bits < bits:  # FFmpeg would leave "opaque" short of full scale
         return Encoder(codec, coded, options)
+    if material.is_interlaced and chroma_step == (2, 2) and material.size[1] % 4:
+        return Encoder(codec, coded, options)  # FFmpeg cannot halve fields of an odd height
     if not is_aligned(material.size, source):
         source = replace(source, chroma_step=(1, 1))
     # Composed as the source is, since a way through RGB would clip what is whiter than white.
     composed = replace(source, alpha=alpha)
     return Encoder(codec, composed, options, None if composed == coded else coded.pixel_format)
+
+
+def _dnx(
+    material: Material,
+    options: dict[str, str],
+    bits: int,
+    chroma_step: tuple[int, int],
+    matrices: tuple[int, ...],
+) -> Encoder:
+    """Any other matrix is converted, as it would be read as BT.709. Untagged HD already is."""
+    encoder = _converting("dnxhd", material, options, bits, chroma_step)
+    matrix = encoder.layout.matrix
+    if matrix in matrices or (matrix == UNSPECIFIED and min(material.size) >= 720):
+        return encoder
+    layout = replace(encoder.layout, bits=bits, chroma_step=chroma_step, matrix=BT709)
+    return Encoder("dnxhd", layout, options)
 
 
 def _in_rgb(codec: str, material: Material, formats: dict[int, tuple[str, str]]) -> Encoder:

@@ -101,21 +101,26 @@ def _family_of(codec: str, profile: str | None, material: Material) -> tuple[str
 
 def _default(container: str, material: Material, kept: str, square_pixels: bool) -> str:
     layout, lossless = material.layout, material.lossless
-    if container in ("webm", "gif"):
-        return "vp9" if container == "webm" else "gif"
-    if _is_kept(kept, container, material) and (square_pixels or container != "matroska"):
+    if container == "gif":
+        return "gif"
+    if container == "webm":
+        return "vp9" if layout.bits == 8 or lossless or layout.alpha else "av1"
+    if _is_kept(kept, container, material) and (square_pixels or _has_aspect(kept, container)):
         return kept
     if container == "mxf":
         if lossless:
             return "ffv1"
         if material.is_interlaced:  # which DNxHR cannot be
-            return "dnxhd" if material.fits_dnxhd else "h264"
+            return "dnxhd" if material.fits_dnxhd and square_pixels else "h264"
         is_small = any(a < b for a, b in zip(material.size, DNXHR_LEAST_SIZE, strict=True))
-        return "prores" if is_small or layout.alpha else "dnxhr"
+        return "prores" if is_small or layout.alpha or not square_pixels else "dnxhr"
     if container == "mov" and layout.alpha:
         return "png" if lossless else "prores"
-    if container == "matroska" and square_pixels and (lossless or layout.alpha):
-        return "vp9" if kept == "vp9" and not lossless and layout.bits == 8 else "ffv1"
+    if container == "matroska" and lossless:
+        if square_pixels or layout.alpha or layout.bits not in (8, 10, 12):
+            return "ffv1"
+    elif container == "matroska" and layout.alpha and square_pixels:
+        return "vp9" if kept == "vp9" and layout.bits == 8 else "ffv1"
     # x265 does not code fields.
     by_fields = material.is_interlaced and (layout.bits <= 10 or not lossless)
     return "h264" if layout.bits == 8 or by_fields else "hevc"
@@ -142,6 +147,12 @@ def _check(family: str, container: str, material: Material, square_pixels: bool)
             "or write ffv1 to an .mkv file."
         )
     check_quality(family, material.quality)
-    # PyAV cannot give Matroska a pixel aspect; only H.264 and HEVC carry their own.
-    if container in ("matroska", "webm") and not square_pixels and family not in ("h264", "hevc"):
-        raise material.refusal(f"pixels that are not square in {family}", "an .mp4 or .mov file")
+    if not (square_pixels or _has_aspect(family, container)):
+        raise material.refusal(f"pixels that are not square in {family}", "a .mov file or a folder")
+
+
+def _has_aspect(family: str, container: str) -> bool:
+    """PyAV cannot give Matroska a pixel aspect, and FFmpeg gives none to DNx in MXF."""
+    if container in ("matroska", "webm"):
+        return family in ("h264", "hevc")  # they carry their own
+    return not (container == "mxf" and family in ("dnxhr", "dnxhd"))

@@ -16,7 +16,7 @@ from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from outframe.errors import OutputError
-from outframe.media.codecs import Encoder
+from outframe.media.codecs import Encoder, label_dnxhr
 from outframe.media.demuxing import open_container, picture_stream
 from outframe.media.encoders import CONTAINERS
 from outframe.media.frame import Frame, planes_of
@@ -55,13 +55,9 @@ class VideoForm:
 
     @property
     def inherits_hdr10(self) -> bool:
-        """Whether HDR10 metadata goes into the container, where PyAV can only copy it to.
-
-        The copy takes the track's codec along.
-        """
+        """Whether HDR10 metadata goes into the container, which PyAV can only copy with a codec."""
         encoder, codec = self.encoder, self.source.codec if self.source else None
-        is_same = encoder.codec.removeprefix("libvpx-") == codec
-        return encoder.signalling.has_hdr10 and not encoder.codes_hdr10 and is_same
+        return encoder.signalling.has_hdr10 and not encoder.codes_hdr10 and encoder.codec == codec
 
     @property
     def has_fields_in_rows(self) -> bool:
@@ -139,7 +135,14 @@ class VideoOutput:
         frame.time_base = self._time_base
         frame.pts = round(time / self._time_base)
         frame.duration = round(duration / self._time_base)
-        self._emit(self._stream.encode(frame), time)
+        self._emit(self._encoded(frame), time)
+
+    def _encoded(self, frame: av.VideoFrame | None) -> Packets:
+        packets = self._stream.encode(frame)
+        if self._encoder.options.get("profile", "").startswith("dnxhr"):
+            for packet in packets:
+                label_dnxhr(packet, self._encoder.layout)
+        return packets
 
     def append(self, pieces: Iterable[Path]) -> None:
         """Take over the frames that `open_video_piece` encoded, instead of painting any."""
@@ -155,7 +158,7 @@ class VideoOutput:
             self._tracks.copy_until(time)
 
     def finish(self) -> None:
-        self._emit(self._stream.encode(None), float("inf"))
+        self._emit(self._encoded(None), float("inf"))
         self._container.close()
 
 
@@ -171,7 +174,7 @@ class _Piece(VideoOutput):
         self._writer.write(packets)
 
     def finish(self) -> None:
-        self._writer.write(self._stream.encode(None))
+        self._writer.write(self._encoded(None))
 
 
 @contextmanager
@@ -223,12 +226,12 @@ def _add_stream(
         stream = container.add_stream_from_template(picture, opaque=False)
         context = stream.codec_context
         context.framerate, context.bit_rate, context.extradata = form.rate, 0, None
-        context.flags = Flags.global_header
+        context.flags, context.options = Flags.global_header, {"bits_per_raw_sample": "0"}
     else:
         added = container.add_stream(form.encoder.codec, form.rate)
         assert isinstance(added, av.VideoStream)
         stream = added
-    stream.codec_context.options = dict(form.encoder.options)
+    stream.codec_context.options.update(form.encoder.options)
     return stream
 
 
