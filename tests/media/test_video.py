@@ -632,3 +632,14 @@ def test_an_old_phone_whose_sound_the_muxer_refuses_late(shared):
     at_once(shared / "footage/devices/old_phone.3gp", "out.mov")
     assert track("out.mov")["chroma_location"] == "center"
     assert float(track("out.mov", "audio")["duration"]) == pytest.approx(15.2, abs=0.1)
+
+
+def test_expand_takes_a_codec_and_an_inverted_mask():
+    ffmpeg(f"{SOURCE} -frames:v 2 -pix_fmt yuv420p in.mp4")
+    ffmpeg("-f lavfi -i color=white:s=160x96 -vf drawbox=16:16:8:8:black:fill -frames:v 1 keep.png")
+    options = "--mask keep.png --invert --codec prores_lt --maps maps"
+    assert outframe("expand", "in.mp4", "-o", "out.mov", *options.split()).status == 0
+    assert track("out.mov")["profile"] == "LT"
+    filled = samples("maps/origin/frame_000000.png", "gray").reshape(96, 160) > 0
+    assert filled[16:24, 16:24].all()
+    assert filled.mean() < 0.05

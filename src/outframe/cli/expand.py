@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from outframe.cli import options
+from outframe.cli.inpaint import Invert
 from outframe.cli.live import is_live_run, run_live
 from outframe.cli.options import parse_aspect, parse_lookahead, parse_share
 from outframe.cli.requests import Request
@@ -49,6 +50,7 @@ def expand(
         Path | None,
         typer.Option(metavar="PICTURE", help="Fill what is white, or opaque, in this picture."),
     ] = None,
+    invert: Invert = None,
     blind_spot: Annotated[
         float | None,
         typer.Option(parser=parse_share, metavar="10%", help="Fill this much of the centre."),
@@ -97,6 +99,7 @@ def expand(
         "by": by,
         "aspect": aspect,
         "mask": mask,
+        "invert": invert,
         "blind_spot": blind_spot,
         "outline": outline,
         "max_age": max_age,
