@@ -139,7 +139,7 @@ def test_an_exact_patch_changes_all_it_covers_and_nothing_else(frame_and_box):
 def test_orientation_is_applied_and_kept(degrees, mirrored, output, tmp_path):
     with av.open("in.mp4", "w") as container:
         stream = container.add_stream("libx264", 25, {"qp": "0"}, width=64, height=48)
-        stream.pix_fmt = "yuv422p"
+        stream.codec_context.pix_fmt = "yuv422p"
         stream.set_display_rotation(degrees, hflip=mirrored)
         stored = panning(1, 64, 48)[0]
         stored[:16, :32] = 230

@@ -26,7 +26,8 @@ def showing_progress(*, quiet: bool = False, first_pass: str = "") -> Iterator[j
 
     `first_pass` names the work until the count is first complete.
     """
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report its faults
+    # We report its faults ourselves. Older OpenCV has the switch at its top level.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     console = Console(stderr=True)
     animated = console.is_interactive and not quiet
     bar = Progress(BarColumn(), _Status(), console=console, transient=True, disable=not animated)
