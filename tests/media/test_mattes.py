@@ -6,6 +6,7 @@ from unittest.mock import patch
 
 import cv2
 import numpy as np
+import OpenImageIO as oiio
 import pytest
 from media.awkward import needs_ffmpeg, panning
 from media.make_inputs import encode, save, save_folder
@@ -124,6 +125,20 @@ def test_float_mattes_with_residue_overshoot_and_holes(dtype, white):
     matte[5:40, 55:75], matte[0, :2], matte[24, 20] = 1e-4, (np.nan, -0.2), 40 * white
     layout = Layout("grey", bits=8 * matte.itemsize, floating=True)
     np.testing.assert_array_equal(marked_in(Frame((matte,), layout), lossy=False), disc(20) > 0)
+
+
+@pytest.mark.parametrize("channels", [["A"], ["person.Y"], ["R", "G", "B", "A"]], ids=str)
+def test_a_compositors_mattes_with_residue(channels):
+    Path("exr").mkdir()
+    mattes = [with_residue(soft(20)) / 255, with_residue(BLACK) / 255]
+    for number, matte in enumerate(mattes):
+        spec = oiio.ImageSpec(80, 48, len(channels), "float")
+        spec.channelnames = channels
+        picture = oiio.ImageBuf(spec)
+        picture.set_pixels(picture.roi, np.dstack([matte] * len(channels)))
+        assert picture.write(f"exr/m.{number}.exr")
+    masks = list(open_masks(open_clip("exr"), "exr"))
+    np.testing.assert_array_equal(masks, [each > 0.48 * mattes[0].max() for each in mattes])
 
 
 @needs_ffmpeg
