@@ -295,6 +295,14 @@ def test_sixteen_bit_pgm_keeps_its_values():
     assert_only_the_hole_changed(imagecodecs.imread("out/a.png"), depth, 65535)
 
 
+def test_the_unused_byte_of_a_bmp_is_not_transparency():
+    pixels = np.dstack([noise(3), np.zeros((HEIGHT, WIDTH), np.uint8)])
+    head = struct.pack("<2sI4xIIii2H24x", b"BM", 54 + pixels.size, 54, 40, WIDTH, HEIGHT, 1, 32)
+    Path("a.bmp").write_bytes(head + pixels[::-1].tobytes())
+    rewrite("a.bmp")
+    assert_only_the_hole_changed(cv2.imread("out/a.png", cv2.IMREAD_UNCHANGED), noise(3), 255)
+
+
 # EXR
 
 
@@ -520,8 +528,8 @@ def film_frames(suffix, stored, planar):
     Path("in").mkdir()
     bits = int("".join(filter(str.isdigit, planar)) or 8)
     count = 1 if "gray" in planar else 4 if "gbrap" in planar else 3
-    pixels = noise(count, dtype="u1" if bits == 8 else "u2", bits=bits)[:, :44]
-    options = f"-f rawvideo -pix_fmt {planar} -s 44x{HEIGHT} -i - -pix_fmt {stored}"
+    pixels = noise(count, dtype="u1" if bits == 8 else "u2", bits=bits)
+    options = f"-f rawvideo -pix_fmt {planar} -s {WIDTH}x{HEIGHT} -i - -pix_fmt {stored}"
     data = np.moveaxis(pixels, 2, 0).tobytes() * 2
     ffmpeg(*options.split(), "-start_number", "1001", f"in/s.%04d.{suffix}", stdin=data)
     return 2**bits - 1
@@ -535,6 +543,7 @@ def film_frames(suffix, stored, planar):
         ("dpx", "gbrp12le", "gbrp12le"),
         ("dpx", "gbrp10be", "gbrp10le"),
         ("dpx", "rgba64be", "gbrap16le"),
+        ("dpx", "rgb48le", "gbrp16le"),
         ("dpx", "rgb24", "gbrp"),
         ("dpx", "gray16le", "gray16le"),
         ("tga", "bgra", "gbrap"),
@@ -574,6 +583,23 @@ def test_a_layer_is_in_the_frames_own_format(suffix, stored, planar, layer):
     expected = np.zeros_like(after)
     expected[HOLE] = white
     np.testing.assert_array_equal(after, expected)
+
+
+def test_dpx_keeps_its_packing_and_pads_its_rows():
+    film_frames("dpx", "gbrp12be", "gbrp12le")
+    rewrite("in")
+    before, after = (Path(f"{folder}/s.1001.dpx").read_bytes() for folder in ("in", "out"))
+    assert after[803:806] == before[803:806] == b"\x0c\0\1"
+    assert len(after) == int.from_bytes(after[16:20]) == int.from_bytes(after[4:8]) + 272 * HEIGHT
+    assert after[-272 * 20 :] == before[-272 * 20 :]
+
+
+@each_canvas
+def test_dpx_rows_stay_unpadded_for_a_program_that_expects_that(margins):
+    oiio.ImageBuf(noise(3)).write("a.dpx")
+    rewrite("a.dpx", margins=margins)
+    after = oiio.ImageBuf("out/a.dpx").get_pixels("uint8")
+    assert_only_the_hole_changed(after, noise(3), 255, margins)
 
 
 def test_dpx_keeps_its_header():

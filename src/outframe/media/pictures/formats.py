@@ -1,5 +1,6 @@
 """What each format needs to be written without loss, and with the tags of its source."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from outframe.arrays import Array
-from outframe.media.pictures import png, tiff
+from outframe.media.pictures import dpx, png, tiff
 from outframe.media.pictures.header import LOSSY_COMPRESSIONS, compression_of
 from outframe.media.pictures.library import Picture, write_picture
 from outframe.media.pictures.previews import ATTRIBUTE_PREVIEW, POSTAGE_STAMP
@@ -22,7 +23,9 @@ _STALE = re.compile(
     r"oiio:(SHA-1|AverageColor|ConstantColor|ColorSpace)|textureformat|openexr:(level|rounding)mode"
     r"|tiff:(Compression|ColorSpace|subfiletype|PageNumber)|Exif:YCbCr|dpx:ImageDescriptor"
 )
-_OF_ONE_FORMAT = re.compile(r"(oiio|jpeg|jpegxl|webp|bmp|pnm|cineon):|compression$|Orientation$")
+_OF_ONE_FORMAT = re.compile(
+    r"(oiio|jpeg|jpegxl|webp|bmp|pnm|cineon|ICCProfile):|compression$|Orientation$|PixelAspect"
+)
 _DPX_IMAGE = re.compile(r"dpx:(Transfer|Colorimetric|Packing|Low|High|UserData)|oiio:|Orientation")
 # How ImageJ, OME and tifffile say what shape the pages have.
 _SHAPE = re.compile(r'ImageJ=|\{"shape"|<\?xml.*<OME', re.DOTALL)
@@ -30,8 +33,6 @@ _SHAPE = re.compile(r'ImageJ=|\{"shape"|<\?xml.*<OME', re.DOTALL)
 _JPEG_EXIF, _JPEG_HEAD = re.compile(rb"\xff\xe1..Exif\0\0", re.DOTALL), 1 << 18
 _PNG_UP_FILTER = 32
 _TARGA_ALPHA_TYPE = -27  # the last byte before the footer
-_DPX_FILE_FIELDS = slice(36, 660)  # name, date, creator, project, copyright
-_DPX_SOURCE_FIELDS, _DPX_HEADER_END = 1408, 2048  # source, film and television
 
 
 def copy_attributes(source: "ImageSpec", spec: "ImageSpec", old: str, new: str) -> None:
@@ -39,6 +40,8 @@ def copy_attributes(source: "ImageSpec", spec: "ImageSpec", old: str, new: str) 
 
     def is_kept(name: str, size: int) -> bool:
         if old != new and _OF_ONE_FORMAT.match(name):
+            return False
+        if old == "jpeg" and name.startswith(("Exif:", "GPS:")):  # `save` copies them exactly
             return False
         if new == "dpx":  # `save` copies the rest, byte for byte
             return bool(_DPX_IMAGE.match(name)) and size < POSTAGE_STAMP and not _STALE.match(name)
@@ -98,13 +101,16 @@ def save(
     else:
         write_picture(path, specs, parts)
         if (alpha_type := spec.get("targa:alpha_type")) and spec.alpha_channel >= 0:
-            _overwrite(path, _TARGA_ALPHA_TYPE, bytes([alpha_type]))
+            with path.open("r+b") as file:
+                file.seek(_TARGA_ALPHA_TYPE, os.SEEK_END)
+                file.write(bytes([alpha_type]))
 
 
 def _save_tiff(path: Path, spec: "ImageSpec", pixels: Array, source: Picture | None) -> None:
     spec.attribute("tiff:half", 1)
     spec.attribute("tiff:write_exif", 0)  # it fails, unless there are tags of certain types
-    spec.attribute("DateTime", spec.get_string_attribute("DateTime"))  # or it is the present
+    date = spec.get_string_attribute("DateTime")
+    spec.attribute("DateTime", date)  # or it is the present
     inverted = is_white_at_zero(spec) and spec.nchannels == 1
     if inverted and pixels.dtype in (np.uint8, np.uint16):
         pixels = ~pixels
@@ -114,23 +120,21 @@ def _save_tiff(path: Path, spec: "ImageSpec", pixels: Array, source: Picture | N
         tiff.say_grey(path, source.path)
     if source and source.input.current_subimage() == 0:
         tiff.retag(path, source.path, same_size=_is_same_size(source, spec))
+    elif not date:
+        tiff.undate(path)
 
 
 def _save_dpx(
     path: Path, specs: Sequence["ImageSpec"], parts: Iterable[Array], source: Picture | None
 ) -> None:
-    """OpenImageIO changes fields, and reads pixels as a time code if a short header has none."""
-    head = bytes(_DPX_HEADER_END)
-    if source:
-        with source.path.open("rb") as file:
-            head = file.read(_DPX_HEADER_END)
-    little = head.startswith(b"XPDS")
+    head = dpx.Head.read(source.path) if source else None
     for spec in specs:
-        spec.attribute("oiio:Endian", "little" if little else "big")
+        spec.attribute("oiio:Endian", "little" if head and head.order == "<" else "big")
+    if head and head.is_filled_twelve:
+        specs[0].attribute("oiio:BitsPerSample", 16)
+        parts = (pixels & 0xFFF0 for pixels in parts)
     write_picture(path, specs, parts)
-    pixels_start = int.from_bytes(head[4:8], "little" if little else "big")
-    _overwrite(path, _DPX_FILE_FIELDS.start, head[_DPX_FILE_FIELDS])
-    _overwrite(path, _DPX_SOURCE_FIELDS, head[_DPX_SOURCE_FIELDS:pixels_start])
+    dpx.mend(path, head)
 
 
 def _exif(source: Picture, spec: "ImageSpec") -> bytes | None:
@@ -150,10 +154,3 @@ def _exif(source: Picture, spec: "ImageSpec") -> bytes | None:
 def _is_same_size(source: Picture, spec: "ImageSpec") -> bool:
     old = source.spec(0)
     return (old.width, old.height) == (spec.width, spec.height)
-
-
-def _overwrite(path: Path, position: int, data: bytes) -> None:
-    """A negative position counts from the end."""
-    with path.open("r+b") as file:
-        file.seek(position, 2 if position < 0 else 0)
-        file.write(data)

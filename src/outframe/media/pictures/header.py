@@ -69,7 +69,10 @@ class Header:
         for part in specs:
             _check(path, part, picture.format)
         channels = by_name(path, specs) if is_exr else by_position(specs[0])
-        spec = specs[channels.subimage]
+        spec, unfilled = specs[channels.subimage], names_beside(specs, channels)
+        is_padded = picture.format == "bmp" and channels.alpha  # to 32 bits, as Windows does
+        if is_padded and not picture.read(0, range(4), np.dtype(np.uint8))[..., 3].any():
+            channels = channels._replace(alpha=())
         data, display = windows_of(spec, picture.format)
         exif = 1 if is_exr else spec.get_int_attribute("Orientation")
         orientation = _EXIF_ORIENTATIONS.get(exif, UPRIGHT)
@@ -85,7 +88,7 @@ class Header:
             pixel_aspect=Fraction(aspect).limit_denominator(1000)
             ** (1 - 2 * orientation.transposed),
             lossy=picture.format in _LOSSY_FORMATS or compression_of(spec) in LOSSY_COMPRESSIONS,
-            unfilled=names_beside(specs, channels),
+            unfilled=unfilled,
             overscan=union(data, display) != display,
             profile=spec.get_string_attribute("ICCProfile:profile_description"),
             pages=tuple(pages) if len(pages) > 1 else (),

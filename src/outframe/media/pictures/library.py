@@ -13,6 +13,7 @@ import numpy as np
 
 from outframe.arrays import Array
 from outframe.errors import InputError, reading
+from outframe.media.pictures import dpx
 
 if TYPE_CHECKING:
     from OpenImageIO import ImageInput, ImageSpec
@@ -51,6 +52,10 @@ class Picture:
 
     def read(self, subimage: int, channels: range, dtype: np.dtype[Any]) -> Array:
         """The data window, (H, W, channels), as it is stored."""
+        if self.format == "dpx":
+            with reading(self.path):
+                if (padded := dpx.padded_pixels(self.path)) is not None:
+                    return padded[..., channels.start : channels.stop]
         pixels = self.input.read_image(subimage, 0, channels.start, channels.stop, type_name(dtype))
         error = self.input.geterror()
         if pixels is None or (_JPEG_DAMAGE.search(error) if self.format == "jpeg" else error):
@@ -125,9 +130,14 @@ def sample_type(spec: "ImageSpec", channels: Iterable[int]) -> np.dtype[Any]:
 
 
 def unreadable(path: Path, error: str = "") -> InputError:
+    first_line = error.strip().partition("\n")[0]
     cause = "it may be truncated, or not a picture at all"
     if "not configured" in error:
         cause = "its compression is not one that OpenImageIO has"
+    elif "format reader" in error and path.suffix.lower() in (".jp2", ".j2k", ".j2c", ".jxl"):
+        cause = "it is damaged, or this release of OpenImageIO is too old for its format"
+    elif error and "format reader" not in error:
+        cause = f"it may be truncated, or of a kind that OpenImageIO does not read ({first_line})"
     return InputError(
         f"{path} cannot be read as a picture: {cause}. "
         "Export it again, or move it out of the folder."

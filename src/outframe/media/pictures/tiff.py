@@ -13,7 +13,7 @@ from outframe.media.pictures.previews import XMP_PREVIEW
 
 _PHOTOMETRIC, _SAMPLES, _EXTRA_SAMPLES = 262, 277, 338
 _XMP, _PROFILE, _MAKER_NOTE = 700, 34675, 37500
-_DESCRIPTION, _ORIENTATION = 270, 274
+_DESCRIPTION, _ORIENTATION, _DATE = 270, 274, 306
 _EXIF, _GPS, _INTEROPERABILITY = 34665, 34853, 40965  # each points to a directory
 # Names, resolution, transfer function, date, chromaticities, copyright and IPTC. Other tags can
 # hold the untouched picture, as Photoshop's do.
@@ -120,6 +120,14 @@ def say_grey(path: Path, source: Path) -> None:
         new, old = Tiff(file), Tiff(source_file)
         meaning = old.tags(next(old.pages()), {_PHOTOMETRIC, _EXTRA_SAMPLES})
         new.begin_with(new.append(new.tags(next(new.pages())) | meaning))
+
+
+def undate(path: Path) -> None:
+    with path.open("r+b") as file:
+        tiff = Tiff(file)
+        tags = tiff.tags(next(tiff.pages()))
+        tags.pop(_DATE, None)
+        tiff.begin_with(tiff.append(tags))
 
 
 def retag(path: Path, source: Path, *, same_size: bool) -> None:
