@@ -23,7 +23,7 @@ def save_edge(folder: Path, position: int, fills: list[Fill]) -> None:
         for name in _PLANES:
             plane = getattr(view, name)
             arrays[f"{name}{index}"] = plane.reshape(-1, *plane.shape[2:]).take(places, axis=0)
-    np.savez(folder / f"{position:03d}.npz", allow_pickle=False, **arrays)
+    np.savez(folder / f"{position:03d}.npz", **arrays)
 
 
 def load_edge(folder: Path) -> Iterator[list[Fill]]:

@@ -35,7 +35,7 @@ class Reel:
 
     def frames(self, indices: Iterable[int]) -> Array:
         """(T, H, W, 3) uint8 RGB."""
-        return self._read(self.archive, indices, cv2.IMREAD_COLOR_RGB)
+        return np.ascontiguousarray(self._read(self.archive, indices, cv2.IMREAD_COLOR)[..., ::-1])
 
     def masks(self, indices: Iterable[int]) -> Array:
         """(T, H, W) stored masks."""
