@@ -44,6 +44,8 @@ def test_any_weights_give_the_least_squares_answer(height, width, seed):
     parts = np.minimum(anchors, 1e9), across[:, :-1], down[:-1]
     weights = np.sqrt(np.concatenate(parts, axis=None), dtype=float)[:, None]
     wanted = np.vstack([a.reshape(-1, 4) for a in (values, steps_across[:, :-1], steps_down[:-1])])
-    expected = np.linalg.lstsq(weights * matrix, weights * wanted)[0].reshape(values.shape)
+    expected = np.linalg.lstsq(weights * matrix, weights * wanted, rcond=None)[0].reshape(
+        values.shape
+    )
     solved = poisson.solve(values, anchors, across, down, steps_across, steps_down, 1e-5)
     assert solved == pytest.approx(expected, abs=1e-3)

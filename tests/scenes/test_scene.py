@@ -177,7 +177,7 @@ def test_picture_is_close_to_a_supersampled_one():
 def test_routes_are_smooth_rigid_and_stay_on_the_road(route):
     poses = np.array([route(time) for time in np.arange(0, 8, 0.02)])
     rotations, places = poses[:, :3, :3], poses[:, :3, 3]
-    assert np.abs(rotations @ rotations.mT - np.eye(3)).max() < 1e-9
+    assert np.abs(rotations @ rotations.swapaxes(1, 2) - np.eye(3)).max() < 1e-9
     assert np.linalg.norm(np.diff(places, axis=0), axis=1).max() < 8.01 * 0.02
     assert np.abs(places[:, ::2]).min(axis=1).max() < 4.5
 

@@ -72,6 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # PyTorch reads this on import, here and in a batch's workers. Left to spin, its threads slow
     # down severalfold as soon as another program takes a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report its faults
     try:
         with _stopping_on_signals():
             app(arguments, prog_name="outframe")

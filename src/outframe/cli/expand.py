@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from outframe.cli import options
-from outframe.cli.inpaint import Invert
 from outframe.cli.live import is_live_run, run_live
 from outframe.cli.options import parse_aspect, parse_lookahead, parse_share
 from outframe.cli.requests import Request
@@ -50,7 +49,7 @@ def expand(
         Path | None,
         typer.Option(metavar="PICTURE", help="Fill what is white, or opaque, in this picture."),
     ] = None,
-    invert: Invert = None,
+    invert: options.Invert = None,
     blind_spot: Annotated[
         float | None,
         typer.Option(parser=parse_share, metavar="10%", help="Fill this much of the centre."),
@@ -78,8 +77,13 @@ def expand(
         bool, typer.Option("--outline", help="Draw a line around what the sensor saw.")
     ] = False,
     max_age: Annotated[
-        float, typer.Option(metavar="SECONDS", help="Forget frames older than this.")
-    ] = 3.0,
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="Use only frames within this time.  "
+            "[default: 3 into the past of a live or travelling camera]",
+        ),
+    ] = None,
     engine: options.Engine = "recall",
     weights: options.Weights = None,
     device: options.Device = None,

@@ -8,14 +8,6 @@ import typer
 from outframe.cli import options
 from outframe.cli.requests import Request
 
-Invert = Annotated[
-    bool | None,
-    typer.Option(
-        "--invert/--no-invert",
-        help="Fill what is black in --mask; or what is white, even if it looks inverted.",
-    ),
-]
-
 
 def inpaint(
     source: options.Input,
@@ -27,7 +19,7 @@ def inpaint(
             help="Remove what is white, or opaque, in this picture, folder or video.",
         ),
     ] = None,
-    invert: Invert = None,
+    invert: options.Invert = None,
     box: Annotated[
         list[str] | None,
         typer.Option(

@@ -27,6 +27,13 @@ Output = Annotated[
         "or a folder if it has no suffix.",
     ),
 ]
+Invert = Annotated[
+    bool | None,
+    typer.Option(
+        "--invert/--no-invert",
+        help="Fill what is black in --mask; or what is white, even if it looks inverted.",
+    ),
+]
 Rate = Annotated[
     str | None,
     typer.Option("--fps", metavar="RATE", help="Frames a second of a folder.  [default: 25]"),

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-import cv2
 from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, Task
 from rich.text import Text
@@ -26,8 +25,6 @@ def showing_progress(*, quiet: bool = False, first_pass: str = "") -> Iterator[j
 
     `first_pass` names the work until the count is first complete.
     """
-    # We report its faults ourselves. Older OpenCV has the switch at its top level.
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     console = Console(stderr=True)
     animated = console.is_interactive and not quiet
     bar = Progress(BarColumn(), _Status(), console=console, transient=True, disable=not animated)

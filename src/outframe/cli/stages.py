@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-import cv2
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
@@ -37,7 +36,6 @@ class Stages:
 
 @contextmanager
 def showing_stages(*, quiet: bool) -> Iterator[Stages]:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report its faults
     console = Console(stderr=True)
     animated = console.is_interactive and not quiet
     columns = BarColumn(), TextColumn("{task.description}", markup=False)

@@ -14,7 +14,7 @@ import numpy as np
 from outframe.arrays import Array, Image, Mask, as_type, white_level
 from outframe.errors import InputError
 from outframe.media import open_clip
-from outframe.media.masks import marked_in
+from outframe.media.mattes import reading_of, sample_of
 from outframe.media.sequence import frame_order
 from outframe.media.stills import SUFFIXES, read_header, read_still
 
@@ -67,7 +67,7 @@ class Footage:
         if self.mask_path.suffix.lower() == ".zip":
             return (np.asarray(image.any(2)) for image in _zipped(self.mask_path))
         clip = open_clip(self.mask_path)
-        return (marked_in(frame, lossy=clip.lossy) for frame in clip.frames())
+        return map(reading_of(sample_of(clip), lossy=clip.lossy).marked, clip.frames())
 
 
 def resized(image: Image, size: Size | None) -> Image:

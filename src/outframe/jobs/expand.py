@@ -21,6 +21,7 @@ from outframe.media import Box, Clip, Frame
 from outframe.media.masks import Read
 from outframe.media.poses import PoseOf, match_poses, read_poses
 from outframe.media.reader import BAG_SUFFIXES, open_clips
+from outframe.media.snapshot import Snapshot
 from outframe.view import View
 
 Annotate = Callable[[Frame, View], View]
@@ -36,7 +37,8 @@ def expand_file(
     feeds, destination = widening.feeds(source, Path(output))
     from outframe.jobs.bag import render_bag  # needs an extra
 
-    return render_bag(feeds, destination, progress)
+    with Snapshot([feeds[0].clip.path, *destination.protect]).watched():
+        return render_bag(feeds, destination, progress)
 
 
 def is_bag_name(output: Path | str) -> bool:
@@ -89,8 +91,8 @@ class Widening(Framing):
             _check_several(output, to_bag, self.calibration or self.mask or pose_file)
 
         def feed(clip: Clip) -> Feed:
-            lens, has_rate = self.lens(clip), self.rate is not None
-            pose_of = None if poses is None else _poses(clip, poses, pose_file, has_rate)
+            lens = self.lens(clip)
+            pose_of = None if poses is None else _poses(self, clip, poses, pose_file)
             expander = self.expander(clip, lens)
             return Feed(clip, expander, lens is not None, pose_of, self.lookahead, self.outline)
 
@@ -154,7 +156,7 @@ def _check_several(output: Path, to_bag: bool, file_of_one: Path | str | None) -
         raise InputError(f"{file_of_one} describes one camera. Run each topic on its own.")
 
 
-def _poses(clip: Clip, name: Path | str, file: Path | None, has_rate: bool) -> PoseOf:
+def _poses(options: Widening, clip: Clip, name: Path | str, file: Path | None) -> PoseOf:
     if file or not clip.stamped:
         trajectory = read_poses(name)
     else:
@@ -163,5 +165,12 @@ def _poses(clip: Clip, name: Path | str, file: Path | None, has_rate: bool) -> P
 
         assert isinstance(clip, Topic)
         trajectory = read_odometry(clip, str(name))
-    timed = has_rate or clip.stamped or not clip.path.is_dir()
-    return match_poses(trajectory, name, clip, timed=timed)
+    timed = options.rate is not None or clip.stamped or not clip.path.is_dir()
+    return match_poses(
+        trajectory,
+        name,
+        clip,
+        timed=timed,
+        calibration=options.calibration,
+        camera_name=options.camera_name,
+    )

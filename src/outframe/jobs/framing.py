@@ -15,7 +15,7 @@ from outframe.expansion import Expander, default_camera
 from outframe.media import Clip, open_masks
 from outframe.media.masks import check_invert
 
-_OUTLINE_RGB = (1.0, 0.85, 0.0)
+_OUTLINE_RGBA = (1.0, 0.85, 0.0, 1.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ class Framing:
     mask: Path | str | None = None
     invert: bool | None = None
     blind_spot: float | None = None
-    max_age: float = 3.0
+    max_age: float | None = None
     engine: str = "recall"
     weights: Path | str | None = None
     device: str | None = None
@@ -94,6 +94,6 @@ def outliner(hole: Mask) -> Callable[[Image], None]:
     edge = np.nonzero(hole & (near_seen > 0))
 
     def draw(image: Image) -> None:
-        image[edge] = np.multiply(_OUTLINE_RGB, white_level(image))
+        image[edge] = np.multiply(_OUTLINE_RGBA[: image.shape[2]], white_level(image))
 
     return draw

@@ -43,6 +43,7 @@ def preview_inpaint(
                 prompts,
                 folder,
                 mask=mask,
+                invert=False,
                 shadow=shadow,
                 selector=selector,
                 frames=read,
@@ -52,7 +53,7 @@ def preview_inpaint(
                 marked_in(each, lossy=False) for each in open_clip(folder).frames()
             )
         else:
-            masks = open_masks(video, mask).starting_at(read.start)
+            masks = open_masks(video, mask, invert=False).starting_at(read.start)
         if progress:
             progress(0, len(frames))
         frame = Scrubber(video).frame

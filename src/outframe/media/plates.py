@@ -43,7 +43,7 @@ def read_plate(path: Path | str, clip: Clip, index: int) -> Image:
         and frame.planes[-1].min() < frame.layout.peak / 2
     ):
         raise InputError(f"{path} has transparent parts. Flatten it onto its frame.")
-    image = frame.rgb()
+    image = frame.crop() if clip.layout.alpha else frame.rgb()
     if plate.size != clip.size:
         image = cv2.resize(image, clip.size, interpolation=cv2.INTER_CUBIC)
     kind = clip.layout.image_type

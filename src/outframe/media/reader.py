@@ -1,12 +1,10 @@
 """Opening whatever holds frames."""
 
-import os
-import re
 from collections import abc
 from fractions import Fraction
 from pathlib import Path
 
-from outframe.errors import InputError, reading
+from outframe.errors import InputError, reading, refuse_address
 from outframe.media.clip import Clip, parse_rate
 from outframe.media.pictures.animation import Animation, is_animated
 from outframe.media.sequence import open_pictures
@@ -22,7 +20,6 @@ VIDEO_SUFFIXES = (  # for finding the videos in a folder; a file that is named m
     *(".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".osv", ".qt", ".rm"),
     *(".rmvb", ".tod", ".ts", ".vob", ".webm", ".wmv", ".wtv", ".y4m"),
 )
-_ADDRESS = re.compile(r"([a-z][a-z0-9+]+):/", re.IGNORECASE)  # a Path keeps one slash of the two
 
 
 def open_clip(path: Path | str, *, rate: float | Fraction | str | None = None) -> Clip:
@@ -40,10 +37,7 @@ def open_clips(
     """Like `open_clip`, but with a clip for each of a bag's `topics`."""
     path = Path(path)
     with reading(path):
-        if (address := _ADDRESS.match(str(path))) and not os.path.lexists(path):
-            raise InputError(
-                f"The {address[1]} address is not a file. Download or record it first."
-            )
+        refuse_address(str(path), "this command")
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the name.")
         if not path.is_dir() and not path.is_file():

@@ -19,7 +19,6 @@ from outframe.media.demuxing import (
     decoded_from,
     from_first_key,
     open_container,
-    open_input,
     picture_stream,
 )
 from outframe.media.frame import Frame, planes_of
@@ -29,8 +28,6 @@ from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.painting import is_aligned
 from outframe.media.signalling import CaptionedFrame, Signalling
 from outframe.media.survey import survey
-
-__all__ = ["Video", "open_container", "open_input", "picture_stream", "upright_frame"]
 
 log = logging.getLogger(__name__)
 

@@ -62,7 +62,7 @@ class Material:
                 self.dataset.videos[0], *kitti360_calibration(self.dataset.root, self.side)
             )
         if self.mask:
-            stored = open_masks(open_clip(self.mask), self.mask).constant
+            stored = open_masks(open_clip(self.mask), self.mask, invert=False).constant
             if stored is None or not stored.any():
                 raise InputError(f"{self.mask} is not one picture with a hole in white. Give one.")
         return Source(recipe, camera, stored)

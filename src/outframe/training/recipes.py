@@ -159,9 +159,16 @@ def make_recipe(name: str, defaults: Settings, settings: Settings, start: Networ
     return recipe.model_copy(update={"model": config})
 
 
+_MOST_BYTES = 1_000_000
+
+
 def read_settings(file: Path | None, assignments: Iterable[str] = ()) -> dict[str, Any]:
     """The settings in a YAML file, and then those written as KEY=VALUE."""
     try:
+        if file and file.stat().st_size > _MOST_BYTES:
+            raise InputError(
+                f"{file} is past the limit of 1 MB for settings. Is it the right file?"
+            )
         content = _parsed(file.read_bytes(), file) if file else None
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}. Check the name.") from error

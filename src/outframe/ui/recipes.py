@@ -11,6 +11,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from outframe.cli.options import parse_aspect, parse_lookahead, parse_share
 from outframe.jobs import Progress, Report, expand_file, inpaint_file
 from outframe.jobs.framing import Framing
@@ -114,7 +116,13 @@ class RemovalRecipe(Recipe):
 
     def _run(self, source: Path, output: Path, **common: Any) -> Report:
         options = self._selection(output.parent)
-        return inpaint_file(source, output, clicks=self.clicks, **options, **common)
+        return inpaint_file(source, output, clicks=self.clicks, invert=False, **options, **common)
+
+    @property
+    def _is_mostly_painted(self) -> bool:
+        """If so, the command might take the mask for an inverted one."""
+        size = self.footage.video.display_size
+        return bool(self.strokes) and np.mean(painted(self.strokes, size) > 0).item() > 0.5
 
     def _selection(self, folder: Path) -> dict[str, Any]:
         if mask := folder / self.mask_name if self.mask_name else None:
@@ -126,6 +134,7 @@ class RemovalRecipe(Recipe):
         return [
             *(("--click", click) for click in self.clicks),
             ("--mask", self.mask_name),
+            ("--no-invert", self._is_mostly_painted),
             ("--shadow", self.shadow),
             ("--grow", self.grow),
         ]

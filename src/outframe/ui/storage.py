@@ -8,7 +8,8 @@ from pathlib import Path
 
 from outframe.errors import InputError
 from outframe.media import open_clip
-from outframe.media.video import Video, open_container
+from outframe.media.demuxing import open_container
+from outframe.media.video import Video
 
 # Formats that are lists of other files, which FFmpeg would open.
 _PLAYLISTS = {"concat", "dash", "hls", "imf"}

@@ -140,4 +140,4 @@ def _reporting(address: str) -> Iterator[None]:
         raise OutputError(
             f"Cannot write to {shown(address, 'standard output')}: {error.strerror}. "
             "Check that its receiver is running, or that its disk has room."
-        ) from error
+        ) from None  # FFmpeg's own error holds the whole address

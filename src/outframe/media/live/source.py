@@ -15,10 +15,11 @@ import av
 
 from outframe.errors import InputError
 from outframe.media.clip import Clip, check_size
+from outframe.media.demuxing import open_input, picture_stream
 from outframe.media.frame import Frame
 from outframe.media.live.addresses import STANDARD, is_device, is_pipe, scheme_of, shown
 from outframe.media.orientation import UPRIGHT
-from outframe.media.video import open_input, picture_stream, upright_frame
+from outframe.media.video import upright_frame
 
 _POLL_SECONDS = 0.1
 _CATCH_UP = 1.25  # times real time, at which a pipe's backlog is worked off
@@ -139,11 +140,14 @@ class LiveSource:
             address = scheme + address[len(scheme) :]  # FFmpeg knows it only in lower case
         else:
             address = str(Path(address).absolute())
+        # By default FFmpeg watches a stream for five seconds before it gives a frame.
+        options = {"analyzeduration": "200000"}
+        if address.startswith("rtsp"):
+            options["rtsp_flags"] = "prefer_tcp"
         return open_input(
             address,
             format="v4l2" if is_device(self._address) else None,
-            # By default FFmpeg watches a stream for five seconds before it gives a frame.
-            container_options={"analyzeduration": "200000", "rtsp_flags": "prefer_tcp"},
+            container_options=options,
             timeout=self._timeout + 1,  # only to end this thread; `_take` notices first
         )
 
