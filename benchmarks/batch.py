@@ -23,8 +23,7 @@ import psutil
 from inpaint import Case, prepare
 from ray_node import ray_node
 
-from outframe import expansion
-from outframe.engines import windows
+from outframe.engines import driver
 from outframe.jobs import Job
 
 CASES = {
@@ -89,7 +88,7 @@ def compare_cutting(name, clip, box, scratch):
     cv2.setNumThreads(1)
     options = {"boxes": [box]} if name == "inpaint" else {"lookahead": "all"}
     job = Job(name, clip, scratch / "out.mp4", options | {"overwrite": True})
-    with patch.object(windows if name == "inpaint" else expansion, "_PART", 10**9):
+    with patch.multiple(driver, _REMOVAL_PART=10**9, _WIDENING_PART=10**9):
         whole, _ = time_job(job, scratch)
     uncut = job.output.stat().st_size
     parts, kept = time_job(job, scratch)

@@ -19,7 +19,7 @@ import outframe
 from outframe.engines.learned import FGTEngine, FlowLensEngine
 from outframe.engines.learned.fgt.propagation import Propagation
 from outframe.engines.learned.fgt.synthesis import synthesise
-from outframe.engines.learned.shots import Shot
+from outframe.engines.learned.resizing import Resized
 from outframe.scenes import Scene, turn
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "networks"))
@@ -73,7 +73,7 @@ def fgt_stages(name, frames, options):
     engine = FGTEngine(fgt_folder(), **options)
     shape = name.removeprefix("fgt-")
     holes = [border() if shape == "border" else walker(time) for time in range(FRAMES)]
-    shots = [Shot.of(frame, hole, SIZE) for frame, hole in zip(frames, holes, strict=True)]
+    shots = [Resized.of(frame, hole, SIZE) for frame, hole in zip(frames, holes, strict=True)]
     pictures = [shot.picture for shot in shots]
     pan = np.full((*SIZE[::-1], 2), (-1.5, 0.25), np.float32)
     pairs = [(pan, -pan)] * (FRAMES - 1)

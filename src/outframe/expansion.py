@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat, starmap
+from itertools import chain, repeat, starmap
 from numbers import Integral
 from os import PathLike
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outframe.arrays import Image, Mask
 from outframe.cameras import Camera, Margins, margins_by, margins_to_aspect
-from outframe.engines import Canvas, Engine, Stream, open_engine
-from outframe.engines.fills import Fill, fade_in
-from outframe.engines.formats import adapted
-from outframe.engines.parts import Cuts, Span
+from outframe.engines import Canvas, Engine, Input, Stream, open_engine
+from outframe.engines.driver import Driver, widening
+from outframe.engines.regions import Hole
+from outframe.engines.streams import Pixels
 from outframe.errors import InputError
-from outframe.media.frame import Box
 from outframe.validation import as_frame, as_mask, as_pose, check_not_all, size_of
 from outframe.view import View
 
@@ -27,17 +26,19 @@ _DEFAULT_INTERVAL = 1 / 30
 _DEFAULT_AGE = 3.0
 _MOST_AHEAD, _MOST_PIXELS_AHEAD = 1000, 2_000_000_000
 
-# With no limit on looking ahead. Parts are long, as each must first see a stretch to remember.
-_PART, _LEAD, _FADE, _TRAIL = 2400, 60, 18, 48
-_HELD_PIXELS = 100_000_000  # in the fade; large frames shorten it, and the context likewise
-
-Timed = tuple[ArrayLike, float | None]
+Lookahead = int | Literal["all"]
 
 
 def default_camera(width: int, height: int) -> Camera:
     """The lens assumed when none is given: a pinhole, 75 degrees along its longer side."""
     focal = max(width, height) / 2 / math.tan(math.radians(_DEFAULT_DEGREES / 2))
     return Camera.pinhole(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+
+class _Framed(NamedTuple):
+    canvas: Canvas
+    margins: Margins
+    hole: Hole
 
 
 class Expander:
@@ -77,10 +78,10 @@ class Expander:
         self._aspect, self._max_age = aspect, max_age
         self._mask = None if mask is None else check_not_all(as_mask(mask))
         self._engine = open_engine(engine, weights, device)
-        self._layout: tuple[Canvas, Margins] | None = None
+        self._layout: _Framed | None = None
         self._stream: Stream | None = None
         self._first: Image | None = None
-        self._time = 0.0
+        self._steps, self._time = 0, 0.0
         self._calibrated = calibrated and camera is not None
         if camera is None and self._mask is not None:
             camera = default_camera(*self._mask.shape[::-1])
@@ -90,23 +91,17 @@ class Expander:
     @property
     def camera(self) -> Camera:
         """The canvas's camera."""
-        return self._laid_out()[0].camera
+        return self._laid_out().canvas.camera
 
     @property
     def margins(self) -> Margins:
         """The pixels that the canvas adds on each side of a frame."""
-        return self._laid_out()[1]
+        return self._laid_out().margins
 
     @property
     def hole(self) -> Mask:
         """True where the canvas is filled."""
-        return self._laid_out()[0].hole
-
-    @property
-    def cuts(self) -> Cuts:
-        """Where a long video is cut when it looks ahead without limit."""
-        room = max(2, _HELD_PIXELS // self.hole.size)
-        return Cuts(_PART, min(_LEAD, 2 * room), min(_FADE, room), min(_TRAIL, 2 * room))
+        return self._laid_out().canvas.hole
 
     def step(
         self, frame: ArrayLike, timestamp: float | None = None, pose: ArrayLike | None = None
@@ -119,77 +114,58 @@ class Expander:
                 than the last starts afresh.
             pose: 4x4 camera-to-world (x right, y down, z forward), in any unit of length.
         """
-        matrix = None if pose is None else as_pose(pose)
-        canvas, time = self._place(frame, timestamp)
-        self._stream = self._stream or adapted(self._engine, canvas).stream(self._laid_out()[0])
-        return self._stream.step(canvas, time, matrix)
+        placed = self.place(self._steps, frame, timestamp, pose)
+        self._stream = self._stream or self.driver(0).open()
+        (result,) = self._stream.push(placed)
+        self._steps += 1
+        return result.view()
 
     def views(
         self,
         frames: Iterable[ArrayLike],
         timestamps: Iterable[float | None] | None = None,
         *,
-        lookahead: int | Literal["all"] = 0,
+        lookahead: Lookahead = 0,
     ) -> Iterator[View]:
         """Yield a view for each frame, reading at most `lookahead` frames ahead."""
         pairs = _timed(frames, repeat(None) if timestamps is None else iter(timestamps))
         if lookahead == 0:
             return starmap(self.step, pairs)
-        if lookahead == "all":
-            return self._in_parts(pairs)
-        if not (isinstance(lookahead, Integral) and lookahead > 0):
-            raise InputError(f'The look-ahead is {lookahead!r}. Give a number of frames, or "all".')
-        return self._look_ahead(pairs, int(lookahead))
-
-    def part(self, pairs: Iterator[Timed], span: Span) -> Iterator[View]:
-        """The views of one part, from the frames that it reads and their timestamps."""
-        return islice(self._look_ahead(pairs, None), span.start - span.first, None)
+        _check_lookahead(lookahead)
+        return self._looking_ahead(pairs, lookahead)
 
     def reset(self) -> None:
         """Forget all earlier frames."""
         self._first = self._stream = None
 
-    def _in_parts(self, pairs: Iterator[Timed]) -> Iterator[View]:
-        if (first := next(pairs, None)) is None:
-            return
-        self._checked(first[0])
-        whole = Box(0, 0, *self.hole.shape[::-1])
+    def driver(self, lookahead: Lookahead) -> Driver:
+        """What fills the frames that `place` gives."""
+        canvas = self._laid_out().canvas
+        _check_lookahead(lookahead)
+        most = min(_MOST_AHEAD, _MOST_PIXELS_AHEAD // canvas.hole.size)
+        if lookahead != "all" and lookahead > most:
+            raise InputError(
+                f"A look-ahead of {lookahead} frames is past the limit of {most} for a canvas of "
+                f'{size_of(canvas.hole)}. Give fewer, or "all".'
+            )
+        return widening(self._engine, canvas, None if lookahead == "all" else int(lookahead))
 
-        def mix(earlier: View, later: View, share: float) -> View:
-            return fade_in([Fill(whole, earlier)], [Fill(whole, later)], share)[0].view
-
-        def keep(pair: Timed) -> Timed:  # the caller may reuse its buffer
-            return np.array(pair[0]), pair[1]
-
-        yield from self.cuts.joined(self.cuts.parts(chain([first], pairs), self.part, keep), mix)
-
-    def _look_ahead(self, pairs: Iterator[Timed], count: int | None) -> Iterator[View]:
-        placed = (self._place(*pair) for pair in pairs)
-        if first := next(placed, None):  # the canvas may be unknown until then
-            most = min(_MOST_AHEAD, _MOST_PIXELS_AHEAD // self.hole.size)
-            if count is not None and count > most:
-                raise InputError(
-                    f"A look-ahead of {count} frames is past the limit of {most} for a canvas of "
-                    f'{size_of(self.hole)}. Give fewer, or "all".'
-                )
-            engine = adapted(self._engine, first[0])
-            yield from engine.look_ahead(self._laid_out()[0], chain([first], placed), count)
-
-    def _checked(self, frame: ArrayLike) -> Image:
-        """The frame as an image. With no camera, the first one lays out the canvas."""
+    def place(
+        self,
+        number: int,
+        frame: ArrayLike,
+        timestamp: float | None,
+        pose: ArrayLike | None = None,
+        tag: object = None,
+    ) -> Input:
+        """A frame, checked and put on the canvas. It is not copied."""
+        matrix = None if pose is None else as_pose(pose)
         image = as_frame(frame, like=self._first)
-        if self._layout is None:
+        if self._layout is None:  # with no camera, the first frame decides
             self._lay_out(default_camera(image.shape[1], image.shape[0]))
-        return image
-
-    def _place(self, frame: ArrayLike, timestamp: float | None) -> tuple[Image, float]:
-        """A new canvas that holds the frame, and its time."""
-        image = self._checked(frame)
-        height, width = self.hole.shape
-        left, top, right, bottom = self.margins
-        canvas = np.zeros((height, width, image.shape[2]), image.dtype)
-        sensor = canvas[top : height - bottom, left : width - right]
-        if sensor.shape != image.shape:
+        canvas, (left, top, right, bottom), hole = self._laid_out()
+        sensor = canvas.hole[top : -bottom or None, left : -right or None]
+        if sensor.shape != image.shape[:2]:
             raise InputError(
                 f"A frame is {size_of(image)}, but the camera or mask is {size_of(sensor)}. "
                 "Resize the frames, or pass camera.fitted_to(width, height)."
@@ -197,9 +173,17 @@ class Expander:
         time = self._time + _DEFAULT_INTERVAL if timestamp is None else float(timestamp)
         if not math.isfinite(time):
             raise InputError(f"A timestamp is {time}. Give seconds, or None.")
-        sensor[:] = image
         self._first, self._time = np.broadcast_to(np.zeros((), image.dtype), image.shape), time
-        return canvas, time
+        return Input(number, Pixels(image, left, top), hole, time, matrix, tag)
+
+    def _looking_ahead(
+        self, pairs: Iterator[tuple[ArrayLike, float | None]], lookahead: Lookahead
+    ) -> Iterator[View]:
+        # Copies, since the caller may reuse its buffer.
+        placed = (self.place(n, np.array(frame), time) for n, (frame, time) in enumerate(pairs))
+        if first := next(placed, None):  # the canvas may be unknown until then
+            for result in self.driver(lookahead).results(chain([first], placed)):
+                yield result.view()
 
     def _lay_out(self, sensor: Camera) -> None:
         mask = np.zeros((sensor.height, sensor.width), bool) if self._mask is None else self._mask
@@ -216,9 +200,10 @@ class Expander:
         left, top, right, bottom = margins
         hole = np.pad(mask, ((top, bottom), (left, right)), constant_values=True)
         ages = self._max_age or _DEFAULT_AGE, self._max_age or math.inf
-        self._layout = Canvas(sensor.padded(margins), hole, self._calibrated, *ages), margins
+        canvas = Canvas(sensor.padded(margins), hole, self._calibrated, *ages)
+        self._layout = _Framed(canvas, margins, Hole.of(hole, 0))
 
-    def _laid_out(self) -> tuple[Canvas, Margins]:
+    def _laid_out(self) -> _Framed:
         if self._layout is None:
             raise InputError(
                 "With no camera and no mask, the canvas is unknown until the first frame."
@@ -230,7 +215,7 @@ def expand(
     frames: Iterable[ArrayLike],
     camera: Camera | None = None,
     *,
-    lookahead: int | Literal["all"] = 0,
+    lookahead: Lookahead = 0,
     **options: Any,
 ) -> Iterator[View]:
     """Yield a view for each frame. The options are `Expander`'s.
@@ -240,7 +225,14 @@ def expand(
     return Expander(camera, **options).views(frames, lookahead=lookahead)
 
 
-def _timed(frames: Iterable[ArrayLike], times: Iterator[float | None]) -> Iterator[Timed]:
+def _check_lookahead(lookahead: Lookahead) -> None:
+    if lookahead != "all" and not (isinstance(lookahead, Integral) and lookahead >= 0):
+        raise InputError(f'The look-ahead is {lookahead!r}. Give a number of frames, or "all".')
+
+
+def _timed(
+    frames: Iterable[ArrayLike], times: Iterator[float | None]
+) -> Iterator[tuple[ArrayLike, float | None]]:
     for count, frame in enumerate(frames):
         try:
             time = next(times)

@@ -1,6 +1,7 @@
 """Removing things from a video of any length, a window of frames and a region at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from dataclasses import dataclass
 from itertools import chain, repeat
 from numbers import Integral
 from os import PathLike
@@ -9,14 +10,14 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from outframe.arrays import Image, Mask
-from outframe.engines import Engine, open_engine
-from outframe.engines.fills import Fill, fade_in
-from outframe.engines.windows import P, Whole, Windows
+from outframe.engines import Engine, Input, open_engine
+from outframe.engines.driver import removal
+from outframe.engines.fringe import growth_past_fringe
+from outframe.engines.regions import Hole
+from outframe.engines.streams import Picture, Pixels
 from outframe.errors import InputError
 from outframe.validation import as_frame, as_mask, check_not_all, size_of
 from outframe.view import View
-
-__all__ = ["Fill", "fill_regions", "inpaint", "open_windows"]
 
 
 def inpaint(
@@ -45,41 +46,71 @@ def inpaint(
     if (first := next(pairs, None)) is None:
         return iter(())
     plates = {number: as_frame(image) for number, image in (references or {}).items()}
-    windows = open_windows(
-        open_engine(engine, weights, device),
-        first[0].image.nbytes,
-        grow,
-        plates,
-        mattes=not _is_one_mask(masks),
-    )
-    filled = fill_regions(windows, chain([first], pairs))
-    return (picture.with_fills(fills) for picture, fills in filled)
+    marking = Marking(grow, plates, mattes=not _is_one_mask(masks))
+    driver = removal(open_engine(engine, weights, device), first[0].image.nbytes, plates)
+    return (result.view() for result in driver.results(marking.inputs(chain([first], pairs))))
 
 
-def open_windows(
-    engine: Engine, frame_bytes: int, grow: int | None, plates: Mapping[int, Image], *, mattes: bool
-) -> Windows:
-    if grow is not None and not (isinstance(grow, Integral) and grow >= 0):
-        raise InputError(f"Cannot grow the masks by {grow!r}. Give 0 or more whole pixels.")
-    if not all(isinstance(number, Integral) and number >= 0 for number in plates):
-        raise InputError(f"There are references for frames {list(plates)}. Count them from 0.")
-    return Windows(engine, frame_bytes, grow, plates, mattes=mattes)
+@dataclass(frozen=True)
+class Marking:
+    """How masks become the holes of a removal.
 
+    Attributes:
+        plates: Clean pictures by frame number, to be checked against the frames.
+        mattes: Whether the masks follow an object from frame to frame.
+    """
 
-def fill_regions(
-    windows: Windows, pairs: Iterable[tuple[P, Mask]]
-) -> Iterator[tuple[P, list[Fill]]]:
-    """Like `inpaint`, for pictures that convert only the boxes asked for."""
-    return windows.cuts.joined(
-        windows.parts(pairs), lambda old, new, share: (new[0], fade_in(old[1], new[1], share))
-    )
+    grow: int | None
+    plates: Mapping[int, Image]
+    mattes: bool
+
+    def __post_init__(self) -> None:
+        if self.grow is not None and not (isinstance(self.grow, Integral) and self.grow >= 0):
+            raise InputError(
+                f"Cannot grow the masks by {self.grow!r}. Give 0 or more whole pixels."
+            )
+        if not all(isinstance(number, Integral) and number >= 0 for number in self.plates):
+            raise InputError(
+                f"There are references for frames {list(self.plates)}. Count them from 0."
+            )
+
+    def inputs(self, pairs: Iterable[tuple[Picture, Mask]], first: int = 0) -> Iterator[Input]:
+        """Each picture with its hole, and as its own tag. A mask given again must be unmodified."""
+        previous = None
+        for number, (picture, mask) in enumerate(pairs, start=first):
+            if self.grow is None and self.mattes:
+                hole = Hole.of(mask, growth_past_fringe(picture, mask))
+            elif mask is not previous:
+                hole = Hole.of(mask, self.grow)
+            if hole.is_everything and not mask.all():
+                raise InputError(
+                    f"Once grown, the mask of frame {number} hides every pixel. Grow it by less."
+                )
+            frame = Input(number, picture, hole, tag=picture)
+            if previous is None:
+                self._check_plates(mask, frame.sample())
+            previous = mask
+            yield frame
+        if previous is not None and (last := max(self.plates, default=0)) > number:
+            raise InputError(
+                f"There is a reference for frame {last}, but the last frame is {number}. "
+                "Count them from 0."
+            )
+
+    def _check_plates(self, mask: Mask, sample: Image) -> None:
+        for number, plate in self.plates.items():
+            if (plate.shape[:2], plate.dtype) != (mask.shape, sample.dtype):
+                raise InputError(
+                    f"The reference for frame {number} is {size_of(plate)} {plate.dtype}, but the "
+                    f"frames are {size_of(mask)} {sample.dtype}. Give it at their size and type."
+                )
 
 
 def _is_one_mask(masks: Any) -> bool:
     return getattr(masks, "ndim", None) == 2
 
 
-def _paired(frames: Iterable[ArrayLike], masks: Any) -> Iterator[tuple[Whole, Mask]]:
+def _paired(frames: Iterable[ArrayLike], masks: Any) -> Iterator[tuple[Pixels, Mask]]:
     """Copies of the frames, since a caller may reuse its buffer, each with its mask."""
     cure = "Give one mask per frame, or a single (height, width) array for all of them."
     if _is_one_mask(masks):
@@ -97,4 +128,4 @@ def _paired(frames: Iterable[ArrayLike], masks: Any) -> Iterator[tuple[Whole, Ma
             raise InputError(
                 f"A mask is {size_of(mask)}, but the frames are {size_of(image)}. Resize it."
             )
-        yield Whole(image), mask
+        yield Pixels(image), mask

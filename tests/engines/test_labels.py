@@ -8,8 +8,8 @@ from pictures import texture
 
 import outframe
 from outframe import InputError, Origin, View
-from outframe.engines import windows
-from outframe.engines.fills import Fill, fade_in
+from outframe.engines import Fill, windows
+from outframe.engines.fading import CrossFade
 from outframe.media import Box
 
 WALL = texture(48, 200)
@@ -33,7 +33,10 @@ def fill(level, origin, age, confidence):
 )
 def test_a_fade_takes_the_labels_of_its_greater_part(share, expected):
     invented, recalled = fill(0, Origin.INVENTED, 0, 0.25), fill(200, Origin.RECALLED, 7, 0.95)
-    ((_, view),) = fade_in(invented, recalled, share)
+    faded = CrossFade([[]] * (round(20 * share) - 1) + [invented], 19)
+    for _ in range(round(20 * share) - 1):
+        faded([])
+    ((_, view),) = faded(recalled)
     assert [plane.flat[0] for plane in view.planes] == pytest.approx(expected)
 
 
@@ -45,11 +48,11 @@ class Stepping:
     def __init__(self):
         self._levels = count(0, 60)
 
-    def fill(self, excerpt):
+    def fill(self, window):
         level = next(self._levels)
-        for index in excerpt.wanted:
-            view = View.of_seen(np.full_like(excerpt.frames[index], level))
-            view.mark_invented(excerpt.masks[index], 0.1)
+        for index in window.wanted:
+            view = View.of_seen(np.full_like(window.frames[index], level))
+            view.mark_invented(window.masks[index], 0.1)
             yield view
 
 

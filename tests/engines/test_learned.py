@@ -13,7 +13,7 @@ import outframe
 from outframe import InputError, Origin
 from outframe.engines.learned import FGTEngine, FlowLensEngine
 from outframe.engines.learned.protocols import flowlens_windows, online_references
-from outframe.engines.learned.shots import Shot
+from outframe.engines.learned.resizing import Resized
 from outframe.media import open_clip, write_video
 
 
@@ -148,7 +148,7 @@ def test_two_cameras_share_a_network_and_old_frames_are_forgotten():
     assert np.array_equal(left.step(frames[4], timestamp=60).image, first)
 
 
-@pytest.mark.parametrize(("lookahead", "most"), [(0, 1), (4, 5), ("all", 111)])
+@pytest.mark.parametrize(("lookahead", "most"), [(0, 1), (4, 5), ("all", 150)])
 def test_an_endless_video_is_read_only_so_far_ahead(lookahead, most):
     frame, read = pan(1)[0], count()
     endless = (frame for _ in read)
@@ -156,8 +156,8 @@ def test_an_endless_video_is_read_only_so_far_ahead(lookahead, most):
     assert next(read) == most
 
 
-def test_segments_of_a_long_video_lose_and_repeat_nothing(monkeypatch):
-    monkeypatch.setattr("outframe.engines.learned.base._SEGMENT", 10)
+def test_windows_of_a_long_video_lose_and_repeat_nothing(monkeypatch):
+    monkeypatch.setattr("outframe.engines.windows._LONGEST", 16)
     frames, hole = pan(33), border()
     views = outframe.expand(frames, mask=hole, lookahead="all", engine=flowlens())
     assert np.array_equal(images(views)[:, ~hole], np.array(frames)[:, ~hole])
@@ -165,10 +165,10 @@ def test_segments_of_a_long_video_lose_and_repeat_nothing(monkeypatch):
 
 def painted_with_true_flow(frames, hole, step, **options):
     engine = FGTEngine(run_folder(), **options)
-    shots = [Shot.of(frame, hole, hole.shape[::-1]) for frame in frames]
+    shots = [Resized.of(frame, hole, hole.shape[::-1]) for frame in frames]
     flow = np.full((*hole.shape, 2), (-step, 0), np.float32)
     pairs = [(flow, -flow)] * (len(frames) - 1)
-    return list(map(Shot.view, shots, engine.paint(shots, pairs, range(len(frames)))))
+    return list(map(Resized.view, shots, engine.paint(shots, pairs, range(len(frames)))))
 
 
 def test_fgt_recalls_what_a_pan_reveals_and_knows_its_age():

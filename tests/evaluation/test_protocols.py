@@ -8,6 +8,7 @@ from cli.commands import outframe
 from evaluation.footage import box_mask, pan, save
 
 from outframe import InputError, View
+from outframe.engines import Result
 from outframe.evaluation import Trial, evaluate
 from outframe.evaluation.protocols import Run
 from outframe.evaluation.tables import tables_of
@@ -21,21 +22,23 @@ class Spy:
     def __init__(self):
         self.given, self.ahead = [], None
 
-    def stream(self, canvas):
-        self.ahead = 0
+    def stream(self, canvas, lookahead):
+        self.ahead = lookahead
         return self
 
-    def step(self, image, time, pose=None):
+    def push(self, frame):
+        return [Result.of_view(frame, self.noted(frame.image()))]
+
+    def flush(self):
+        return []
+
+    def fill(self, window):
+        self.ahead = len(window.frames) - 1
+        return [self.noted(window.frames[index].copy()) for index in window.wanted]
+
+    def noted(self, image):
         self.given.append(image.copy())
         return View.of_seen(image)
-
-    def look_ahead(self, canvas, frames, count):
-        self.ahead = count
-        return (self.step(*frame) for frame in frames)
-
-    def fill(self, excerpt):
-        self.ahead = len(excerpt.frames) - 1
-        return [self.step(excerpt.frames[index].copy(), 0) for index in excerpt.wanted]
 
 
 @pytest.mark.parametrize(("protocol", "ahead"), [("live", 0), ("online", 4), ("offline", 5)])

@@ -4,14 +4,19 @@ import numpy as np
 import pytest
 from pictures import texture
 
-from outframe import expansion
-from outframe.engines import windows
 from outframe.engines.recall import Recall
 from outframe.media import open_clip
 from outframe.view import View
 
 BOX, HOLE = "20,12,16,12", np.s_[12:24, 20:36]
-SHORT = {"_PART": 12, "_PART_FADE": 3, "_CONTEXT": 4}
+SHORT = {
+    "outframe.engines.windows._CONTEXT": 4,
+    "outframe.engines.driver._REMOVAL_PART": 12,
+    "outframe.engines.driver._WIDENING_PART": 12,
+    "outframe.engines.driver._WIDENING_LEAD": 4,
+    "outframe.engines.driver._WIDENING_TRAIL": 2,
+    "outframe.engines.driver._FADE": 3,
+}
 
 
 def pan(count):
@@ -22,9 +27,7 @@ def pan(count):
 @pytest.fixture
 def short_parts(monkeypatch):
     for name, value in SHORT.items():
-        monkeypatch.setattr(windows, name, value)
-    for name, value in {"_PART": 12, "_LEAD": 4, "_FADE": 3, "_TRAIL": 2}.items():
-        monkeypatch.setattr(expansion, name, value)
+        monkeypatch.setattr(name, value)
 
 
 def mean_fill(_, excerpt):

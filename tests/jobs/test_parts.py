@@ -1,5 +1,6 @@
 """Where a long video is cut, how its parts join, and finding a part's first frame."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,47 +13,66 @@ from media.make_inputs import ffmpeg
 from pictures import psnr
 
 import outframe
-from outframe.engines import windows
-from outframe.engines.parts import Cuts
+from outframe import View
+from outframe.engines import Input, Result, driver, windows
+from outframe.engines.driver import Driver, PartPlan
+from outframe.engines.regions import Hole
 from outframe.media import open_clip, write_video
 
 MASK = np.zeros((40, 64), bool)
 MASK[HOLE] = True
+DOT = np.ones((1, 1), bool)
+
+
+class Hoarder:
+    """A stream that fills a frame with the number of its part, and notes what it has read."""
+
+    def __init__(self, wanted):
+        self.part, self.frames = wanted.start // 14, []
+
+    def push(self, frame):
+        self.frames.append(frame)
+        return []
+
+    def flush(self):
+        for frame in self.frames:
+            view = View.of_seen(np.full((1, 1, 3), self.part, np.float32))
+            view.mark_invented(DOT, 0)
+            yield Result.of_view(replace(frame, tag=[it.number for it in self.frames]), view)
 
 
 @given(st.integers(1, 70), st.integers(0, 5), st.integers(1, 4), st.integers(0, 4))
 def test_a_part_reads_the_same_alone_and_each_frame_comes_once(count, lead, fade, trail):
-    cuts = Cuts(14, lead, fade, trail)
+    plan = PartPlan(14, lead, fade, trail)
+    frames = [Input(number, None, Hole.of(DOT, 0)) for number in range(count)]
 
-    def fill(numbers, span):
-        read = list(numbers)
-        return [(number, read) for number in read if number >= span.start]
+    def noted(results):
+        return [(frame.number, frame.tag) for frame, _ in results]
 
-    whole = [list(part) for part in cuts.parts(range(count), fill, int)]
-    assert len(whole) == cuts.count(count)
+    whole = [noted(part) for part in Driver(Hoarder, plan).parts(frames)]
+    assert len(whole) == plan.count_in(count)
     for part, results in enumerate(whole):
-        first, _, _, end = cuts.span(part)
-        assert results[0][1] == list(range(first, min(end, count)))
-        assert list(next(cuts.parts(range(first, count), fill, int, part))) == results
-    joined = cuts.joined(whole, lambda old, new, share: (old[0], new[0], share))
+        first, end = max(14 * part - lead, 0), 14 * (part + 1) + fade + trail
+        assert results[0] == (14 * part, list(range(first, min(end, count))))
+        assert noted(next(Driver(Hoarder, plan).parts(frames[first:], part))) == results
+    joined = list(Driver(Hoarder, plan).results(frames))
+    assert [result.frame.number for result in joined] == list(range(count))
     for number, result in enumerate(joined):
-        mixed = number >= 14 and number % 14 < fade
-        assert result == (number, number, (number % 14 + 1) / (fade + 1)) or not mixed
-        assert (result[0], len(result)) == (number, 2 + mixed)
-    assert number == count - 1
+        share = min((number % 14 + 1) / (fade + 1), 1) if number >= 14 else 1
+        assert result.view().image.flat[0] == pytest.approx(number // 14 - 1 + share)
 
 
 def test_parts_of_a_pan_join_without_a_seam(short_parts, monkeypatch):
     monkeypatch.setattr(windows, "_CONTEXT", 20)
-    monkeypatch.setattr(windows, "_PART_FADE", 18)
-    monkeypatch.setattr(windows, "_PART", 60)
+    monkeypatch.setattr(driver, "_FADE", 18)
+    monkeypatch.setattr(driver, "_REMOVAL_PART", 60)
     frames = pan(100)
     views = outframe.inpaint(frames, MASK, grow=0)
     assert min(psnr(truth, it.image, MASK) for truth, it in zip(frames, views, strict=True)) > 45
 
 
 def test_invented_texture_fades_from_part_to_part(monkeypatch):
-    monkeypatch.setattr(windows, "_PART", 70)
+    monkeypatch.setattr(driver, "_REMOVAL_PART", 70)
     rng, wall = np.random.default_rng(0), pan(1)[0]
     still = [np.uint8(wall * 0.9 + rng.uniform(0, 4, wall.shape)) for _ in range(95)]
     inside = np.float32([view.image[MASK] for view in outframe.inpaint(still, MASK)])

@@ -17,7 +17,6 @@ from media.awkward import needs_ffmpeg, probe, raw
 from media.make_inputs import ffmpeg, save, save_folder, tone
 
 import outframe
-from outframe.engines import windows
 from outframe.engines.recall import Recall
 from outframe.jobs import expand_file, identity, inpaint, inpaint_file, state
 from outframe.media import open_clip, survey, video, write_video
@@ -122,9 +121,9 @@ def test_moving_masks_references_and_boxes_keep_their_frames():
 def test_a_killed_run_resumes():
     script = f"""
 import os
-from outframe.engines import windows
+from unittest.mock import patch
 from outframe.jobs import inpaint_file
-vars(windows).update({SHORT})
+for name, value in {SHORT}.items(): patch(name, value).start()
 inpaint_file("in.mp4", "out.mp4", boxes=["{BOX}"], progress=lambda n, _: n < 30 or os.kill(os.getpid(), 9))
 """  # noqa: E501
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
@@ -271,7 +270,7 @@ def test_a_network_resumes_with_the_same_weights_only(monkeypatch, engine):
     from networks.tiny import run_folder
 
     for name, value in {"_PART": 3, "_PART_FADE": 1, "_CONTEXT": 1}.items():
-        monkeypatch.setattr(windows, name, value)
+        monkeypatch.setattr(name, value)
     write_video("short.mp4", FRAMES[:6], rate=25)
     weights = shutil.copytree(run_folder(), Path("weights"))
     options = {"boxes": [BOX], "engine": engine, "weights": weights, "overwrite": True}

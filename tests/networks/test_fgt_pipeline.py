@@ -7,7 +7,7 @@ from outframe.engines.learned import FGTEngine
 from outframe.engines.learned.fgt.blending import integrate, with_enclosed
 from outframe.engines.learned.fgt.flows import laplace_fill
 from outframe.engines.learned.fgt.propagation import Propagation, gradient_hole
-from outframe.engines.learned.shots import Shot
+from outframe.engines.learned.resizing import Resized
 
 
 def floats(array):
@@ -61,7 +61,7 @@ def pipeline_inputs(golden, case):
         np.pad(video, ((0, 0), (y, y), (x, x), (0, 0))) for video in (frames, forward, backward)
     )
     shots = [
-        Shot.of(image, hole, hole.shape[::-1]) for image, hole in zip(frames, holes, strict=True)
+        Resized.of(image, hole, hole.shape[::-1]) for image, hole in zip(frames, holes, strict=True)
     ]
     return shots, list(zip(floats(forward), floats(backward), strict=True))
 
@@ -78,7 +78,7 @@ def test_pipeline_matches(case):
     golden.check(f"{case}/completed.backward", [pair[1] for pair in completed])
     for sampler, subpixels in (("exact", None), ("q32", 32)):
         engine = FGTEngine(fgt_folder(), subpixels=subpixels, **options)
-        views = list(map(Shot.view, shots, engine.paint(shots, completed, range(len(shots)))))
+        views = list(map(Resized.view, shots, engine.paint(shots, completed, range(len(shots)))))
         invented = [view.origin == Origin.INVENTED for view in views]
         golden.check(f"{case}/{sampler}/remaining", invented, 0)
         frames = np.array([view.image for view in views], int)

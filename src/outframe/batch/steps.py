@@ -95,7 +95,7 @@ def _take(step: Step) -> Plan | Report | None:
             return Plan(work.memory)
         parts = tuple(begun.missing() if work.can_seek else ())
         return Plan(work.memory, begun.key, parts, begun.tally().frames)
-    pieces = Pieces(work, work.cuts, state, key) if key and work.cuts else None
+    pieces = Pieces(work, work.plan, state, key) if key and work.plan else None
     if step.kind == "finish":
         return running.finish(_opened.pop(step.ticket), state, pieces, None, started)
     assert pieces

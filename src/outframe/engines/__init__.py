@@ -2,10 +2,22 @@
 
 from os import PathLike
 
-from outframe.engines.base import Canvas, Engine, Excerpt, Stream
+from outframe.engines.base import Canvas, Engine, Window
+from outframe.engines.streams import Fill, Input, Result, Stream
 from outframe.errors import InputError
 
-__all__ = ["NAMES", "Canvas", "Engine", "Excerpt", "Stream", "check_engine_name", "open_engine"]
+__all__ = [
+    "NAMES",
+    "Canvas",
+    "Engine",
+    "Fill",
+    "Input",
+    "Result",
+    "Stream",
+    "Window",
+    "check_engine_name",
+    "open_engine",
+]
 
 NAMES = ("recall", "flowlens", "flowlens+", "flowlens-s", "flowlens-s+", "fgt", "fgt-watermark")
 

@@ -1,12 +1,13 @@
 """What every engine offers, and what it is given."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass
 from typing import Protocol
 
-from outframe.arrays import Doubles, Image, Mask
+from outframe.arrays import Image, Mask
 from outframe.cameras import Camera
+from outframe.engines.streams import Stream
 from outframe.view import View
 
 
@@ -22,7 +23,7 @@ class Canvas:
 
 
 @dataclass(frozen=True, eq=False)
-class Excerpt:
+class Window:
     """Consecutive frames, or one region of them, with a hole in each. The holes hold anything."""
 
     frames: Sequence[Image]
@@ -31,35 +32,23 @@ class Excerpt:
     frame_size: tuple[int, int]  # the width and height of the whole frames
     wanted: range  # the frames to fill; the others are only to be copied from
     plates: Set[int] = frozenset()  # frames that are a user's clean picture, with an empty mask
-    opening: Image | None = None  # how the excerpt before filled the first wanted frame
+    opening: Image | None = None  # how the window before filled the first wanted frame
     max_age: float = math.inf  # seconds, either way, within which frames may be copied from
-
-    def converted(self, convert: Callable[[Image], Image]) -> "Excerpt":
-        opening = None if self.opening is None else convert(self.opening)
-        return replace(self, frames=[convert(frame) for frame in self.frames], opening=opening)
-
-
-class Stream(Protocol):
-    """Fills a canvas a frame at a time, with no look-ahead."""
-
-    def step(self, canvas: Image, time: float, pose: Doubles | None) -> View:
-        """Fill `canvas`, which becomes the view's image. Its hole holds anything."""
 
 
 class Engine(Protocol):
-    """Holds what can be shared, such as weights. All state is in the objects that it returns."""
+    """Holds what can be shared, such as weights. All state is in the streams that it returns."""
 
     @property
     def local(self) -> bool:
         """Whether `fill` needs only the surroundings of a hole, rather than whole frames."""
 
-    def stream(self, canvas: Canvas) -> Stream:
-        """A new stream that remembers nothing."""
+    def stream(self, canvas: Canvas, lookahead: int | None) -> Stream | None:
+        """A new stream that fills the canvas's hole, with a delay of `lookahead` at most.
 
-    def look_ahead(
-        self, canvas: Canvas, frames: Iterable[tuple[Image, float]], count: int | None
-    ) -> Iterator[View]:
-        """Like a stream over (image, time) pairs, but reading `count` ahead; None sets no limit."""
+        With no limit, what `fill` would do better may be left to it: single frames by giving them
+        no fills, or all of them by returning no stream.
+        """
 
-    def fill(self, excerpt: Excerpt) -> Iterable[View]:
-        """A view of each wanted frame, in order. The excerpt's arrays are not modified."""
+    def fill(self, window: Window) -> Iterable[View]:
+        """A view of each wanted frame, in order. The window's arrays are not modified."""

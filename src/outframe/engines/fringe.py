@@ -7,17 +7,33 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Image, Mask, white_level
+from outframe.boxes import Box
+from outframe.engines.regions import default_growth
+from outframe.engines.streams import Picture
 
-REACH = 5  # times the usual growth: how far around a matte the picture is needed
+_REACH = 5  # times the usual growth: how far around a matte the picture is needed
 _SECTORS = 12
 _VISIBLE = 5 / 255  # a step in colour, as a share of white
 _AGREEMENT = 0.75  # the share of sectors that must show it
 
 
-def growth_past_fringe(image: Image, matte: Mask, usual: int) -> int:
-    """`usual` pixels, or more for as long as the object's colour is still fading all around."""
+def growth_past_fringe(picture: Picture, matte: Mask) -> int:
+    """The usual pixels, or more for as long as the object's colour is still fading all around."""
+    height, width = matte.shape
+    usual = default_growth(width, height)
+    left, top, across, down = cv2.boundingRect(matte.view(np.uint8))
+    if matte[top : top + down, left : left + across].all():  # nothing, or a plain box
+        return usual
+    room = _REACH * usual
+    right, bottom = min(left + across + room, width), min(top + down + room, height)
+    box = Box(max(left - room, 0), max(top - room, 0), right, bottom)
+    return usual + _fringe_width(picture.crop(box), matte[box.slices()], usual)
+
+
+def _fringe_width(image: Image, matte: Mask, usual: int) -> int:
+    """How far it reaches past the usual growth."""
     distance = cv2.distanceTransform((~matte).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    rings = REACH * usual
+    rings = _REACH * usual
     y, x = np.nonzero((distance > 0) & (distance < rings + 0.5))
     angle = np.arctan2(y - matte.shape[0] / 2, x - matte.shape[1] / 2)
     sector = ((angle / (2 * np.pi) % 1) * _SECTORS).astype(int) % _SECTORS
@@ -28,11 +44,11 @@ def growth_past_fringe(image: Image, matte: Mask, usual: int) -> int:
     )
     whole = counts.all(axis=1)
     if np.count_nonzero(whole) < _SECTORS / 2:
-        return usual
+        return 0
     colours = np.dstack(sums)[whole] / counts[whole, :, None]  # (sector, ring, RGB)
     tint = np.median(colours[:, 0] - colours[:, -1], axis=0)
     profile = colours @ (tint / (np.linalg.norm(tint) + 1e-9))
     steps = profile[:, usual:-usual] - profile[:, 2 * usual :]
     fading = (np.median(steps, axis=0) > _VISIBLE) & (np.mean(steps > 0, axis=0) >= _AGREEMENT)
     extra = int(np.cumprod(fading).sum())
-    return usual + extra + (extra + 1) // 2  # the faint end is lost in the background's texture
+    return extra + (extra + 1) // 2  # the faint end is lost in the background's texture

@@ -4,16 +4,12 @@ Such are thermal pictures, and 10 or 12 bits stored without scaling. They are fi
 so that nothing which later exceeds the range is clipped.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from outframe.arrays import Doubles, Image, Mask, as_type
-from outframe.engines.base import Canvas, Engine, Excerpt, Stream
-from outframe.view import View
+from outframe.arrays import Image, Mask, as_type
 
 _NARROW = 1 << 14  # a span of values below this is stretched
 _FLAT = 16  # and one below this tells nothing
@@ -22,24 +18,24 @@ _SAMPLES = 64  # along the shorter side
 
 
 class Levels(NamedTuple):
-    """The values that become 0 and 1. Frames that need no stretching have `_FULL`."""
+    """The values that become 0 and 1. Frames that need no stretching have `FULL_RANGE`."""
 
     black: float
     white: float
 
     def stretched(self, image: Image) -> Image:
-        if self == _FULL:
+        if self == FULL_RANGE:
             return image
         return (image - np.float32(self.black)) / np.float32(self.white - self.black)
 
-    def restored(self, view: View) -> View:
-        if self == _FULL:
-            return view
-        values = view.image * np.float32(self.white - self.black) + np.float32(self.black)
-        return replace(view, image=as_type(values, np.dtype(np.uint16)))
+    def restored(self, image: Image) -> Image:
+        if self == FULL_RANGE:
+            return image
+        values = image * np.float32(self.white - self.black) + np.float32(self.black)
+        return as_type(values, np.dtype(np.uint16))
 
 
-_FULL = Levels(0, 65535)
+FULL_RANGE = Levels(0, 65535)
 
 
 def levels_of(
@@ -51,55 +47,12 @@ def levels_of(
     seen = np.concatenate([image[::step, ::step][~hole[::step, ::step]] for image, hole in pairs])
     low, high = np.percentile(seen, (1, 99)).tolist() if seen.size else (0, 0)
     if (span := high - low) < _FLAT:
-        return current or _FULL
+        return current or FULL_RANGE
     if current:
         black, width = current.black, current.white - current.black
         if span > width / (2 * _SLACK) and black - width < low and high < black + _SLACK * width:
             return current
     if span >= _NARROW:
-        return _FULL
+        return FULL_RANGE
     # A true black is kept where there may be one, as exposure is matched by a gain.
     return Levels(0 if low < span else low - span / 4, high + span / 4)
-
-
-@dataclass(frozen=True)
-class Stretched:
-    """An engine for uint16 frames."""
-
-    engine: Engine
-
-    @property
-    def local(self) -> bool:
-        return self.engine.local
-
-    def stream(self, canvas: Canvas) -> Stream:
-        return _StretchedStream(self.engine, canvas)
-
-    def look_ahead(
-        self, canvas: Canvas, frames: Iterable[tuple[Image, float]], count: int | None
-    ) -> Iterator[View]:
-        current = None
-
-        def follow(frame: tuple[Image, float]) -> Levels:
-            nonlocal current
-            return (current := levels_of([frame[0]], [canvas.hole], current))
-
-        for levels, run in groupby(frames, follow):
-            stretched = ((levels.stretched(image), time) for image, time in run)
-            yield from map(levels.restored, self.engine.look_ahead(canvas, stretched, count))
-
-    def fill(self, excerpt: Excerpt) -> Iterable[View]:
-        levels = levels_of(excerpt.frames[::4], excerpt.masks[::4])
-        return map(levels.restored, self.engine.fill(excerpt.converted(levels.stretched)))
-
-
-@dataclass(eq=False)
-class _StretchedStream:
-    engine: Engine
-    canvas: Canvas
-    levels: Levels | None = None
-
-    def step(self, canvas: Image, time: float, pose: Doubles | None) -> View:
-        if (levels := levels_of([canvas], [self.canvas.hole], self.levels)) != self.levels:
-            self.levels, self._stream = levels, self.engine.stream(self.canvas)
-        return levels.restored(self._stream.step(levels.stretched(canvas), time, pose))

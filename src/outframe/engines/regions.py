@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Mask
+from outframe.boxes import Box, paste
 from outframe.grids import touched_blocks
-from outframe.media.frame import Box
 
 _CELL = 16
 _LEAST_MARGIN = 80  # pixels around a hole, to track motion in and copy from
@@ -53,24 +53,9 @@ class Hole:
 
     def within(self, box: Box) -> Mask:
         """The mask of any box of the frame."""
-        mask = np.zeros((box.bottom - box.top, box.right - box.left), bool)
+        mask = np.zeros(box.shape, bool)
         paste(self.mask, self.box, mask, box)
         return mask
-
-
-def paste(source: Array, source_box: Box, target: Array, target_box: Box) -> None:
-    """Copy the overlap of two arrays, each of which covers a box of the frame."""
-    left, top = max(source_box.left, target_box.left), max(source_box.top, target_box.top)
-    right, bottom = (
-        min(source_box.right, target_box.right),
-        min(source_box.bottom, target_box.bottom),
-    )
-    if left < right and top < bottom:
-        here, there = (
-            Box(left - box.left, top - box.top, right - box.left, bottom - box.top).slices()
-            for box in (source_box, target_box)
-        )
-        target[there] = source[here]
 
 
 def regions_around(

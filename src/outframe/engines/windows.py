@@ -1,238 +1,142 @@
-"""Cutting a stream of frames into overlapping windows, and joining what an engine makes of them."""
+"""A stream that gathers frames into overlapping windows, for an engine to fill region by region."""
 
 import math
-import sys
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Generic, Protocol, TypeVar
+from collections.abc import Iterator, Mapping
 
 import cv2
 import numpy as np
 
-from outframe.arrays import Image, Mask
-from outframe.engines.base import Engine, Excerpt
-from outframe.engines.fills import Fill, covered, fade_in
-from outframe.engines.formats import adapted
-from outframe.engines.fringe import REACH, growth_past_fringe
-from outframe.engines.parts import Cuts, Span
-from outframe.engines.regions import Hole, default_growth, regions_around
-from outframe.errors import InputError
-from outframe.media.frame import Box
-from outframe.validation import size_of
+from outframe.arrays import Image
+from outframe.boxes import Box
+from outframe.engines.base import Engine, Window
+from outframe.engines.budget import frames_within
+from outframe.engines.fading import CrossFade
+from outframe.engines.regions import regions_around
+from outframe.engines.streams import Fill, Input, Result, overlaid
 from outframe.view import View
 
-_BUDGET_BYTES = 800_000_000
 _ENGINE_BYTES = 25  # of working data for each pixel of a region, up to...
 _ENGINE_PIXELS = 200_000  # ...this many, past which engines shrink it
 _SHORTEST, _LONGEST = 12, 150  # frames in a window
 _CONTEXT = 30  # the most frames at each end of a window that are only copied from
-_FADE = 6  # frames over which one window gives way to the next
-_PART = 504  # frames: six of the longest windows, less their overlaps
-_PART_FADE = 18  # longer than a window's, as invented texture differs from part to part
-_UNCUT = Span(0, 0, sys.maxsize, sys.maxsize)
+_FADE = 6  # the most frames over which one window gives way to the next
 
 
-class Picture(Protocol):
-    @property
-    def taken(self) -> float:
-        """Its time in seconds."""
-
-    def crop(self, box: Box) -> Image:
-        """The RGB or RGBA of a box, which the caller will not modify."""
+def context_for(frame_bytes: int) -> int:
+    """The frames to hold before the first that has a hole."""
+    return max(1, min(_CONTEXT, frames_within(1 / 5, frame_bytes)))
 
 
-P = TypeVar("P", bound=Picture)
-
-
-@dataclass(frozen=True, eq=False)
-class Whole:
-    """A picture that is RGB or RGBA already."""
-
-    image: Image
-    taken: float = 0
-
-    def crop(self, box: Box) -> Image:
-        return np.ascontiguousarray(self.image[box.slices()])
-
-    def with_fills(self, fills: list[Fill]) -> View:
-        view = View.of_seen(self.image.copy())
-        for box, part in fills:
-            for target, source in zip(view.planes, part.planes, strict=True):
-                target[box.slices()] = source
-        return view
-
-
-@dataclass(eq=False)
-class _Entry(Generic[P]):
-    number: int
-    picture: P
-    hole: Hole
-    early: list[Fill] | None = None  # what the window before made of it
-
-
-@dataclass(frozen=True)
 class Windows:
-    """How to fill a stream. `plates` are clean pictures, by frame number."""
+    """Fills the frames whose numbers are `wanted`. Those around them are only copied from."""
 
-    engine: Engine
-    frame_bytes: int
-    grow: int | None
-    plates: Mapping[int, Image]
-    max_age: float = math.inf
-    mattes: bool = False  # whether the masks follow an object, frame by frame
+    delay = _LONGEST
 
-    @property
-    def cuts(self) -> Cuts:
-        overlap = min(_PART_FADE, max(3, self._context))
-        return Cuts(_PART, self._context, overlap, overlap)
+    def __init__(
+        self,
+        engine: Engine,
+        frame_bytes: int,
+        wanted: range,
+        plates: Mapping[int, Image],
+        max_age: float = math.inf,
+    ) -> None:
+        self._engine, self._frame_bytes, self._wanted = engine, frame_bytes, wanted
+        self._plates, self._max_age = plates, max_age
+        self._held: list[Input] = []
+        self._done = 0  # of those, the first so many are only context
+        self._overlap: list[list[Fill]] = []  # what the last window made of the next after them
 
-    @property
-    def _context(self) -> int:
-        return max(1, min(_CONTEXT, _BUDGET_BYTES // (5 * self.frame_bytes)))
+    def push(self, frame: Input) -> Iterator[Result]:
+        held, done = self._held, self._done
+        held.append(frame)
+        if frame.number < self._wanted.start:
+            self._done += 1
+        elif len(held) == done + 1 and not frame.hole.mask.size:
+            self._held = held[-context_for(self._frame_bytes) :]
+            self._done = len(self._held)
+            yield Result(frame, [])
+        elif self._is_full():
+            context = min(_CONTEXT, (len(held) - done) // 4)
+            if frame.number >= self._wanted.stop + context // 2:  # spares a window for a few frames
+                yield from self.flush()
+                return
+            stop, overlap = len(held) - context, []
+            ready = stop - min(_FADE, context)
+            for index, result in enumerate(self._fill(stop), start=done):
+                if index < ready:
+                    yield result
+                else:
+                    overlap.append(result.fills)
+            self._held, self._done, self._overlap = held[ready - context :], context, overlap
 
-    def fill(self, pairs: Iterable[tuple[P, Mask]]) -> Iterator[tuple[P, list[Fill]]]:
-        """Fill a stream as one part, however long. A mask given again must be unmodified."""
-        return self._part(self._entries(pairs, 0), _UNCUT)
+    def flush(self) -> Iterator[Result]:
+        yield from self._fill(sum(frame.number < self._wanted.stop for frame in self._held))
+        self._held, self._done, self._overlap = [], 0, []
 
-    def parts(
-        self, pairs: Iterable[tuple[P, Mask]], first_part: int = 0
-    ) -> Iterator[Iterator[tuple[P, list[Fill]]]]:
-        """Fill a stream part by part, as `Cuts.parts` describes."""
-        entries = self._entries(pairs, self.cuts.span(first_part).first)
-        return self.cuts.parts(entries, self._part, replace, first_part)
-
-    def _part(self, entries: Iterator[_Entry[P]], span: Span) -> Iterator[tuple[P, list[Fill]]]:
-        window: list[_Entry[P]] = []
-        done = 0  # entries at the window's start that are only context
-        for entry in entries:
-            window.append(entry)
-            if entry.number < span.start:
-                done += 1
-            elif len(window) == done + 1 and not entry.hole.mask.size:
-                yield entry.picture, []
-                window = window[-self._context :]
-                done = len(window)
-            elif self._is_full(window, done):
-                context = min(_CONTEXT, (len(window) - done) // 4)
-                if entry.number >= span.stop + context // 2:  # spares a window for a few frames
-                    break
-                stop = len(window) - context
-                ready = stop - min(_FADE, context)
-                for index, fills in enumerate(self._fill(window, range(done, stop)), start=done):
-                    if index < ready:
-                        yield window[index].picture, fills
-                    window[index].early = fills if index >= ready else None
-                window, done = window[ready - context :], context
-        stop = sum(entry.number < span.stop for entry in window)
-        for index, fills in enumerate(self._fill(window, range(done, stop)), start=done):
-            yield window[index].picture, fills
-
-    def _entries(self, pairs: Iterable[tuple[P, Mask]], first: int) -> Iterator[_Entry[P]]:
-        previous = None
-        for number, (picture, mask) in enumerate(pairs, start=first):
-            if previous is None:
-                self._check_plates(mask, picture.crop(Box(0, 0, 1, 1)))
-            if self.grow is None and self.mattes:
-                hole, previous = Hole.of(mask, _growth(picture, mask)), mask
-            elif mask is not previous:
-                hole, previous = Hole.of(mask, self.grow), mask
-            if hole.is_everything and not mask.all():
-                raise InputError(
-                    f"Once grown, the mask of frame {number} hides every pixel. Grow it by less."
-                )
-            yield _Entry(number, picture, hole)
-        if previous is not None and (last := max(self.plates, default=0)) > number:
-            raise InputError(
-                f"There is a reference for frame {last}, but the last frame is {number}. "
-                "Count them from 0."
-            )
-
-    def _check_plates(self, mask: Mask, sample: Image) -> None:
-        for number, plate in self.plates.items():
-            if (plate.shape[:2], plate.dtype) != (mask.shape, sample.dtype):
-                raise InputError(
-                    f"The reference for frame {number} is {size_of(plate)} {plate.dtype}, but the "
-                    f"frames are {size_of(mask)} {sample.dtype}. Give it at their size and type."
-                )
-
-    def _is_full(self, window: list[_Entry[P]], done: int) -> bool:
-        if len(window) - done < _SHORTEST:
+    def _is_full(self) -> bool:
+        waiting = self._held[self._done :]
+        if len(waiting) < _SHORTEST:
             return False
-        areas = [(b.right - b.left) * (b.bottom - b.top) for b in self._regions(window[done:])]
-        pixel_bytes = window[0].picture.crop(Box(0, 0, 1, 1)).nbytes + 2  # with two masks
+        areas = [math.prod(box.shape) for box in self._regions(waiting)]
+        pixel_bytes = waiting[0].sample().nbytes + 2  # with two masks
         each = sum(area * pixel_bytes + min(area, _ENGINE_PIXELS) * _ENGINE_BYTES for area in areas)
-        return len(window) >= min(_LONGEST, _BUDGET_BYTES / (self.frame_bytes + each))
+        return len(self._held) >= min(_LONGEST, frames_within(1, self._frame_bytes + each) + 1)
 
-    def _regions(self, entries: list[_Entry[P]]) -> list[Box]:
-        size, cells = entries[0].hole.size, np.any([entry.hole.cells for entry in entries], axis=0)
-        return (
-            regions_around(cells, size)
-            if self.engine.local
-            else [Box(0, 0, *size)] * int(cells.any())
-        )
+    def _regions(self, frames: list[Input]) -> list[Box]:
+        cells = np.any([frame.hole.cells for frame in frames], axis=0)
+        if self._engine.local:
+            return regions_around(cells, frames[0].hole.size)
+        return [frames[0].box] if cells.any() else []
 
-    def _fill(self, window: list[_Entry[P]], wanted: range) -> Iterator[list[Fill]]:
-        if not wanted:
+    def _fill(self, stop: int) -> Iterator[Result]:
+        """The results of the held frames, from the first that is not done up to `stop`."""
+        if not (frames := self._held[self._done : stop]):
             return
-        boxes = self._regions(window[wanted.start : wanted.stop])
-        engine = adapted(self.engine, window[0].picture.crop(Box(0, 0, 1, 1)))
-        streams = [iter(engine.fill(self._excerpt(window, wanted, box))) for box in boxes]
-        fade = sum(entry.early is not None for entry in window[wanted.start :])
-        for position, index in enumerate(wanted):
-            entry, fills = window[index], []
-            for box, stream in zip(boxes, streams, strict=True):
-                view, mask = next(stream), entry.hole.within(box)
-                if entry.number in self.plates:
+        boxes, fade = self._regions(frames), CrossFade(self._overlap, len(self._overlap))
+        regions = [self._engine.fill(self._window(box, stop)) for box in boxes]
+        for frame, *views in zip(frames, *regions, strict=False):
+            is_plate, fills = frame.number in self._plates, []
+            for box, view in zip(boxes, views, strict=True):
+                mask = frame.hole.within(box)
+                if is_plate:
                     view.mark_invented(mask, confidence=0.5)
                 if mask.any():
                     fills.append(Fill(box, view))
-            if entry.early and entry.number not in self.plates:
-                fade_in(entry.early, fills, (position + 1) / (fade + 1))
-            yield fills
+            fade([] if is_plate else fills)
+            yield Result(frame, fills)
 
-    def _plate(self, number: int, box: Box, like: Image) -> Image:
-        """With the frames' channels. One that has no alpha is opaque."""
-        plate = self.plates[number][box.slices()]
-        if plate.shape[2] < like.shape[2]:
-            return cv2.cvtColor(plate, cv2.COLOR_RGB2RGBA)
-        return plate[..., : like.shape[2]].copy()
-
-    def _excerpt(self, window: list[_Entry[P]], wanted: range, box: Box) -> Excerpt:
-        frames = [entry.picture.crop(box) for entry in window]
-        masks = [entry.hole.within(box) for entry in window]
-        numbers, nothing = [entry.number for entry in window], np.zeros_like(masks[0])
+    def _window(self, box: Box, stop: int) -> Window:
+        images = [frame.picture.crop(box) for frame in self._held]
+        masks = [frame.hole.within(box) for frame in self._held]
+        numbers, nothing = [frame.number for frame in self._held], np.zeros(box.shape, bool)
+        opening = None
+        if self._overlap and self._overlap[0]:
+            opening = overlaid(View.of_seen(images[self._done].copy()), box, self._overlap[0]).image
         for index, number in enumerate(numbers):
-            if number in self.plates:
-                plate = self._plate(number, box, frames[0])
-                frames[index] = np.where(masks[index][..., None], plate, frames[index])
+            if number in self._plates:
+                plate = self._plate(number, box, images[0])
+                images[index] = np.where(masks[index][..., None], plate, images[index])
                 masks[index] = nothing
 
         # The nearest plate beyond each end joins the window, as if it were the next frame.
-        before = sorted(number for number in self.plates if number < numbers[0])[-1:]
-        after = sorted(number for number in self.plates if number > numbers[-1])[:1]
-        first, last = ([self._plate(n, box, frames[0]) for n in ns] for ns in (before, after))
-        opener = window[wanted.start]
-        return Excerpt(
-            frames=first + frames + last,
+        before = sorted(number for number in self._plates if number < numbers[0])[-1:]
+        after = sorted(number for number in self._plates if number > numbers[-1])[:1]
+        first, last = ([self._plate(n, box, images[0]) for n in ns] for ns in (before, after))
+        times = [frame.time for frame in self._held]
+        return Window(
+            frames=first + images + last,
             masks=[nothing] * len(first) + masks + [nothing] * len(last),
-            times=[0] * len(first) + [entry.picture.taken for entry in window] + [0] * len(last),
-            frame_size=opener.hole.size,
-            wanted=range(wanted.start + len(first), wanted.stop + len(first)),
-            plates={
-                i for i, number in enumerate(before + numbers + after) if number in self.plates
-            },
-            opening=covered(opener.picture.crop(box), box, opener.early) if opener.early else None,
-            max_age=self.max_age,
+            times=times[: len(first)] + times + times[-1:] * len(last),
+            frame_size=self._held[0].hole.size,
+            wanted=range(self._done + len(first), stop + len(first)),
+            plates={i for i, n in enumerate(before + numbers + after) if n in self._plates},
+            opening=opening,
+            max_age=self._max_age,
         )
 
-
-def _growth(picture: Picture, matte: Mask) -> int:
-    height, width = matte.shape
-    usual = default_growth(width, height)
-    left, top, across, down = cv2.boundingRect(matte.view(np.uint8))
-    if matte[top : top + down, left : left + across].all():  # nothing, or a plain box
-        return usual
-    room = REACH * usual
-    right, bottom = min(left + across + room, width), min(top + down + room, height)
-    box = Box(max(left - room, 0), max(top - room, 0), right, bottom)
-    return growth_past_fringe(picture.crop(box), matte[box.slices()], usual)
+    def _plate(self, number: int, box: Box, like: Image) -> Image:
+        """With the frames' channels. One that has no alpha is opaque."""
+        plate = self._plates[number][box.slices()]
+        if plate.shape[2] < like.shape[2]:
+            return cv2.cvtColor(plate, cv2.COLOR_RGB2RGBA)
+        return plate[..., : like.shape[2]].copy()

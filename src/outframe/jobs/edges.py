@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from outframe.engines.fills import Fill
+from outframe.engines import Fill
 from outframe.media import Box
 from outframe.view import Origin, View
 

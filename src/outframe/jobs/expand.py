@@ -1,14 +1,15 @@
 """Widening a video file, a folder of frames or a bag."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, fields
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from outframe.engines.fills import Fill
+from outframe.engines import Fill, Input, Result
+from outframe.engines.driver import PartPlan
 from outframe.errors import InputError, OutputError
 from outframe.expansion import Expander
 from outframe.jobs.feed import Feed
@@ -17,7 +18,7 @@ from outframe.jobs.render import Destination, Filled, Progress, Renderer, Report
 from outframe.jobs.running import run
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
-from outframe.media import Box, Clip, Frame
+from outframe.media import Clip, Frame
 from outframe.media.masks import Read
 from outframe.media.poses import PoseOf, match_poses, read_poses
 from outframe.media.reader import BAG_SUFFIXES, open_clips
@@ -115,8 +116,7 @@ class _Expansion(Work):
         self._options, self._feed, expander = options, feed, feed.expander
         annotated = options.annotator is not None
         self.renderer = Renderer(feed.clip, destination, expander.margins, whole=annotated)
-        # With less look-ahead the frames are to be those of a live camera, which is never cut.
-        self.cuts = expander.cuts if options.lookahead == "all" and not annotated else None
+        self.driver = expander.driver(options.lookahead)
 
     @property
     def memory(self) -> int:
@@ -128,23 +128,24 @@ class _Expansion(Work):
         files = {name: Path(framing[name]) for name in Framing.FILES if framing[name]}
         return "expand", framing | files, list(options.topics), options.outline
 
-    def filled(self, state: State) -> Generator[Filled, None, None]:
+    def frames(self, state: State, read: Read, start: int) -> Generator[Input, None, None]:
+        # What is drawn on the views is RGB.
+        return self._feed.inputs(read(self._feed.clip, start), start, alpha=not self._annotate)
+
+    def to_write(self, result: Result) -> Filled:
+        frame, view = self._feed.shown(result)
+        return frame, [
+            Fill(result.frame.box, self._annotate(frame, view) if self._annotate else view)
+        ]
+
+    @property
+    def plan(self) -> PartPlan | None:
+        return None if self._options.annotator else self.driver.plan
+
+    @cached_property
+    def _annotate(self) -> Annotate | None:
         annotator = self._options.annotator
-        annotate = annotator(self._feed.expander) if annotator else lambda _, view: view
-        with closing(self._feed.views()) as views:
-            yield from self._as_fills((frame, annotate(frame, view)) for frame, view in views)
-
-    def parts(
-        self, state: State, read: Read, first_part: int
-    ) -> Generator[Iterator[Filled], None, None]:
-        feed = self._feed
-        frames = read(feed.clip, feed.expander.cuts.span(first_part).first)
-        with closing(feed.parts(frames, first_part)) as parts:
-            yield from map(self._as_fills, parts)
-
-    def _as_fills(self, views: Iterable[tuple[Frame, View]]) -> Iterator[Filled]:
-        canvas = Box(0, 0, *self.renderer.target.size)
-        return ((frame, [Fill(canvas, view)]) for frame, view in views)
+        return annotator(self._feed.expander) if annotator else None
 
 
 def _check_several(output: Path, to_bag: bool, file_of_one: Path | str | None) -> None:

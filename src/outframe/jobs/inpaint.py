@@ -1,18 +1,19 @@
 """Removing something from a video file or a folder of frames."""
 
 import uuid
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from outframe.engines import open_engine
+from outframe.engines import Input, open_engine
+from outframe.engines.driver import removal
 from outframe.errors import InputError
-from outframe.inpainting import fill_regions, open_windows
+from outframe.inpainting import Marking
 from outframe.jobs.identity import key_of
-from outframe.jobs.render import Destination, Filled, Progress, Renderer, Report
+from outframe.jobs.render import Destination, Progress, Renderer, Report
 from outframe.jobs.running import run
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
@@ -99,7 +100,8 @@ class _Inpainting(Work):
         device = None if only_selector_has_device else options.device
         engine = open_engine(options.engine, options.weights, device)
         mattes = self._selects or bool(self._given and self._given.moving)
-        self._windows = open_windows(engine, clip.frame_bytes, options.grow, plates, mattes=mattes)
+        self._marking = Marking(options.grow, plates, mattes)
+        self.driver = removal(engine, clip.frame_bytes, plates)
         self._files = [Path(it) for it in (*references.values(), options.weights) if it]
         destination = Destination(
             output,
@@ -112,7 +114,7 @@ class _Inpainting(Work):
             codec=options.codec,
             quality=options.quality,
         )
-        self.renderer, self.cuts = Renderer(clip, destination), self._windows.cuts
+        self.renderer = Renderer(clip, destination)
 
     def facts(self) -> object:
         options = self._options
@@ -120,17 +122,10 @@ class _Inpainting(Work):
         engine = options.engine, options.device
         return "inpaint", self._mask_facts, options.timed, options.grow, frames, self._files, engine
 
-    def filled(self, state: State) -> Generator[Filled, None, None]:
-        with closing(ahead(self._masks(state).beside(self._clip.frames()))) as pairs:
-            yield from fill_regions(self._windows, pairs)
-
-    def parts(
-        self, state: State, read: Read, first_part: int
-    ) -> Generator[Iterator[Filled], None, None]:
-        start = self._windows.cuts.span(first_part).first
+    def frames(self, state: State, read: Read, start: int) -> Generator[Input, None, None]:
         masked = self._masks(state).beside(read(self._clip, start), start, read)
         with closing(ahead(masked)) as pairs:
-            yield from self._windows.parts(pairs, first_part)
+            yield from self._marking.inputs(pairs, start)
 
     @property
     def can_seek(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from outframe.engines.fills import Fill
+from outframe.engines import Fill
 from outframe.media import Clip
 from outframe.media.folder_output import frame_stems
 from outframe.media.staging import reporting, staged_folder

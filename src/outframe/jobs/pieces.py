@@ -10,8 +10,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, count, islice
 
-from outframe.engines.fills import Fill, fade_in
-from outframe.engines.parts import Cuts
+from outframe.engines.driver import PartPlan
+from outframe.engines.fading import CrossFade
 from outframe.errors import InputError
 from outframe.jobs.edges import load_edge, save_edge
 from outframe.jobs.render import Filled, Tally, Tick
@@ -26,14 +26,14 @@ class Pieces:
     """The pieces of `work`, whose names in `state` begin with `key`."""
 
     work: Work
-    cuts: Cuts
+    plan: PartPlan
     state: State
     key: str
 
     def missing(self) -> list[int]:
         """The parts that are still to be filled."""
         self._drop_miscounted()
-        expected, parts = self.cuts.count(self._clip.frame_count), []
+        expected, parts = self.plan.count_in(self._clip.frame_count), []
         for part in count():
             if not self._is_filled(part):
                 parts.append(part)
@@ -46,14 +46,14 @@ class Pieces:
     def tally(self) -> Tally:
         """What has been written, leaving out the parts that are still to be filled."""
         total = Tally()
-        for part in range(self.cuts.count(self._clip.frame_count) + 1):
+        for part in range(self.plan.count_in(self._clip.frame_count) + 1):
             for kind in ("seam", "body") if self._is_filled(part) else ():
                 total.add(Tally(**note["tally"]) if (note := self._note(kind, part)) else Tally())
         return total
 
     def fill(self, first: int, most: int | None = None, tick: Tick | None = None) -> bool:
         """Fill parts from `first` on, until one is there already. False if it has no frames."""
-        sought = self._seek_to(self.cuts.span(first).first)
+        sought = self._seek_to(self.plan.read(first).start)
         with closing(self.work.parts(self.state, self._read, first)) as parts:
             for part, filled in enumerate(islice(parts, most), first):
                 if (opener := next(filled, None)) is None:
@@ -66,7 +66,7 @@ class Pieces:
     def mend(self, part: int) -> None:
         """Write the seam before `part`, if its two edges are waiting."""
         if not self._note("seam", part) and (head := self._note("head", part)):
-            start = self.cuts.span(part).start
+            start = self.plan.filled(part).start
             sought = max(head["sought"], self._seek_to(start))
             fills = load_edge(self.state.folder / self._name("head", part))
             filled = (
@@ -112,14 +112,14 @@ class Pieces:
         )
 
     def _write(self, part: int, filled: Iterator[Filled], sought: int, tick: Tick | None) -> None:
-        cuts = self.cuts
-        fade = cuts.fade if part else 0
+        plan = self.plan
+        fade = plan.fade if part else 0
         if part and self._is_filled(part - 1) and self._note("tail", part - 1):
             self._write_seam(part, islice(filled, fade), sought, tick)
         else:
             self._save("head", part, islice(filled, fade), sought)
         with self.state.adding(self._name("body", part)) as (folder, note):
-            start, body = cuts.span(part).start + fade, islice(filled, cuts.length - fade)
+            start, body = plan.filled(part).start + fade, islice(filled, plan.length - fade)
             tally = self.work.renderer.write_piece(folder, start, body, tick)
             last = not self._save("tail", part, filled, sought)
             note.update(tally=vars(tally), sought=sought, last=last)
@@ -139,13 +139,14 @@ class Pieces:
     ) -> None:
         if (tail := self._note("tail", part - 1)) is None:
             return
-        earlier: Iterator[list[Fill]] = load_edge(self.state.folder / self._name("tail", part - 1))
-        mixed = (
-            (frame, fade_in(next(earlier, []), fills, self.cuts.share(position)))
-            for position, (frame, fills) in enumerate(head)
+        fade = CrossFade(
+            load_edge(self.state.folder / self._name("tail", part - 1)), self.plan.fade
         )
+        mixed = ((frame, fade(fills)) for frame, fills in head)
         with self.state.adding(self._name("seam", part)) as (folder, note):
-            tally = self.work.renderer.write_piece(folder, self.cuts.span(part).start, mixed, tick)
+            tally = self.work.renderer.write_piece(
+                folder, self.plan.filled(part).start, mixed, tick
+            )
             note.update(tally=vars(tally), sought=max(sought, tail["sought"]))
         self.state.remove(self._name("tail", part - 1))
         self.state.remove(self._name("head", part))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from outframe.engines.fills import Fill
+from outframe.engines import Fill
 from outframe.errors import OutputError
 from outframe.jobs.maps import save_maps, staged_maps
 from outframe.media import Clip, Frame, Patch

@@ -46,15 +46,15 @@ def begin(work: Work, state: State, progress: Progress | None = None) -> Pieces 
             raise InputError(f"{path} lies in a folder that outframe removes. Copy it elsewhere.")
     target.warn()
     kept = work.first_pass(state, progress)
-    if work.cuts is None or work.cuts.count(clip.frame_count) < 2:
+    if work.plan is None or work.plan.count_in(clip.frame_count) < 2:
         state.clear(but=kept)
         return None
     form = target.path.name, target.lossless, target.layer, destination.maps is None
     coding = destination.codec, destination.quality
     made = [state.folder / name for name in kept]
-    key = key_of(clip.files, clip.rate, form, coding, work.cuts, made, work.facts())
+    key = key_of(clip.files, clip.rate, form, coding, work.plan, made, work.facts())
     state.clear(but=[*kept, key])
-    return Pieces(work, work.cuts, state, key)
+    return Pieces(work, work.plan, state, key)
 
 
 def finish(

@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 
-from outframe.engines.parts import Cuts
+from outframe.engines import Input, Result
+from outframe.engines.driver import Driver, PartPlan
 from outframe.jobs.render import Filled, Progress, Renderer
 from outframe.jobs.state import State
 from outframe.media.masks import Read
@@ -12,21 +14,36 @@ from outframe.media.masks import Read
 
 class Work(ABC):
     renderer: Renderer
-    cuts: Cuts | None  # None if it can only be done in one go
+    driver: Driver
 
     @abstractmethod
     def facts(self) -> object:
         """Every option and file, besides the clip and the output's form, that decides the fills."""
 
     @abstractmethod
+    def frames(self, state: State, read: Read, start: int) -> Generator[Input, None, None]:
+        """From frame `start` on, each tagged with the file's own frame."""
+
+    def to_write(self, result: Result) -> Filled:
+        return result.frame.tag, result.fills
+
     def filled(self, state: State) -> Generator[Filled, None, None]:
         """Every frame with its fills."""
+        with closing(self.frames(state, lambda clip, _: clip.frames(), 0)) as frames:
+            yield from map(self.to_write, self.driver.results(frames))
 
-    @abstractmethod
     def parts(
         self, state: State, read: Read, first_part: int
     ) -> Generator[Iterator[Filled], None, None]:
-        """The frames of each part with their fills, as `Cuts.parts` describes."""
+        """The frames of each part with their fills, as `Driver.parts` describes."""
+        assert self.plan
+        with closing(self.frames(state, read, self.plan.read(first_part).start)) as frames:
+            yield from (map(self.to_write, part) for part in self.driver.parts(frames, first_part))
+
+    @property
+    def plan(self) -> PartPlan | None:
+        """None if it can only be done in one go."""
+        return self.driver.plan
 
     @property
     def inputs(self) -> list[Path]:

@@ -1,8 +1,9 @@
 """Reading and writing videos, folders of frames and masks. docs/files.md has an example."""
 
+from outframe.boxes import Box
 from outframe.media.boxes import TimedBox
 from outframe.media.clip import Clip
-from outframe.media.frame import Box, Frame
+from outframe.media.frame import Frame
 from outframe.media.masks import Masks, open_masks
 from outframe.media.new_video import write_video
 from outframe.media.painting import Patch

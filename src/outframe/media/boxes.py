@@ -4,9 +4,9 @@ import math
 import re
 from dataclasses import dataclass
 
+from outframe.boxes import Box
 from outframe.errors import InputError
 from outframe.media.clip import Clip
-from outframe.media.frame import Box
 
 
 @dataclass(frozen=True)

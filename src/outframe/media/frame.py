@@ -2,31 +2,14 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
 
 from outframe.arrays import Array, Image, as_type, white_level
+from outframe.boxes import Box
 from outframe.media.layout import Layout
-
-
-class Box(NamedTuple):
-    """A rectangle of pixels; `right` and `bottom` lie just outside it."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    def slices(self, step: tuple[int, int] = (1, 1)) -> tuple[slice, slice]:
-        """The rows and columns that it touches in a plane with one sample per `step` pixels."""
-        across, down = step
-        return (
-            slice(self.top // down, -(-self.bottom // down)),
-            slice(self.left // across, -(-self.right // across)),
-        )
 
 
 @dataclass(frozen=True, eq=False)

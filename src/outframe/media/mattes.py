@@ -13,9 +13,10 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Floats, Mask, white_level
+from outframe.boxes import Box
 from outframe.errors import InputError
 from outframe.media.clip import Clip
-from outframe.media.frame import Box, Frame
+from outframe.media.frame import Frame
 
 _FEW_LEVELS = 32  # more than this in a frame mean soft edges or noise, not labels
 _RESIDUE, _NOISE = 1 / 16, 1 / 8  # the most that a keyer, and lossy compression, leave on black

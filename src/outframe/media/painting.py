@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Image, Mask, white_level
-from outframe.media.frame import Box, Frame
+from outframe.boxes import Box
+from outframe.media.frame import Frame
 from outframe.media.layout import Layout
 
 _TILE = 32

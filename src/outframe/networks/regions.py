@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from outframe.arrays import Mask
-from outframe.media.frame import Box
+from outframe.boxes import Box
 
 __all__ = ["Box", "bounds", "boxes_over", "only_in"]
 

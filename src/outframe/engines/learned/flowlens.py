@@ -14,7 +14,7 @@ from torch import Tensor
 from outframe.arrays import Floats
 from outframe.engines.learned.base import NetworkEngine
 from outframe.engines.learned.protocols import flowlens_windows, online_references
-from outframe.engines.learned.shots import WHITE, Painted, Shot
+from outframe.engines.learned.resizing import WHITE, Painted, Resized
 from outframe.errors import InputError
 from outframe.networks import FlowLens, probes
 from outframe.networks.layers import each_frame
@@ -27,7 +27,7 @@ _MOST_REMEMBERED = 100  # frames, the length of the paper's videos
 
 
 @dataclass(eq=False)
-class _Frame:
+class _DeviceFrame:
     """A frame on the device, with what has been worked out about it under each flip."""
 
     number: int
@@ -81,18 +81,18 @@ class FlowLensEngine(NetworkEngine):
     def working_size(self, width: int, height: int) -> tuple[int, int]:
         return self.placed.network.config.width, self.placed.network.config.height
 
-    def online(self, clip_length: int, max_age: float) -> "_Online":
-        return _Online(self, clip_length, max_age, np.random.default_rng(self.seed))
+    def online(self, clip_length: int, max_age: float) -> "_OnlineFlowLens":
+        return _OnlineFlowLens(self, clip_length, max_age, np.random.default_rng(self.seed))
 
     def offline(
-        self, shots: Sequence[Shot], wanted: range, max_age: float = np.inf
+        self, shots: Sequence[Resized], wanted: range, max_age: float = np.inf
     ) -> Iterator[Painted]:
         windows = [
             window
             for window in flowlens_windows(len(shots), self.stride)
             if any(index in wanted and shots[index].hole.any() for index in window.local)
         ]
-        frames: dict[int, _Frame] = {}
+        frames: dict[int, _DeviceFrame] = {}
         results: defaultdict[int, list[Floats]] = defaultdict(list)
         cache = None
         for index in wanted:
@@ -106,14 +106,14 @@ class FlowLensEngine(NetworkEngine):
                     results[number].append(picture.copy())
             yield Painted(np.mean(results.pop(index, [shots[index].picture]), 0))
 
-    def frame(self, shot: Shot, number: int) -> _Frame:
+    def frame(self, shot: Resized, number: int) -> _DeviceFrame:
         pixels = np.where(shot.hole[..., None], 0, shot.picture * (2 / WHITE) - 1)
         flips = self._flips if self._skips_seen else ()
         boxes = {flip: boxes_over(np.flip(shot.hole, flip)) for flip in flips}
-        return _Frame(number, shot.time, self.placed.tensor(pixels).permute(2, 0, 1), boxes)
+        return _DeviceFrame(number, shot.time, self.placed.tensor(pixels).permute(2, 0, 1), boxes)
 
     def run(
-        self, local: list[_Frame], references: list[_Frame], cache: Tensor | None
+        self, local: list[_DeviceFrame], references: list[_DeviceFrame], cache: Tensor | None
     ) -> tuple[Floats, Tensor | None]:
         """The local frames' pictures. All flips pass one cache on, as in the published scores."""
         pictures = []
@@ -130,14 +130,14 @@ class FlowLensEngine(NetworkEngine):
         mean = (torch.stack(pictures).mean(0) + 1) * (WHITE / 2)
         return mean.permute(0, 2, 3, 1).cpu().numpy(), cache
 
-    def _features(self, frames: list[_Frame], flip: Flip) -> Tensor:
+    def _features(self, frames: list[_DeviceFrame], flip: Flip) -> Tensor:
         if new := list(dict.fromkeys(frame for frame in frames if flip not in frame.features)):
             pixels = torch.stack([frame.pixels for frame in new]).flip(flip)
             for frame, maps in zip(new, each_frame(self._encode, pixels[None])[0], strict=True):
                 frame.features[flip] = maps.permute(1, 2, 0).clone()
         return torch.stack([frame.features[flip] for frame in frames]).permute(0, 3, 1, 2)[None]
 
-    def _flows(self, local: list[_Frame], flip: Flip) -> tuple[Tensor, Tensor]:
+    def _flows(self, local: list[_DeviceFrame], flip: Flip) -> tuple[Tensor, Tensor]:
         if len(local) == 1:
             return self.placed.network.estimate_flows(local[0].pixels[None, None])
         if new := [(a, b) for a, b in pairwise(local) if (flip, b.number) not in a.flows]:
@@ -149,16 +149,16 @@ class FlowLensEngine(NetworkEngine):
 
 
 @dataclass(eq=False)
-class _Online:
+class _OnlineFlowLens:
     engine: FlowLensEngine
     clip_length: int
     max_age: float
     rng: np.random.Generator
     numbers: Iterator[int] = field(default_factory=count)
-    past: list[_Frame] = field(default_factory=list)
+    past: list[_DeviceFrame] = field(default_factory=list)
     cache: Tensor | None = None
 
-    def advance(self, clip: Sequence[Shot]) -> list[Painted]:
+    def advance(self, clip: Sequence[Resized]) -> list[Painted]:
         new = [self.engine.frame(shot, next(self.numbers)) for shot in clip]
         local = new + new[-1:] * (self.clip_length - len(new))
         past = [frame for frame in self.past if clip[0].time - frame.time <= self.max_age]

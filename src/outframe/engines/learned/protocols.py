@@ -12,7 +12,7 @@ REFERENCES = 3  # online
 REFERENCE_STEP = 10  # offline
 
 
-class Window(NamedTuple):
+class FrameGroup(NamedTuple):
     local: list[int]
     references: list[int]
 
@@ -24,7 +24,7 @@ def online_references(past: Sequence[T], local: Sequence[T], rng: np.random.Gene
     return [pool[index] for index in sorted(drawn)]
 
 
-def flowlens_windows(count: int, stride: int) -> Iterator[Window]:
+def flowlens_windows(count: int, stride: int) -> Iterator[FrameGroup]:
     """FlowLens offline. All windows have one length, so that the hub's cache carries on."""
     length = 2 * stride + 1
     for centre in range(0, count if count > length else 1, stride):
@@ -36,14 +36,14 @@ def flowlens_windows(count: int, stride: int) -> Iterator[Window]:
         else:
             local = list(range(local[-1] + 1 - length, local[-1] + 1))
         spaced = range(0, count, REFERENCE_STEP)
-        yield Window(local, sorted(_moved_out(index, local, count, stride) for index in spaced))
+        yield FrameGroup(local, sorted(_moved_out(index, local, count, stride) for index in spaced))
 
 
-def fgt_windows(count: int) -> Iterator[Window]:
+def fgt_windows(count: int) -> Iterator[FrameGroup]:
     """FGT: every fifth frame with the five on either side, and every tenth frame of the rest."""
     for centre in range(0, count, 5):
         local = list(range(max(centre - 5, 0), min(centre + 6, count)))
-        yield Window(local, [i for i in range(0, count, REFERENCE_STEP) if i not in local])
+        yield FrameGroup(local, [i for i in range(0, count, REFERENCE_STEP) if i not in local])
 
 
 def _moved_out(reference: int, local: list[int], count: int, stride: int) -> int:

@@ -10,13 +10,14 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Image
+from outframe.boxes import Box
 from outframe.cameras import Camera
 from outframe.errors import InputError
 from outframe.media.bags.bag import COMPRESSED, IMAGE, NANOSECONDS, Bag, stamp_of
 from outframe.media.bags.calibration import read_camera
 from outframe.media.bags.images import encoding_of, is_depth, is_jpeg, pixels_of
 from outframe.media.clip import Clip, check_size
-from outframe.media.frame import Box, Frame
+from outframe.media.frame import Frame
 from outframe.media.layout import Layout
 
 _FRAMES_FOR_RATE = 16

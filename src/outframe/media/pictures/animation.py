@@ -13,9 +13,10 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array
+from outframe.boxes import Box
 from outframe.errors import InputError, reading
 from outframe.media.clip import Clip
-from outframe.media.frame import Box, Frame
+from outframe.media.frame import Frame
 from outframe.media.pictures import png, webp
 from outframe.media.pictures.header import Header, size_of, union
 from outframe.media.pictures.library import open_picture, unreadable

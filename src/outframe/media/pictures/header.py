@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from outframe.boxes import Box
 from outframe.errors import InputError, reading
 from outframe.media.clip import check_size
-from outframe.media.frame import Box
 from outframe.media.layout import Layout
 from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.pictures import tiff

@@ -3,7 +3,7 @@
 import numpy as np
 
 from outframe.arrays import Floats, Mask
-from outframe.engines.learned.shots import WHITE
+from outframe.engines.learned.resizing import WHITE
 from outframe.fill.poisson import solve
 from outframe.grids import connected_to
 from outframe.jit import kernel

@@ -15,7 +15,7 @@ from outframe.engines.learned.fgt import flows
 from outframe.engines.learned.fgt.blending import integrate, with_enclosed
 from outframe.engines.learned.fgt.propagation import Carried, Propagation
 from outframe.engines.learned.fgt.synthesis import synthesise
-from outframe.engines.learned.shots import Painted, Shot
+from outframe.engines.learned.resizing import Painted, Resized
 from outframe.errors import InputError
 from outframe.networks import FGT, LAFC, RAFT, probes
 from outframe.networks.regions import Box, bounds
@@ -83,26 +83,26 @@ class FGTEngine(NetworkEngine):
         )
         return across, down
 
-    def online(self, clip_length: int, max_age: float) -> "_Online":
-        return _Online(self, max_age)
+    def online(self, clip_length: int, max_age: float) -> "_OnlineFGT":
+        return _OnlineFGT(self, max_age)
 
     def offline(
-        self, shots: Sequence[Shot], wanted: range, max_age: float = np.inf
+        self, shots: Sequence[Resized], wanted: range, max_age: float = np.inf
     ) -> Iterator[Painted]:
         pairs = self.complete_flows(shots, self.estimate_flows(shots))
         return self.paint(shots, pairs, wanted, max_age)
 
-    def estimate_flows(self, shots: Sequence[Shot]) -> list[FlowPair]:
+    def estimate_flows(self, shots: Sequence[Resized]) -> list[FlowPair]:
         pictures, box = [shot.picture for shot in shots], _ever_seen(shots)
         if self.raft is None:
             return list(flows.search(pictures, box))
         return list(flows.estimate(self.raft, pictures, box))
 
-    def flow_holes(self, shots: Sequence[Shot]) -> list[Mask]:
+    def flow_holes(self, shots: Sequence[Resized]) -> list[Mask]:
         box = _ever_seen(shots)
         return [flows.distrusted(shot.hole, box, self._margin) for shot in shots]
 
-    def complete_flows(self, shots: Sequence[Shot], pairs: Sequence[FlowPair]) -> list[FlowPair]:
+    def complete_flows(self, shots: Sequence[Resized], pairs: Sequence[FlowPair]) -> list[FlowPair]:
         holes = self.flow_holes(shots)
         forward = flows.complete(self.lafc, [pair[0] for pair in pairs], holes[:-1])
         backward = flows.complete(self.lafc, [pair[1] for pair in pairs], holes[1:])
@@ -110,7 +110,7 @@ class FGTEngine(NetworkEngine):
 
     def paint(
         self,
-        shots: Sequence[Shot],
+        shots: Sequence[Resized],
         pairs: Sequence[FlowPair],
         wanted: range,
         max_age: float = np.inf,
@@ -129,7 +129,7 @@ class FGTEngine(NetworkEngine):
         for index, picture in zip(wanted, filled, strict=True):
             yield recalled[index]._replace(picture=picture)
 
-    def blend(self, shot: Shot, carried: Carried) -> tuple[Painted, Mask]:
+    def blend(self, shot: Resized, carried: Carried) -> tuple[Painted, Mask]:
         """What propagation gives one frame, and the hole that remains."""
         spared = np.zeros_like(shot.hole) if self._as_published else ~shot.hole
         unreached = with_enclosed(carried.unreached, spared)
@@ -144,13 +144,13 @@ class FGTEngine(NetworkEngine):
 
 
 @dataclass(eq=False)
-class _Online:
+class _OnlineFGT:
     engine: FGTEngine
     max_age: float
-    past: list[Shot] = field(default_factory=list)
+    past: list[Resized] = field(default_factory=list)
     pairs: list[FlowPair] = field(default_factory=list)  # between those, as RAFT gave them
 
-    def advance(self, clip: Sequence[Shot]) -> Iterator[Painted]:
+    def advance(self, clip: Sequence[Resized]) -> Iterator[Painted]:
         past = [shot for shot in self.past if clip[0].time - shot.time <= self.max_age]
         pairs = self.pairs[len(self.past) - len(past) :]
         pairs += self.engine.estimate_flows([*past[-1:], *clip])
@@ -160,6 +160,6 @@ class _Online:
         return self.engine.paint(shots, completed, range(len(past), len(shots)))
 
 
-def _ever_seen(shots: Sequence[Shot]) -> Box:
+def _ever_seen(shots: Sequence[Resized]) -> Box:
     seen = ~np.all([shot.hole for shot in shots], axis=0)
     return bounds(seen if seen.any() else ~seen)

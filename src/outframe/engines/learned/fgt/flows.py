@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from outframe.arrays import Floats, Mask
-from outframe.engines.learned.shots import WHITE
+from outframe.engines.learned.resizing import WHITE
 from outframe.fill.poisson import blend
 from outframe.motion.dis import dis_flow
 from outframe.networks import LAFC, RAFT

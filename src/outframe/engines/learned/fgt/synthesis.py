@@ -7,7 +7,7 @@ import torch
 
 from outframe.arrays import Floats, Mask
 from outframe.engines.learned.protocols import fgt_windows
-from outframe.engines.learned.shots import WHITE
+from outframe.engines.learned.resizing import WHITE
 from outframe.networks.fgt.model import FGT, Encoded, normalise_flows
 from outframe.networks.regions import boxes_over
 from outframe.networks.runtime import Placed

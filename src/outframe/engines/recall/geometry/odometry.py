@@ -7,10 +7,11 @@ import numpy as np
 
 from outframe.arrays import Doubles, Floats
 from outframe.engines.base import Canvas
-from outframe.engines.recall.layout import Layout
-from outframe.motion import flow, tracking
-from outframe.motion.autocalibration import LensEstimate
-from outframe.motion.egomotion import lens_system
+from outframe.engines.recall.geometry import tracking
+from outframe.engines.recall.geometry.autocalibration import LensEstimate
+from outframe.engines.recall.geometry.egomotion import lens_system
+from outframe.engines.recall.geometry.grid import Layout
+from outframe.motion import flow
 
 _LEAST_AGREEMENT = 0.25
 

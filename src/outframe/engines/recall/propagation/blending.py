@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from outframe.arrays import Array, Floats
+from outframe.engines.recall.propagation.chains import Corner, at_pixel, destination
 from outframe.fill.poisson import solve
 from outframe.jit import inline, kernel
-from outframe.motion.chains import Corner, at_pixel, destination
 from outframe.motion.flow import STRIDE
 from outframe.simd import (
     Vector,

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Floats
+from outframe.engines.recall.geometry.rays import Lens, dot, moved, project, ray_and_axes
 from outframe.jit import inline, kernel
-from outframe.motion.rays import Lens, dot, moved, project, ray_and_axes
 from outframe.motion.smoothing import spread
 from outframe.simd import lane, load_pixel, pixel, sample_pixel, store
 

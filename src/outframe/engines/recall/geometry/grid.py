@@ -8,9 +8,9 @@ import numpy as np
 
 from outframe.arrays import Array, Floats, Image, Mask
 from outframe.cameras import Camera
+from outframe.engines.recall.geometry.rays import Lens, tabulate
 from outframe.engines.recall.shrinking import seen_blocks, shrink
 from outframe.grids import window
-from outframe.motion.rays import Lens, tabulate
 
 _WORKING_PIXELS = 110_000  # of the seen part
 _BORDER = 4

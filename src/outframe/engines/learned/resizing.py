@@ -22,7 +22,7 @@ class Painted(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class Resized:
     """A frame with its mask, and both at the working size, where the hole is black."""
 
     image: Image
@@ -32,7 +32,7 @@ class Shot:
     time: float
 
     @classmethod
-    def of(cls, image: Image, mask: Mask, size: tuple[int, int], time: float = 0) -> "Shot":
+    def of(cls, image: Image, mask: Mask, size: tuple[int, int], time: float = 0) -> "Resized":
         picture: Floats = np.where(mask[..., None], 0, image).astype(np.float32)
         if image.dtype.kind == "f":
             picture = np.nan_to_num(picture).clip(0, 1)

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Floats, Image, Mask
-from outframe.engines.recall.reel import Reel
+from outframe.engines.recall.propagation import chains
+from outframe.engines.recall.propagation.frames import Reel
 from outframe.grids import touched_blocks
-from outframe.motion import chains, flow
+from outframe.motion import flow
 
 RING = 14  # working pixels around a hole, in which other frames are aligned with it
 

@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Floats, Mask
-from outframe.engines.recall.reel import Reel
-from outframe.engines.recall.site import RING, Site, Source
+from outframe.engines.recall.propagation import chains
+from outframe.engines.recall.propagation.frames import Reel
+from outframe.engines.recall.propagation.region import RING, Site, Source
 from outframe.jit import inline, kernel
-from outframe.motion import chains, flow
+from outframe.motion import flow
 from outframe.simd import lane
 
 _MOST_EACH_WAY = 40

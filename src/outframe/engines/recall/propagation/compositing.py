@@ -6,15 +6,15 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Array, Floats, Image, Mask
-from outframe.engines.recall.enlarging import enlarge
-from outframe.engines.recall.reel import Reel
-from outframe.engines.recall.site import Site, Source, site_of
-from outframe.engines.recall.sources import find_sources
-from outframe.engines.recall.weighing import settle
-from outframe.fill import layers
+from outframe.engines.recall.propagation import blending, chains
+from outframe.engines.recall.propagation.frames import Reel
+from outframe.engines.recall.propagation.region import Site, Source, site_of
+from outframe.engines.recall.propagation.sources import find_sources
+from outframe.engines.recall.propagation.upsampling import enlarge
+from outframe.engines.recall.propagation.weighing import settle
 from outframe.grids import reduced
 from outframe.jit import kernel
-from outframe.motion import chains, flow
+from outframe.motion import flow
 from outframe.view import View
 
 _RIM = np.ones((5, 5), np.uint8)
@@ -26,7 +26,7 @@ _STEADINESS = 1.4  # the last frame's weight over all the others', against flick
 class Gathered(NamedTuple):
     site: Site
     sources: list[Source]
-    sums: layers.Sums
+    sums: blending.Sums
     support: Floats  # the sum of the sources' weights
     ages: Array
     dissent: Floats
@@ -37,17 +37,17 @@ def gather(reel: Reel, frame: int) -> Gathered:
     site = site_of(reel, frame)
     sources = find_sources(reel, site)
     exposures = [
-        layers.exposure(source.colour, source.chain, site.corner, site.colour, site.patches)
+        blending.exposure(source.colour, source.chain, site.corner, site.colour, site.patches)
         for source in sources
     ]
     if sources:
         settle(site, sources, exposures, vote=reel.mask_moves(frame))
-    sums = layers.Sums.empty(site.hole.shape)
+    sums = blending.Sums.empty(site.hole.shape)
     for source, exposure in zip(sources, exposures, strict=True):
-        layers.add(sums, source.colour, source.chain, site.corner, exposure, source.age)
+        blending.add(sums, source.colour, source.chain, site.corner, exposure, source.age)
     support = sums.colour[..., 3].copy()
     ages = sums.notes[..., 2].astype(np.uint16) * (support > _INVENTION)
-    return Gathered(site, sources, sums, support, ages, layers.dissent(sums))
+    return Gathered(site, sources, sums, support, ages, blending.dissent(sums))
 
 
 def as_source(reel: Reel, filled: Image) -> Source:
@@ -78,8 +78,8 @@ def composite(
     def add(source: Source, weights: Floats) -> None:
         shifts = site.over_patches(source.chain)
         _weigh_by_strain(shifts, site.patches, weights)
-        exposure = layers.exposure(source.colour, shifts, site.corner, site.colour, site.patches)
-        layers.add(sums, source.colour, shifts, site.corner, exposure, 0)
+        exposure = blending.exposure(source.colour, shifts, site.corner, site.colour, site.patches)
+        blending.add(sums, source.colour, shifts, site.corner, exposure, 0)
         sources.append(source._replace(chain=shifts))
 
     if key is not None:
@@ -94,7 +94,7 @@ def composite(
     if last is not None:
         add(last, reduced(weight, flow.STRIDE) * _STEADINESS)
 
-    picture = layers.merge(site.colour, sums, strength, shadows=reel.mask_moves(site.frame))
+    picture = blending.merge(site.colour, sums, strength, shadows=reel.mask_moves(site.frame))
     picture[..., 3] = np.where(ages > 0, _confidence(picture, support, dissent), np.float32(0.25))
     mask = reel.stills[site.frame].mask
     view = View.of_seen(reel.stills[site.frame].pixels.copy())

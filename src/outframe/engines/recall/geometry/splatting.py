@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outframe.arrays import Floats
+from outframe.engines.recall.geometry.rays import Lens, dot, moved, project
 from outframe.jit import inline, kernel
-from outframe.motion.rays import Lens, dot, moved, project
 from outframe.simd import (
     Vector,
     accumulate,

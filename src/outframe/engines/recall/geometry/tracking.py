@@ -12,10 +12,11 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Doubles, Floats
+from outframe.engines.recall.geometry import depth as depths
+from outframe.engines.recall.geometry import egomotion
+from outframe.engines.recall.geometry.rays import Lens, columns
 from outframe.grids import enlarged, looked_up, positions, reduced
-from outframe.motion import depth as depths
-from outframe.motion import egomotion, flow
-from outframe.motion.rays import Lens, columns
+from outframe.motion import flow
 
 # Predictions are smooth, so they are made on nodes twice as far apart. These convert to those.
 _TO_COARSE = np.array([1, 1, 0.5, 0.5], np.float32)

@@ -5,10 +5,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outframe.arrays import Array, Floats, Image, Mask, as_type, white_level
-from outframe.engines.recall.site import Site, Source
+from outframe.engines.recall.propagation.chains import Corner, at_pixel
+from outframe.engines.recall.propagation.region import Site, Source
 from outframe.fill.texture import synthesise
 from outframe.jit import inline, kernel
-from outframe.motion.chains import Corner, at_pixel
 from outframe.motion.flow import STRIDE
 from outframe.simd import (
     accumulate,

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Floats, Mask
-from outframe.engines.recall.layout import Layout
+from outframe.engines.recall.geometry.grid import Layout
+from outframe.engines.recall.geometry.splatting import Votes
 from outframe.fill.isophotes import continue_edges
-from outframe.fill.mesh import Votes
 from outframe.fill.pyramid import push_pull
 from outframe.grids import reduced
 from outframe.jit import inline, kernel

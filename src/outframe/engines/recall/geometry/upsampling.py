@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outframe.arrays import Floats, Image, Mask, white_level
-from outframe.engines.recall.fusion import Fused
-from outframe.engines.recall.layout import Layout
-from outframe.engines.recall.memory import Memory
-from outframe.fill.mesh import Votes
+from outframe.engines.recall.geometry.blending import Fused
+from outframe.engines.recall.geometry.grid import Layout
+from outframe.engines.recall.geometry.keyframes import Memory
+from outframe.engines.recall.geometry.splatting import Votes
 from outframe.jit import in_bands, kernel
 from outframe.simd import lane, load_pixel, sample_cubic, sample_pixel, store_colour, where_finite
 from outframe.view import Origin, View

@@ -8,17 +8,17 @@ import numpy as np
 
 from outframe.arrays import Array, Doubles, Floats, Image
 from outframe.engines.base import Canvas
-from outframe.engines.recall.layout import Layout
-from outframe.engines.recall.odometer import Sighting
-from outframe.fill import mesh
+from outframe.engines.budget import frames_within
+from outframe.engines.recall.geometry import splatting
+from outframe.engines.recall.geometry.depth import pace, unknown_depth
+from outframe.engines.recall.geometry.grid import Layout
+from outframe.engines.recall.geometry.odometry import Sighting
+from outframe.engines.recall.geometry.rays import Lens, columns
+from outframe.engines.recall.geometry.tracking import Track
 from outframe.grids import window
-from outframe.motion.depth import pace, unknown_depth
-from outframe.motion.rays import Lens, columns
-from outframe.motion.tracking import Track
 
 _MOST_PAST, _FEWEST = 24, 6
-_USEFUL_AHEAD = 48  # frames, where the caller sets no number
-_BUDGET_BYTES = 400_000_000  # for the past frames' pixels
+USEFUL_AHEAD = 48  # frames, where the caller sets no number
 
 
 @dataclass(eq=False)
@@ -28,7 +28,7 @@ class Keyframe:
     depth: Floats
     step: Doubles  # the motion from the frame before, more exact than the sighting's
     rescale: float  # the unit of `depth` over that of the frame before
-    cells: mesh.Cells  # those that no frame nearer the present has seen
+    cells: splatting.Cells  # those that no frame nearer the present has seen
     motion: Doubles = field(default_factory=lambda: np.eye(4))  # to the present camera
     unit: float = 1.0  # the present unit of length over its own
     gain: float = 1.0  # the present exposure over its own
@@ -48,11 +48,11 @@ class Memory:
         near_seen = cv2.dilate(seen.view(np.uint8), np.ones((3, 3)))
         self._all_cells = np.argwhere(near_seen[1:-2:2, 1:-2:2]).astype(np.int16, order="C")
         height, width = (side * layout.factor for side in seen.shape)
-        affordable = max(_BUDGET_BYTES // (height * width * 3 * dtype.itemsize), _FEWEST)
+        affordable = max(frames_within(1 / 2, height * width * 3 * dtype.itemsize), _FEWEST)
         # How many frames may be upcoming.
-        self.reach = min(_USEFUL_AHEAD, affordable) if ahead is None else ahead
+        self.reach = min(USEFUL_AHEAD, affordable) if ahead is None else ahead
         slots = min(_MOST_PAST, affordable) + self.reach + 1
-        self._votes = mesh.no_votes(layout.seen.shape)
+        self._votes = splatting.no_votes(layout.seen.shape)
         self._past: list[Keyframe] = []
         self._followed = np.eye(4)  # the last motion, as it was known when drawing
         self.upcoming: deque[Keyframe] = deque()
@@ -113,14 +113,14 @@ class Memory:
         for sums in self._votes.colour, self._votes.moments, self._votes.leader:
             sums.fill(0)
 
-    def draw(self, lens: Lens, now: Sighting) -> mesh.Votes:
+    def draw(self, lens: Lens, now: Sighting) -> splatting.Votes:
         """The votes of the past frames, added to any since `clear_votes`."""
         votes = self._votes
         for key in self._past:
             key.cells = self._draw(key, lens, now, votes)
         return votes
 
-    def draw_upcoming(self, lens: Lens, present: Keyframe, votes: mesh.Votes) -> None:
+    def draw_upcoming(self, lens: Lens, present: Keyframe, votes: splatting.Votes) -> None:
         """Add the votes of the later frames, as far as tracking holds."""
         now, nearer = present.sighting, replace(present, unit=1 / present.rescale)
         for key in self.upcoming:
@@ -133,7 +133,7 @@ class Memory:
                 return
             step = _scaled(np.linalg.inv(key.step), 1 / key.rescale)
             if key.cells is self._all_cells:  # keep only what the frame before it did not see
-                unused = mesh.no_votes(self._layout.seen.shape)
+                unused = splatting.no_votes(self._layout.seen.shape)
                 key.cells = self._draw(replace(key, motion=step, steps=-1.0), lens, now, unused)
             nearer = replace(
                 key,
@@ -144,13 +144,15 @@ class Memory:
             )
             self._draw(nearer, lens, now, votes)
 
-    def _draw(self, key: Keyframe, lens: Lens, now: Sighting, votes: mesh.Votes) -> mesh.Cells:
+    def _draw(
+        self, key: Keyframe, lens: Lens, now: Sighting, votes: splatting.Votes
+    ) -> splatting.Cells:
         age = min(abs(now.number - key.sighting.number), np.iinfo(np.uint16).max)
         self.ages[key.slot], self.gains[key.slot] = age, key.gain
         layout, colour = self._layout, self.colours[key.slot]
         numbers = float(key.steps), float(key.unit), float(key.gain)  # one type, one compile
-        placing = mesh.Placing(columns(key.motion), *numbers, key.slot, age)
-        cells, key.use = mesh.draw(
+        placing = splatting.Placing(columns(key.motion), *numbers, key.slot, age)
+        cells, key.use = splatting.draw(
             votes, layout.clearance, layout.corner, lens, colour, key.depth, key.cells, placing
         )
         return cells

@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 
 from outframe.arrays import Floats, Image, Mask
+from outframe.engines.recall.propagation import completion
 from outframe.engines.recall.shrinking import seen_blocks, shrink
 from outframe.grids import reduced, touched_blocks
 from outframe.jit import meanwhile
-from outframe.motion import completion, flow
+from outframe.motion import flow
 
 _WORKING_PIXELS = 150_000
 _WORKING_SIDE = 600  # of the whole frame's shorter side

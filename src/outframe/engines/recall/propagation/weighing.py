@@ -3,8 +3,8 @@
 import numpy as np
 
 from outframe.arrays import Floats
-from outframe.engines.recall.site import Site, Source
-from outframe.fill import layers
+from outframe.engines.recall.propagation import blending
+from outframe.engines.recall.propagation.region import Site, Source
 
 _TOLERANCE = 6000  # squared difference in colour at which a source keeps a quarter of its weight
 # In `Source.chain`'s third channel: three pixels clear of the mask, so that all of a patch is seen.
@@ -20,7 +20,7 @@ def settle(site: Site, sources: list[Source], exposures: list[Floats], *, vote: 
     if vote:
         colours = np.array(
             [
-                layers.probe(source.colour, source.chain, site.corner, site.patches, exposure)
+                blending.probe(source.colour, source.chain, site.corner, site.patches, exposure)
                 for source, exposure in zip(sources, exposures, strict=True)
             ]
         )

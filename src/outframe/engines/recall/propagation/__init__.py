@@ -1,0 +1,1 @@
+"""Recall by propagation: fill a hole from other frames, along completed optical flow."""
