@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 import outframe
-from outframe.jit import kernel
+from outframe.common.jit import kernel
 
-HELPER = "from outframe.jit import inline\n@inline\ndef answer():\n    return {}\n"
+HELPER = "from outframe.common.jit import inline\n@inline\ndef answer():\n    return {}\n"
 USER = (
-    "from outframe.jit import kernel\nfrom outframe.trial.helper import answer\n"
+    "from outframe.common.jit import kernel\nfrom outframe.trial.helper import answer\n"
     "@kernel\ndef ask():\n    return answer()\n"
 )
 

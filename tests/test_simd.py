@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from outframe import simd
-from outframe.jit import in_bands, kernel, meanwhile
+from outframe.common import simd
+from outframe.common.jit import kernel
+from outframe.common.parallel import parallel_for, submit
 
 
 @kernel
@@ -53,12 +54,12 @@ def test_bands_cover_every_row_once():
 
     for rows in (1, 31, 16 * cv2.getNumThreads() + 5):
         visits = np.zeros(rows, int)
-        in_bands(count, rows, visits)
+        parallel_for(count, rows, visits)
         assert (visits == 1).all()
 
 
 def test_nested_work_finishes():
     def depth(levels):
-        return 1 + meanwhile(depth, levels - 1)() if levels else 0
+        return 1 + submit(depth, levels - 1)() if levels else 0
 
     assert depth(100) == 100

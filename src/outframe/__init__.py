@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from outframe.errors import CalibrationError, InputError, OutframeError, OutputError
+from outframe.common.errors import CalibrationError, InputError, OutframeError, OutputError
 
 if TYPE_CHECKING:
     from outframe.cameras import Camera

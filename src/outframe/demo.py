@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import yaml
 
-from outframe.arrays import Image
 from outframe.cameras import Camera
+from outframe.common.arrays import Image
 from outframe.expansion import Expander
 from outframe.media import write_video
 from outframe.media.staging import reporting, staged_file

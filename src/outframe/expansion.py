@@ -10,14 +10,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Image, Mask
 from outframe.cameras import Camera, Margins, margins_by, margins_to_aspect
+from outframe.common.arrays import Image, Mask
+from outframe.common.errors import InputError
+from outframe.common.validation import as_frame, as_mask, as_pose, check_not_all, size_of
 from outframe.engines import Canvas, Engine, Input, Stream, open_engine
 from outframe.engines.driver import Driver, widening
 from outframe.engines.regions import Hole
 from outframe.engines.streams import Pixels
-from outframe.errors import InputError
-from outframe.validation import as_frame, as_mask, as_pose, check_not_all, size_of
 from outframe.view import View
 
 _DEFAULT_BY = 0.2

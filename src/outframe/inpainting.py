@@ -9,14 +9,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Image, Mask
+from outframe.common.arrays import Image, Mask
+from outframe.common.errors import InputError
+from outframe.common.validation import as_frame, as_mask, check_not_all, size_of
 from outframe.engines import Engine, Input, open_engine
 from outframe.engines.driver import removal
 from outframe.engines.fringe import growth_past_fringe
 from outframe.engines.regions import Hole
 from outframe.engines.streams import Picture, Pixels
-from outframe.errors import InputError
-from outframe.validation import as_frame, as_mask, check_not_all, size_of
 from outframe.view import View
 
 

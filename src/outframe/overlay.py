@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Image, white_level
+from outframe.common.arrays import Array, Image, white_level
 from outframe.view import Origin, View
 
 # RGB. Blue and orange stay apart for colour-blind readers.

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from numpy.typing import ArrayLike
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.expansion import Expander
 from outframe.view import View
 

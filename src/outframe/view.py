@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from outframe.arrays import Array, Floats, Image, Mask, as_type
+from outframe.common.arrays import Array, Floats, Image, Mask, as_type
 
 _MOST_FOR_A_GUESS = 0.5  # of confidence
 

@@ -13,9 +13,9 @@ from jobs.long import BOX, pan
 from outframe import OutframeError
 from outframe.batch import Job, run_batch
 from outframe.cli.joblist import read_jobs
+from outframe.common.messages import holds_address, redacted, without_secrets
 from outframe.jobs import inpaint_file
 from outframe.media import write_video
-from outframe.messages import holds_address, redacted, without_secrets
 
 URLS = [
     "rtsp://me:sesame@{}/main",

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from outframe import Camera
+from outframe.common.grids import positions
 from outframe.engines.recall.geometry import depth, tracking
 from outframe.engines.recall.geometry.egomotion import fit_motion, gather_points
 from outframe.engines.recall.geometry.rays import columns, tabulate
-from outframe.grids import positions
 from outframe.motion import flow
 from outframe.motion.smoothing import spread
 from outframe.scenes import Scene, turn

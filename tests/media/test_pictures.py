@@ -27,7 +27,7 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 from PIL.TiffImagePlugin import IFDRational
 
 from outframe import InputError, OutputError
-from outframe.arrays import white_level
+from outframe.common.arrays import white_level
 from outframe.datasets.footage import Footage
 from outframe.media import Box, Patch, open_clip, open_masks, open_writer
 from outframe.media.pictures import png

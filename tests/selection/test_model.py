@@ -6,7 +6,7 @@ import pytest
 from cli.commands import outframe
 from selection.stage import ellipse, iou, painted, read_masks, rectangle, save, texture
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.jobs import inpaint_file
 from outframe.selection import DEFAULT_MODEL, Click, Selector, TrackedBox, follow
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selection.stage import save, texture
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.selection import Click, TrackedBox, follow
 
 places, counts = st.integers(-9999, 9999), st.integers(0, 10**6)

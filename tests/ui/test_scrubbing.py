@@ -3,7 +3,7 @@ import pytest
 from media.awkward import needs_ffmpeg
 from ui.clips import encode, ffmpeg, scenery
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media import open_clip
 from outframe.media.scrubbing import Scrubber, thumbnail
 

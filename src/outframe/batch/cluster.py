@@ -14,7 +14,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from outframe.batch.steps import Answer, Step, take
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 
 _PATIENCE = 10  # seconds
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from outframe.batch.videos import is_sidecar, is_video, is_video_by_name
-from outframe.errors import InputError, reading
+from outframe.common.errors import InputError, reading
 from outframe.jobs import Job
 from outframe.media.encoders import CONTAINERS
 from outframe.media.reader import BAG_SUFFIXES

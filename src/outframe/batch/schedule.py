@@ -14,14 +14,14 @@ from typing import Literal
 from outframe.batch.clashes import clashes
 from outframe.batch.pools import LocalPool, Pool
 from outframe.batch.steps import Answer, Plan, Step
-from outframe.errors import InputError, OutframeError
-from outframe.extras import require_extra
+from outframe.common.errors import InputError, OutframeError
+from outframe.common.extras import require_extra
+from outframe.common.messages import without_secrets
 from outframe.jobs import Job, Progress, Report
 from outframe.jobs.state import State
 from outframe.media.publishing import is_unfinished
 from outframe.media.snapshot import Snapshot
 from outframe.media.staging import reporting
-from outframe.messages import without_secrets
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,8 @@ from typing import Literal
 
 import cv2
 
-from outframe.errors import OutframeError
+from outframe.common.errors import OutframeError
+from outframe.common.messages import hearing_warnings
 from outframe.jobs import Job, Report, running
 from outframe.jobs.expand import is_bag_name
 from outframe.jobs.identity import program_key
@@ -14,7 +15,6 @@ from outframe.jobs.pieces import Pieces
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
 from outframe.media.snapshot import Snapshot
-from outframe.messages import hearing_warnings
 
 _BAG_BYTES = 2_000_000_000
 

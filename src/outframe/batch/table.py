@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from outframe.errors import InputError, reading, refuse_address
+from outframe.common.errors import InputError, reading, refuse_address
 from outframe.media.masks import MAX_BOXES
 
 FORMAT_VERSION = 1

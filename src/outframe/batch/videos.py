@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media.encoders import CONTAINERS
 from outframe.media.reader import BAG_SUFFIXES, VIDEO_SUFFIXES
 from outframe.media.stills import SUFFIXES

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Doubles
 from outframe.cameras.files.entry import naming
 from outframe.cameras.lens import Lens
 from outframe.cameras.models import (
@@ -33,7 +32,8 @@ from outframe.cameras.parameters import (
     transform,
 )
 from outframe.cameras.profiles import Angular, Pinhole
-from outframe.errors import CalibrationError, InputError
+from outframe.common.arrays import Doubles
+from outframe.common.errors import CalibrationError, InputError
 
 WIDEST_PINHOLE_DEGREES = 120
 _BLOCK = 8192  # points mapped at a time, so that the temporaries stay in the processor's cache

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.arrays import Doubles, Mask
 from outframe.cameras.camera import Camera
-from outframe.errors import InputError
+from outframe.common.arrays import Doubles, Mask
+from outframe.common.errors import InputError
 
 MAX_AREA_GROWTH = 16
 

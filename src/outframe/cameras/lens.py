@@ -13,8 +13,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from outframe.arrays import Array, Doubles
 from outframe.cameras.profiles import Pinhole, Profile
+from outframe.common.arrays import Array, Doubles
 
 _STEPS = 2**15  # table intervals up to the knee: interpolation is good to about 1e-6 pixels
 _EASING_STEPS = _STEPS // 4

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Doubles
 from outframe.cameras.lens import Lens
 from outframe.cameras.parameters import (
     Rows,
@@ -23,7 +22,8 @@ from outframe.cameras.profiles import (
     Scaramuzza,
     Unified,
 )
-from outframe.errors import CalibrationError
+from outframe.common.arrays import Doubles
+from outframe.common.errors import CalibrationError
 
 
 class Rectification(NamedTuple):

@@ -6,8 +6,8 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Array, Doubles
-from outframe.errors import CalibrationError
+from outframe.common.arrays import Array, Doubles
+from outframe.common.errors import CalibrationError
 
 Rows = tuple[tuple[float, ...], ...]  # a matrix that can be hashed
 

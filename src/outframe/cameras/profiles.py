@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from outframe.arrays import Doubles
+from outframe.common.arrays import Doubles
 
 _SPIKE_GAP = 0.005  # the relative distance within which a zero counts as cancelling a pole
 _BRIDGE = 20  # a bridge's squared half-width over that distance: wide enough to keep rising

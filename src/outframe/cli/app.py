@@ -21,8 +21,8 @@ from outframe.cli.perceive import perceive
 from outframe.cli.requests import carry_out
 from outframe.cli.train import train
 from outframe.cli.ui import ui
-from outframe.errors import OutframeError
-from outframe.messages import printable
+from outframe.common.errors import OutframeError
+from outframe.common.messages import printable
 
 app = typer.Typer(
     cls=Group,

@@ -8,8 +8,8 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from outframe.errors import refuse_address
-from outframe.messages import holds_address, redacted
+from outframe.common.errors import refuse_address
+from outframe.common.messages import holds_address, redacted
 
 _TAKE_ADDRESSES = {
     "expand": ("source", "output"),

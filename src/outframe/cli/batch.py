@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from outframe.cli import options
-from outframe.errors import InputError
-from outframe.messages import printable
+from outframe.common.errors import InputError
+from outframe.common.messages import printable
 
 if TYPE_CHECKING:
     from outframe.batch import Job, Outcome

@@ -14,7 +14,7 @@ from outframe.batch.schedule import refuse
 from outframe.batch.table import Row, read_rows
 from outframe.cli.expand import expand
 from outframe.cli.inpaint import inpaint
-from outframe.errors import InputError, OutframeError
+from outframe.common.errors import InputError, OutframeError
 from outframe.jobs import Job
 from outframe.media.live import is_live
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 
 if TYPE_CHECKING:
     from outframe.jobs import Report

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, ProgressColumn, Task
 from rich.text import Text
 
 from outframe import jobs
-from outframe.messages import hearing_warnings, printable
+from outframe.common.messages import hearing_warnings, printable
 
 _LOG_SECONDS = 10
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from outframe.extras import require_extra
+from outframe.common.extras import require_extra
 
 
 def ui(

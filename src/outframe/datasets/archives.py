@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
 
 _JPEG = (
     *(cv2.IMWRITE_JPEG_QUALITY, 98),

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from outframe.cameras import Camera
+from outframe.common.errors import InputError
 from outframe.datasets.footage import Footage
 from outframe.datasets.layouts import Side
-from outframe.errors import InputError
 
 _KITTI360 = {"outer": ("perspective.txt", "image_00"), "inner": ("image_02.yaml", None)}
 

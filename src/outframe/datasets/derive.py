@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from outframe.cameras import Camera
 from outframe.cameras.field import inner_mask, outer_mask
+from outframe.common.errors import InputError, OutputError
+from outframe.common.parallel import parallel_map
 from outframe.datasets.archives import encoded, write_archive
 from outframe.datasets.calibration import camera_of, kitti360_calibration
 from outframe.datasets.footage import Footage, Size, resized
@@ -21,8 +23,6 @@ from outframe.datasets.layouts import (
     hold_out,
     open_dataset,
 )
-from outframe.errors import InputError, OutputError
-from outframe.jit import in_order
 from outframe.media.staging import reporting, staged_folder
 
 PERCENTS = (5, 10, 20)
@@ -136,7 +136,7 @@ class _Writer:
                 f"{video.path} is {size[0]}x{size[1]}, but the first video is {self._lens.width}x"
                 f"{self._lens.height}. Derive a data set from one camera's footage."
             )
-        frames = in_order(lambda frame: encoded(resized(frame, self._size)), video.frames())
+        frames = parallel_map(lambda frame: encoded(resized(frame, self._size)), video.frames())
         piece = list(islice(frames, VIDEO_LENGTH))
         if len(piece) < _SHORTEST:
             raise InputError(f"{video.path} has fewer than {_SHORTEST} frames. Remove it.")

@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Image, Mask, as_type, white_level
-from outframe.errors import InputError
+from outframe.common.arrays import Array, Image, Mask, as_type, white_level
+from outframe.common.errors import InputError
 from outframe.media import open_clip
 from outframe.media.mattes import reading_of, sample_of
 from outframe.media.sequence import frame_order

@@ -7,8 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from outframe.common.errors import InputError
 from outframe.datasets.footage import Footage, pictures_in
-from outframe.errors import InputError
 from outframe.media.reader import VIDEO_SUFFIXES
 from outframe.media.sequence import frame_order
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from outframe.common.errors import InputError
 from outframe.datasets.layouts import Side, Split, open_dataset
-from outframe.errors import InputError
 
 
 def footage_paths(path: Path, split: Split | Literal["all"], side: Side) -> list[Path]:

@@ -2,9 +2,9 @@
 
 from os import PathLike
 
+from outframe.common.errors import InputError
 from outframe.engines.base import Canvas, Engine, Window
 from outframe.engines.streams import Fill, Input, Result, Stream
-from outframe.errors import InputError
 
 __all__ = [
     "NAMES",

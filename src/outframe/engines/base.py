@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Protocol
 
-from outframe.arrays import Image, Mask
 from outframe.cameras import Camera
+from outframe.common.arrays import Image, Mask
 from outframe.engines.streams import Stream
 from outframe.view import View
 

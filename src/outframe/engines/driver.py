@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import chain, count, islice
 from typing import NamedTuple
 
-from outframe.arrays import Image
+from outframe.common.arrays import Image
 from outframe.engines.base import Canvas, Engine
 from outframe.engines.budget import frames_within
 from outframe.engines.fading import CrossFade

@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 import cv2
 import numpy as np
 
-from outframe.arrays import Image, Mask, white_level
+from outframe.common.arrays import Image, Mask, white_level
 from outframe.engines.base import Canvas, Engine, Window
 from outframe.engines.levels import FULL_RANGE, Levels, levels_of
 from outframe.engines.streams import Fill, Input, Pixels, Result, Stream

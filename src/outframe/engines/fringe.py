@@ -6,8 +6,8 @@ A fill is matched to the rim of its hole, so a fringe that is left there tints a
 import cv2
 import numpy as np
 
-from outframe.arrays import Image, Mask, white_level
-from outframe.boxes import Box
+from outframe.common.arrays import Image, Mask, white_level
+from outframe.common.boxes import Box
 from outframe.engines.regions import default_growth
 from outframe.engines.streams import Picture
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.arrays import Image, Mask, as_type
+from outframe.common.arrays import Image, Mask, as_type
 
 _NARROW = 1 << 14  # a span of values below this is stretched
 _FLAT = 16  # and one below this tells nothing

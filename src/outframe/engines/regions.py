@@ -6,9 +6,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Mask
-from outframe.boxes import Box, paste
-from outframe.grids import touched_blocks
+from outframe.common.arrays import Array, Mask
+from outframe.common.boxes import Box, paste
+from outframe.common.grids import touched_blocks
 
 _CELL = 16
 _LEAST_MARGIN = 80  # pixels around a hole, to track motion in and copy from

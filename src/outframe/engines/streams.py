@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from outframe.arrays import Doubles, Image
-from outframe.boxes import Box, paste
+from outframe.common.arrays import Doubles, Image
+from outframe.common.boxes import Box, paste
 from outframe.engines.regions import Hole
 from outframe.view import View
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 import cv2
 import numpy as np
 
-from outframe.arrays import Image
-from outframe.boxes import Box
+from outframe.common.arrays import Image
+from outframe.common.boxes import Box
 from outframe.engines.base import Engine, Window
 from outframe.engines.budget import frames_within
 from outframe.engines.fading import CrossFade

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from outframe.arrays import Image, Mask, as_type
+from outframe.common.arrays import Image, Mask, as_type
 from outframe.fill.pyramid import push_pull
 from outframe.view import View
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
 
 
 def frechet_distance(first: Array, second: Array) -> float:

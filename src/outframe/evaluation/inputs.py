@@ -5,10 +5,10 @@ from dataclasses import replace
 from glob import escape
 from pathlib import Path, PurePosixPath
 
-from outframe.arrays import Image, Mask
+from outframe.common.arrays import Image, Mask
+from outframe.common.errors import InputError
 from outframe.datasets import Footage
 from outframe.datasets.footage import Size
-from outframe.errors import InputError
 from outframe.media import open_clip
 
 

@@ -18,8 +18,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torchvision.models import AlexNet_Weights
 
-from outframe.arrays import Array, Image
-from outframe.errors import InputError
+from outframe.common.arrays import Array, Image
+from outframe.common.errors import InputError
 from outframe.evaluation.frechet import frechet_distance
 from outframe.evaluation.i3d import build_i3d
 from outframe.evaluation.scoring import Case, Moment, Scores, Tallies

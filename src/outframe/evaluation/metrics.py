@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Image, Mask
-from outframe.errors import InputError
-from outframe.jit import kernel
-from outframe.validation import as_frame
+from outframe.common.arrays import Array, Image, Mask
+from outframe.common.errors import InputError
+from outframe.common.jit import kernel
+from outframe.common.validation import as_frame
 
 IDENTICAL_DB = 100.0  # stands for infinity, which JSON and means cannot hold
 PAPER_WINDOW = 65

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from outframe.arrays import Image, Mask
-from outframe.errors import InputError
+from outframe.common.arrays import Image, Mask
+from outframe.common.errors import InputError
 from outframe.evaluation.inputs import belonging_to, check_step
 from outframe.evaluation.scoring import Attempt, Case, Moment, Scores, Tallies
 from outframe.perception.percepts import MAX_INVENTED, Corners, Detector, clipped, pixels_in

@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from outframe.arrays import Image
+from outframe.common.arrays import Image
 from outframe.evaluation.scoring import Case, Moment, Scores, Tallies
 
 # These keep a report small enough for a browser, whatever the data set.

@@ -9,14 +9,14 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from outframe.arrays import Image, Mask
 from outframe.cameras import Camera
+from outframe.common.arrays import Image, Mask
+from outframe.common.errors import InputError
+from outframe.common.parallel import tee
 from outframe.engines import Engine
-from outframe.errors import InputError
 from outframe.evaluation.baselines import BASELINES
 from outframe.evaluation.scoring import Attempt, Moment
 from outframe.expansion import Expander
-from outframe.forking import forked
 from outframe.inpainting import inpaint
 from outframe.view import View
 
@@ -37,7 +37,7 @@ class Run:
         self, methods: dict[str, Engine | str], video: Iterable[Masked]
     ) -> Iterator[Moment]:
         """All methods advance together, so that the video is decoded and scored once."""
-        truths, *copies = forked(video, len(methods) + 1)
+        truths, *copies = tee(video, len(methods) + 1)
         runs = [self._timed(*pair) for pair in zip(methods.values(), copies, strict=True)]
         for index, ((truth, hole), *attempts) in enumerate(zip(truths, *runs, strict=True)):
             yield Moment(index, truth, hole, dict(zip(methods, attempts, strict=True)))
@@ -46,7 +46,7 @@ class Run:
         if isinstance(method, str):
             yield from starmap(BASELINES[method], blanked)
         elif self.protocol == "offline":
-            first, second = forked(blanked, 2)
+            first, second = tee(blanked, 2)
             frames, holes = (frame for frame, _ in first), (hole for _, hole in second)
             yield from inpaint(frames, holes, grow=0, engine=method)
         else:

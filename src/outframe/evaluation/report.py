@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
+from outframe.common.messages import printable
 from outframe.evaluation import previews
 from outframe.evaluation.scoring import Evaluation, VideoScores
 from outframe.evaluation.tables import FIGURES, notes_on, tables_of
-from outframe.messages import printable
 
 _PLOTTED = ("psnr", "ssim", "psnr_hole", "ssim_hole", "warp_error", "lpips", "ms_per_frame")
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's

@@ -9,11 +9,11 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from outframe.arrays import Image, Mask
+from outframe.common.arrays import Image, Mask
+from outframe.common.errors import InputError
 from outframe.datasets import Footage, open_dataset
 from outframe.datasets.footage import Size
 from outframe.datasets.layouts import VIDEO_LENGTH
-from outframe.errors import InputError
 from outframe.evaluation.inputs import beside_masks, known_length, stem, with_masks
 from outframe.evaluation.scoring import Attempt, Case, Moment
 from outframe.media import ahead

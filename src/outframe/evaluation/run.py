@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from outframe.common.errors import OutframeError, OutputError
 from outframe.datasets.paths import footage_paths
-from outframe.errors import OutframeError, OutputError
 from outframe.evaluation.previews import Previews
 from outframe.evaluation.report import html_report
 from outframe.evaluation.results import Results

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Protocol
 
-from outframe.arrays import Image, Mask
+from outframe.common.arrays import Image, Mask
+from outframe.common.parallel import submit
 from outframe.evaluation.metrics import IDENTICAL_DB, psnr, ssim
 from outframe.evaluation.warping import MotionFinder
-from outframe.jit import meanwhile
 from outframe.view import View
 
 Scores = dict[str, Any]
@@ -107,7 +107,7 @@ class Fidelity:
     def watch(self, case: Case, moments: Iterable[Moment]) -> Iterator[Moment]:
         finder, previous = MotionFinder(), None
         for moment in moments:
-            warp_errors = meanwhile(_add_warp_errors, finder, previous, moment)
+            warp_errors = submit(_add_warp_errors, finder, previous, moment)
             for attempt in moment.attempts.values():
                 pair, scores = (moment.truth, attempt.image), attempt.scores
                 scores.update(psnr=psnr(*pair), ssim=ssim(*pair))

@@ -9,9 +9,9 @@ from statistics import fmean
 import cv2
 import numpy as np
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
+from outframe.common.errors import InputError
 from outframe.datasets.footage import pictures_in
-from outframe.errors import InputError
 from outframe.evaluation.inputs import belonging_to, check_step
 from outframe.evaluation.scoring import Case, Moment, Scores, Tallies
 from outframe.perception.percepts import Segmenter, classes_of

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from outframe.common.messages import printable
 from outframe.evaluation.metrics import IDENTICAL_DB
 from outframe.evaluation.published import COLUMNS, quoted_for
 from outframe.evaluation.scoring import Evaluation, Scores
-from outframe.messages import printable
 
 
 class Figure(NamedTuple):

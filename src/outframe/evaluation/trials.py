@@ -12,13 +12,13 @@ from typing import Any, Literal, get_args
 import cv2
 import numpy as np
 
-from outframe.arrays import Mask
 from outframe.cameras import Camera, inner_mask, outer_mask
+from outframe.common.arrays import Mask
+from outframe.common.errors import InputError
 from outframe.datasets import Footage, open_dataset
 from outframe.datasets.footage import Size
 from outframe.datasets.layouts import VIDEO_LENGTH
 from outframe.engines import NAMES, Engine, open_engine
-from outframe.errors import InputError
 from outframe.evaluation.baselines import BASELINES
 from outframe.evaluation.inputs import beside_masks, known_length, with_masks
 from outframe.evaluation.protocols import Masked, ProtocolName, Run, blank

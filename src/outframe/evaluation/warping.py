@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Image
-from outframe.grids import looked_up, positions
-from outframe.jit import kernel
+from outframe.common.arrays import Array, Floats, Image
+from outframe.common.grids import positions, remap
+from outframe.common.jit import kernel
 
 _FLOW_PIXELS = 128_000  # the papers' sizes are below this; larger frames are matched smaller
 _SMALLEST_SIDE = 32  # for DIS's pyramid
@@ -25,13 +25,13 @@ class Motion:
     def from_flows(cls, forward: Floats, backward: Floats) -> "Motion":
         """Leave out what is occluded, leaves the picture or lies on an edge of the motion."""
         targets = positions(forward.shape[:2]) + forward
-        return cls(targets, _trusted(forward, looked_up(backward, targets)))
+        return cls(targets, _trusted(forward, remap(backward, targets)))
 
     def error(self, frame: Image, following: Image) -> float | None:
         """The mean squared change over trusted pixels, with white at 1. None if there are none."""
         if not (count := cv2.countNonZero(self.trusted)):
             return None
-        moved = looked_up(following, self.targets)
+        moved = remap(following, self.targets)
         return cv2.norm(frame, moved, cv2.NORM_L2SQR, self.trusted) / (3 * count * 255**2)
 
 

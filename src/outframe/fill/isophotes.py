@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats
+from outframe.common.arrays import Floats
+from outframe.common.jit import kernel
+from outframe.common.simd import accumulate, lane, load_pixel, pixel, sample_pixel
 from outframe.fill.pyramid import push_pull
-from outframe.jit import kernel
-from outframe.simd import accumulate, lane, load_pixel, pixel, sample_pixel
 
 
 def continue_edges(evidence: Floats, reach: int = 24) -> None:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Mask
-from outframe.jit import inline, kernel
-from outframe.simd import (
+from outframe.common.arrays import Array, Floats, Mask
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import (
     PATCH,
     accumulate,
     lane,

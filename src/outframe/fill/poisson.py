@@ -6,9 +6,9 @@ Conjugate gradients, preconditioned by a multigrid V-cycle. Time follows the num
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Mask
-from outframe.jit import inline, kernel
-from outframe.simd import Vector, accumulate, load_pixel, pixel, store, total
+from outframe.common.arrays import Array, Floats, Mask
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import Vector, accumulate, load_pixel, pixel, store, total
 
 _MOST_STEPS = 40
 _ACROSS, _DOWN, _ANCHOR, _INVERSE = range(4)  # a cell's links, own weight, and 1 / their sum

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats
-from outframe.jit import inline, kernel
-from outframe.simd import Vector, lane, load_pixel, store
+from outframe.common.arrays import Floats
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import Vector, lane, load_pixel, store
 
 
 def push_pull(evidence: Floats, *enrich: Callable[[Floats], None] | None) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Mask
+from outframe.common.arrays import Floats, Mask
 from outframe.fill.isophotes import continue_edges
 from outframe.fill.patches import Scale, cover, whole_patches
 from outframe.fill.pyramid import push_pull

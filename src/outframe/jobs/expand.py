@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from outframe.common.errors import InputError, OutputError
 from outframe.engines import Fill, Input, Result
 from outframe.engines.driver import PartPlan
-from outframe.errors import InputError, OutputError
 from outframe.expansion import Expander
 from outframe.jobs.feed import Feed
 from outframe.jobs.framing import Framing

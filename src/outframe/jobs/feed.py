@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from outframe.arrays import Image
+from outframe.common.arrays import Image
 from outframe.engines import Input, Result
 from outframe.expansion import Expander
 from outframe.jobs.framing import outliner

@@ -8,9 +8,9 @@ from typing import ClassVar
 import cv2
 import numpy as np
 
-from outframe.arrays import Image, Mask, white_level
 from outframe.cameras import Camera, inner_mask
-from outframe.errors import InputError
+from outframe.common.arrays import Image, Mask, white_level
+from outframe.common.errors import InputError
 from outframe.expansion import Expander, default_camera
 from outframe.media import Clip, open_masks
 from outframe.media.masks import check_invert

@@ -10,7 +10,7 @@ import cv2
 import numba
 import numpy as np
 
-from outframe.errors import reading
+from outframe.common.errors import reading
 
 _BYSTANDERS = ("cli", "datasets", "evaluation", "perception", "scenes", "training", "ui")
 

@@ -8,9 +8,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from outframe.common.errors import InputError
 from outframe.engines import Input, open_engine
 from outframe.engines.driver import removal
-from outframe.errors import InputError
 from outframe.inpainting import Marking
 from outframe.jobs.identity import key_of
 from outframe.jobs.render import Destination, Progress, Renderer, Report

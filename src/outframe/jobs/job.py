@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from outframe.common.errors import InputError, refuse_address
 from outframe.engines import check_engine_name
-from outframe.errors import InputError, refuse_address
 from outframe.jobs.expand import Widening, expand_file
 from outframe.jobs.inpaint import Removal, inpaint_file
 from outframe.jobs.render import Progress, Report

@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.expansion import Expander
 from outframe.jobs.expand import Annotate
 from outframe.jobs.framing import Framing, outliner

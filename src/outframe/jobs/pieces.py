@@ -10,9 +10,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, count, islice
 
+from outframe.common.errors import InputError
 from outframe.engines.driver import PartPlan
 from outframe.engines.fading import CrossFade
-from outframe.errors import InputError
 from outframe.jobs.edges import load_edge, save_edge
 from outframe.jobs.render import Filled, Tally, Tick
 from outframe.jobs.state import Note, State

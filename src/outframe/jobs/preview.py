@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from outframe.arrays import Mask
+from outframe.common.arrays import Mask
 from outframe.inpainting import inpaint
 from outframe.jobs.framing import Framing
 from outframe.jobs.render import Progress

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from outframe.common.errors import OutputError
 from outframe.engines import Fill
-from outframe.errors import OutputError
 from outframe.jobs.maps import save_maps, staged_maps
 from outframe.media import Clip, Frame, Patch
 from outframe.media.folder_output import frame_stems

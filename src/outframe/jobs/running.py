@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.jobs.identity import key_of
 from outframe.jobs.pieces import Pieces
 from outframe.jobs.render import Progress, Report

@@ -14,7 +14,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from outframe.errors import OutputError
+from outframe.common.errors import OutputError
 from outframe.media.publishing import hidden_name
 from outframe.media.snapshot import Snapshot
 from outframe.media.staging import remove_abandoned, reporting

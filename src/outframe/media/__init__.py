@@ -1,6 +1,6 @@
 """Reading and writing videos, folders of frames and masks. docs/files.md has an example."""
 
-from outframe.boxes import Box
+from outframe.common.boxes import Box
 from outframe.media.boxes import TimedBox
 from outframe.media.clip import Clip
 from outframe.media.frame import Frame

@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 
-from outframe.boxes import Box
-from outframe.errors import InputError
+from outframe.common.boxes import Box
+from outframe.common.errors import InputError
 from outframe.media.clip import Clip
 
 

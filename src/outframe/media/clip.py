@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from outframe.cameras import Camera
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media.frame import Frame
 from outframe.media.layout import Layout
 

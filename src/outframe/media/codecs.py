@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import av
 
-from outframe.errors import OutputError
+from outframe.common.errors import OutputError
 from outframe.media.layout import BT709, FULL_RANGE, LIMITED_RANGE, RGB_MATRIX, UNSPECIFIED, Layout
 from outframe.media.painting import is_aligned
 from outframe.media.signalling import Signalling

@@ -10,7 +10,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media.index import Keyframe
 
 # Tags need not be UTF-8. PyAV 19 takes any bytes; 18 must be told not to raise.

@@ -10,7 +10,7 @@ from itertools import chain, repeat
 import cv2
 import numpy as np
 
-from outframe.arrays import Doubles, Mask
+from outframe.common.arrays import Doubles, Mask
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from outframe.errors import InputError, OutputError
+from outframe.common.errors import InputError, OutputError
 from outframe.media.codecs import DNXHR_LEAST_SIZE, FAMILIES, Encoder, Material
 
 CONTAINERS = {

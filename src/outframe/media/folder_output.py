@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Array
-from outframe.errors import OutputError
+from outframe.common.arrays import Array
+from outframe.common.errors import OutputError
 from outframe.media.clip import Clip
 from outframe.media.frame import Frame
 from outframe.media.layout import Layout

@@ -7,8 +7,8 @@ import av
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Image, as_type, white_level
-from outframe.boxes import Box
+from outframe.common.arrays import Array, Image, as_type, white_level
+from outframe.common.boxes import Box
 from outframe.media.layout import Layout
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import av
 import numpy as np
 
-from outframe.arrays import Doubles
+from outframe.common.arrays import Doubles
 
 # Colour tags are the numbers of ITU-T H.273, as in FFmpeg.
 RGB_MATRIX, BT709, UNSPECIFIED, BT601 = 0, 1, 2, 6

@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Mask
-from outframe.errors import InputError
+from outframe.common.arrays import Mask
+from outframe.common.errors import InputError
 from outframe.media.boxes import TimedBox, fitted, sizes_of
 from outframe.media.clip import Clip
 from outframe.media.dropouts import HISTORY, Bridge

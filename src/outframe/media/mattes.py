@@ -12,9 +12,9 @@ from itertools import chain, islice
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Mask, white_level
-from outframe.boxes import Box
-from outframe.errors import InputError
+from outframe.common.arrays import Array, Floats, Mask, white_level
+from outframe.common.boxes import Box
+from outframe.common.errors import InputError
 from outframe.media.clip import Clip
 from outframe.media.frame import Frame
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from outframe.arrays import Image
-from outframe.errors import InputError, OutputError
+from outframe.common.arrays import Image
+from outframe.common.errors import InputError, OutputError
 from outframe.media.clip import check_size, parse_rate
 from outframe.media.codecs import Material
 from outframe.media.encoders import CONTAINERS, choose_encoder

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import av
 import numpy as np
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
 from outframe.media.layout import Layout
 
 

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, Final
 
 import av
 
-from outframe.errors import OutputError
+from outframe.common.errors import OutputError
 from outframe.media.signalling import attach
 
 Packets = Sequence["av.Packet[Any]"]

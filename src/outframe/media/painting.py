@@ -7,8 +7,8 @@ from itertools import groupby
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Image, Mask, white_level
-from outframe.boxes import Box
+from outframe.common.arrays import Array, Image, Mask, white_level
+from outframe.common.boxes import Box
 from outframe.media.frame import Frame
 from outframe.media.layout import Layout
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Image, as_type, white_level
-from outframe.errors import InputError
+from outframe.common.arrays import Image, as_type, white_level
+from outframe.common.errors import InputError
 from outframe.media.clip import Clip
 from outframe.media.reader import open_clip
 from outframe.media.sequence import Sequence

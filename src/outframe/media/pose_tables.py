@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Doubles
-from outframe.errors import InputError, reading
+from outframe.common.arrays import Doubles
+from outframe.common.errors import InputError, reading
 
 MAX_POSES = 10_000_000
 FORMATS = (

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Array, Doubles
 from outframe.cameras.files.entry import naming
-from outframe.errors import InputError
+from outframe.common.arrays import Array, Doubles
+from outframe.common.errors import InputError
 from outframe.media.clip import Clip
 from outframe.media.frame import Frame
 from outframe.media.pose_tables import Table, read_table

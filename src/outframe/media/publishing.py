@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 
 import av
 
-from outframe.errors import OutputError
+from outframe.common.errors import OutputError
 
 T = TypeVar("T")
 Move = tuple[Path, Path]  # from, to

@@ -4,7 +4,7 @@ from collections import abc
 from fractions import Fraction
 from pathlib import Path
 
-from outframe.errors import InputError, reading, refuse_address
+from outframe.common.errors import InputError, reading, refuse_address
 from outframe.media.clip import Clip, parse_rate
 from outframe.media.pictures.animation import Animation, is_animated
 from outframe.media.sequence import open_pictures

@@ -12,8 +12,8 @@ from dataclasses import replace
 import av
 import cv2
 
-from outframe.arrays import Image, white_level
-from outframe.errors import InputError
+from outframe.common.arrays import Image, white_level
+from outframe.common.errors import InputError
 from outframe.media.demuxing import decoded_from, open_input, picture_stream
 from outframe.media.frame import Frame
 from outframe.media.index import Keyframe

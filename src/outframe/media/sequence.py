@@ -10,7 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media.clip import MAX_FILES, Clip
 from outframe.media.frame import Frame
 from outframe.media.layout import Layout

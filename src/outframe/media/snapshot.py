@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media.clip import MAX_FILES
 from outframe.media.publishing import is_unfinished, only_if
 from outframe.media.reader import BAG_SUFFIXES

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from outframe.errors import OutputError, refuse_address
+from outframe.common.errors import OutputError, refuse_address
 from outframe.media.publishing import Staged, hidden_name, is_left_by_a_kill, publish
 from outframe.media.publishing import reporting as reporting
 

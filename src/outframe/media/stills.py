@@ -5,8 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Array
-from outframe.errors import InputError
+from outframe.common.arrays import Array
+from outframe.common.errors import InputError
 from outframe.media.frame import Frame
 from outframe.media.pictures.formats import save
 from outframe.media.pictures.header import Header, overlap, size_of, windows_of

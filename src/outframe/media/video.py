@@ -11,7 +11,7 @@ import av
 from av.container import InputContainer
 from av.format import Flags
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media.clip import Clip, check_size
 from outframe.media.demuxing import (
     damaged,

@@ -15,7 +15,7 @@ from av.container import InputContainer, OutputContainer
 from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
-from outframe.errors import OutputError
+from outframe.common.errors import OutputError
 from outframe.media.codecs import Encoder, label_dnxhr
 from outframe.media.demuxing import open_container, picture_stream
 from outframe.media.encoders import CONTAINERS

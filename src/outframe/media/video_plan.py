@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from outframe.errors import OutputError
+from outframe.common.errors import OutputError
 from outframe.media.clip import Clip
 from outframe.media.codecs import Material
 from outframe.media.encoders import choose_encoder

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from outframe.errors import OutputError
+from outframe.common.errors import OutputError
 from outframe.media.clip import Clip, check_size
 from outframe.media.encoders import CONTAINERS
 from outframe.media.folder_output import FolderOutput, frame_names, warn_of_pictures

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Image
+from outframe.common.arrays import Floats, Image
 
 _SMALLEST_SIDE = 32  # below this, OpenCV's choice of pyramid levels is unsafe
 _HALVED_FROM = 200  # pixels; larger pictures are matched at half size

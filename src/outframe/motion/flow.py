@@ -12,10 +12,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Mask
-from outframe.grids import enlarged, looked_up
-from outframe.jit import inline, kernel
-from outframe.simd import (
+from outframe.common.arrays import Floats, Mask
+from outframe.common.grids import remap, upsample
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import (
     PATCH,
     Vector,
     lane,
@@ -78,7 +78,7 @@ def unpadded(level: Floats) -> Floats:
 
 def warped(level: Floats, where: Floats) -> Floats:
     """A level's picture at (h, w, 2) positions; NaN beyond it."""
-    return looked_up(level, where + np.float32(_PAD))
+    return remap(level, where + np.float32(_PAD))
 
 
 def match(targets: list[Floats], sources: list[Floats], *, reach: int = 0) -> Matches:
@@ -87,7 +87,7 @@ def match(targets: list[Floats], sources: list[Floats], *, reach: int = 0) -> Ma
     for target, source in zip(targets[::-1], sources[::-1], strict=True):
         rows, columns = (-(-side // STRIDE) for side in unpadded(target).shape)
         smooth = cv2.merge([cv2.medianBlur(plane, 3) for plane in cv2.split(2 * flow)])
-        guesses = enlarged(smooth, 2, (rows, columns))
+        guesses = upsample(smooth, 2, (rows, columns))
         blank = np.zeros((rows, columns, 4), np.float32), np.zeros((rows, columns), np.float32)
         matches = Matches(guesses.copy(), *blank)
         _search(target, source, guesses, reach, matches)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from outframe.arrays import Floats
-from outframe.jit import inline, kernel
-from outframe.simd import Vector, accumulate, lane, load_pixel, pixel, store
+from outframe.common.arrays import Floats
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import Vector, accumulate, lane, load_pixel, pixel, store
 
 
 @inline

@@ -1,7 +1,7 @@
 """The published networks, in plain PyTorch. They need the `networks` extra."""
 
 # ruff: noqa: E402 (the check comes before the imports that would fail)
-from outframe.extras import require_extra
+from outframe.common.extras import require_extra
 
 require_extra("networks", "The networks need", "torch", "torchvision", "safetensors")
 

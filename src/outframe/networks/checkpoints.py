@@ -13,7 +13,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media.staging import reporting, staged_file
 
 State = dict[str, Tensor]

@@ -8,7 +8,7 @@ from typing import Any
 import transformers
 from safetensors import SafetensorError
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 
 _HIDDEN = {"disable": True}
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from outframe.arrays import Mask
-from outframe.boxes import Box
+from outframe.common.arrays import Mask
+from outframe.common.boxes import Box
 
 __all__ = ["Box", "bounds", "boxes_over", "only_in"]
 

@@ -11,8 +11,8 @@ from typing import Generic, Literal, TypeVar, get_args
 import torch
 from torch import Tensor, nn
 
-from outframe.arrays import Array
-from outframe.errors import InputError
+from outframe.common.arrays import Array
+from outframe.common.errors import InputError
 from outframe.networks.checkpoints import Network
 
 N = TypeVar("N", bound=Network)

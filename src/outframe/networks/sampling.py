@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from outframe.arrays import Floats
-from outframe.jit import in_bands, kernel
+from outframe.common.arrays import Floats
+from outframe.common.jit import kernel
+from outframe.common.parallel import parallel_for
+from outframe.common.simd import load_pixel, store
 from outframe.networks.layers import cpu_inference
-from outframe.simd import load_pixel, store
 
 _BAND_BYTES = 8_000_000  # of samples at a time, so that they stay in the cache
 
@@ -75,7 +76,7 @@ def _deformed_conv_on_cpu(
     for image, shift, scale in zip(padded.flatten(2).numpy(), shifts, scales, strict=True):
         for first in range(0, height * width, len(samples)):
             band = samples[: height * width - first]
-            in_bands(_read_taps, len(band), first, width, image, shift, scale, band)
+            parallel_for(_read_taps, len(band), first, width, image, shift, scale, band)
             column = torch.from_numpy(band)[None, :, None].permute(0, 3, 1, 2)
             results.append(F.conv2d(column, by_tap, bias)[0, :, :, 0].T)
     return torch.cat(results).view(count, height, width, -1).permute(0, 3, 1, 2)

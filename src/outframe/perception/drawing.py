@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
-from outframe.arrays import Image, as_type, white_level
+from outframe.common.arrays import Image, as_type, white_level
 from outframe.overlay import ORIGIN_COLOURS
 from outframe.perception.percepts import Detection, Percept
 from outframe.view import Origin

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
 
-from outframe.errors import OutputError
+from outframe.common.errors import OutputError
 from outframe.expansion import Expander
 from outframe.jobs import Report, expand_file, expand_live
 from outframe.jobs.expand import Annotate

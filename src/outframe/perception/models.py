@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from outframe.errors import InputError
-from outframe.extras import require_extra
+from outframe.common.errors import InputError
+from outframe.common.extras import require_extra
 from outframe.perception.percepts import Detector, Segmenter
 
 DETECTOR = "facebook/detr-resnet-50"

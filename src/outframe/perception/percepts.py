@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Array, Image, as_type, white_level
 from outframe.cameras import Camera
-from outframe.errors import InputError
+from outframe.common.arrays import Array, Image, as_type, white_level
+from outframe.common.errors import InputError
 from outframe.expansion import Expander
 from outframe.view import Origin, View
 

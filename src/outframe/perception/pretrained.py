@@ -6,7 +6,7 @@ from typing import Any
 import torch
 import transformers
 
-from outframe.arrays import Array, Image
+from outframe.common.arrays import Array, Image
 from outframe.networks.pretrained import load_model, loading
 from outframe.networks.runtime import best_device
 

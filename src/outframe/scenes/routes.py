@@ -6,7 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from outframe.arrays import Doubles
+from outframe.common.arrays import Doubles
 from outframe.scenes.plan import LANE, STOP_LINE
 
 Route = Callable[[float], Doubles]

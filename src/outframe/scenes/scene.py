@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Doubles, Floats, Image, Mask
 from outframe.cameras import Camera
-from outframe.jit import in_bands
+from outframe.common.arrays import Array, Doubles, Floats, Image, Mask
+from outframe.common.parallel import parallel_for
 from outframe.scenes import solids
 from outframe.scenes.plan import TOWN
 from outframe.scenes.routes import Route, straight
@@ -144,10 +144,10 @@ class Scene:
     ) -> tuple[Floats, Floats, Array]:
         count = rays.shape[1]
         ranges, surfaces = np.empty(count, np.float32), np.empty(count, np.int32)
-        in_bands(trace, count, rays[0], eye, things, self._grid, ranges, surfaces)
+        parallel_for(trace, count, rays[0], eye, things, self._grid, ranges, surfaces)
         colours = np.empty((count, 3), np.float32)
         look = (things.solids, traffic.bounds, self._town.atlas, self._lighting)
-        in_bands(shade, count, rays, eye, ranges, surfaces, *look, colours)
+        parallel_for(shade, count, rays, eye, ranges, surfaces, *look, colours)
         return colours, ranges, surfaces
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Doubles, Floats
-from outframe.jit import inline, kernel
+from outframe.common.arrays import Array, Doubles, Floats
+from outframe.common.jit import inline, kernel
 from outframe.scenes.plan import BLOCK, SIGHT, SUN, TOWN
 from outframe.scenes.solids import CENTRE, HIGH, INVERSE_RADII, LOW, REPEATS, TEXTURE, TINT, Vector
 from outframe.scenes.textures import CLOUDS, FIRST_FRONT, GRAIN, GROUND, LIGHT_MAP

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from outframe.arrays import Doubles
+from outframe.common.arrays import Doubles
 from outframe.scenes.plan import STOREY, STOREYS
 from outframe.scenes.textures import FIRST_FRONT, FRONTS, GRAIN, LAMP, LEAVES, PAINT, Colour
 

@@ -9,7 +9,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats
+from outframe.common.arrays import Array, Floats
 from outframe.scenes.plan import BLOCK, FRONTAGE, KERB, STOP_LINE, STOREY, STOREYS
 
 Colour = tuple[float, float, float]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Doubles
+from outframe.common.arrays import Array, Doubles
 from outframe.scenes import solids
 from outframe.scenes.plan import BLOCK, BLOCKS, FRONTAGE, KERB, PARKING, SUN, TOWN
 from outframe.scenes.shading import Atlas, pack_atlas

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.arrays import Array, Doubles, Floats
-from outframe.jit import inline, kernel
+from outframe.common.arrays import Array, Doubles, Floats
+from outframe.common.jit import inline, kernel
 from outframe.scenes.plan import SIGHT, STOREY, STOREYS, TOWN
 from outframe.scenes.solids import CENTRE, HIGH, INVERSE_RADII, LOW, TEXTURE, Vector
 from outframe.scenes.textures import LEAVES

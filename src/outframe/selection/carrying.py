@@ -6,8 +6,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Image, Mask
-from outframe.grids import looked_up, positions
+from outframe.common.arrays import Array, Floats, Image, Mask
+from outframe.common.grids import positions, remap
 from outframe.motion.dis import dis_flow
 
 _SIDE = 176  # pixels along the longer side of the region in which flow is measured
@@ -38,9 +38,9 @@ def carry(pictures: Sequence[Image], first: Mask, last: Mask) -> list[Mask] | No
     return masks
 
 
-def pulled(values: Floats, flow: Floats) -> Floats:
+def warp(values: Floats, flow: Floats) -> Floats:
     """What lies at the end of each pixel's flow."""
-    return looked_up(values, positions(flow.shape) + flow)
+    return remap(values, positions(flow.shape) + flow)
 
 
 def _views(first: Mask, last: Mask, count: int) -> tuple[list[Array], tuple[int, int]]:
@@ -68,7 +68,7 @@ def _along(crops: Sequence[Image], start: Floats, end: Floats) -> list[Floats] |
     """`start` in each later crop but the last, provided that it arrives there covering `end`."""
     carried = [start]
     for earlier, later in pairwise(crops):
-        carried.append(pulled(carried[-1], dis_flow(later, earlier)))
+        carried.append(warp(carried[-1], dis_flow(later, earlier)))
     wanted = end > 0.5
     missed = wanted & (cv2.dilate(carried[-1], _NEAR) <= 0.5)
     return carried[1:-1] if missed.sum() < _MISSED * wanted.sum() else None

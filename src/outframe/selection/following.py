@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from outframe.arrays import Mask
+from outframe.common.arrays import Mask
 from outframe.selection.marks import Mark, Subject
 from outframe.selection.shots import Spool
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Doubles, Floats, Mask
+from outframe.common.arrays import Array, Doubles, Floats, Mask
 
 _CELL = 14  # pixels between the points that are tracked
 _FEWEST = 12

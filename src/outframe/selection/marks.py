@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Mask
+from outframe.common.arrays import Floats, Mask
 from outframe.selection.prompts import Prompt, is_positive
 
 _SAME = 0.7  # the share of the smaller of two masks inside the other, for them to be one object

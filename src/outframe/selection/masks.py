@@ -11,8 +11,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Image, Mask
-from outframe.errors import InputError
+from outframe.common.arrays import Array, Image, Mask
+from outframe.common.errors import InputError
 from outframe.media import Clip, open_masks
 from outframe.media.dropouts import Bridge
 from outframe.media.staging import frame_stem, reporting, staged_folder

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media import Clip
 from outframe.media.boxes import sizes_of
 

@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
-from outframe.arrays import Floats, Image, Mask
+from outframe.common.arrays import Floats, Image, Mask
 from outframe.networks.pretrained import load_model
 from outframe.networks.runtime import best_device, half_type
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Image, Mask, white_level
-from outframe.extras import require_extra
+from outframe.common.arrays import Floats, Image, Mask, white_level
+from outframe.common.extras import require_extra
 from outframe.selection.marks import Mark, objects_in
 from outframe.selection.prompts import Click, Prompt, check_inside
 

@@ -13,8 +13,8 @@ from itertools import chain, repeat
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Doubles, Floats, Image, Mask
-from outframe.grids import connected_to
+from outframe.common.arrays import Array, Doubles, Floats, Image, Mask
+from outframe.common.grids import connected_to
 from outframe.media import Box
 from outframe.selection.ground import ground_motion
 

@@ -6,10 +6,10 @@ from typing import IO
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Image, Mask
+from outframe.common.arrays import Array, Image, Mask
 from outframe.media import Frame
 from outframe.motion.dis import dis_flow
-from outframe.selection.carrying import pulled
+from outframe.selection.carrying import warp
 
 _THUMBNAIL = 128, 72
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95]
@@ -26,7 +26,7 @@ def is_cut(one: Array, other: Array) -> bool:
     if cv2.absdiff(cv2.blur(one, (4, 4)), cv2.blur(other, (4, 4))).mean() < 6:
         return False
     flow = dis_flow(cv2.merge([one] * 3), cv2.merge([other] * 3))
-    greys = one.astype(np.float32), pulled(other.astype(np.float32), flow)
+    greys = one.astype(np.float32), warp(other.astype(np.float32), flow)
     first, second = (cv2.blur(grey, (2, 2)) - cv2.blur(grey, (8, 8)) for grey in greys)
     # A blank frame, as in a flash, is evidence of nothing.
     spread = np.sqrt(np.mean(first**2) * np.mean(second**2))

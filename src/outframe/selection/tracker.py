@@ -7,7 +7,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from outframe.arrays import Image, Mask
+from outframe.common.arrays import Image, Mask
 from outframe.media import Box
 from outframe.selection.carrying import carry
 from outframe.selection.sam import Embedding, Memory, Proposal, Sam

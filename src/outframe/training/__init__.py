@@ -1,7 +1,7 @@
 """Training the networks. It needs the `train` extra, and docs/training.md is its manual."""
 
 # ruff: noqa: E402 (the check comes before the imports that would fail)
-from outframe.extras import require_extra
+from outframe.common.extras import require_extra
 
 require_extra("train", "Training needs", "torch", "accelerate", "skimage", "tensorboard")
 

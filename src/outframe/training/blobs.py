@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from outframe.arrays import Array, Doubles
+from outframe.common.arrays import Array, Doubles
 from outframe.datasets.footage import Size
 
 _FRAME = np.array([432, 240])  # sizes and speeds below are in its pixels

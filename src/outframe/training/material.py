@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 
 from outframe.cameras import Camera
+from outframe.common.errors import InputError
 from outframe.datasets import Dataset, Footage, open_dataset
 from outframe.datasets.calibration import camera_of, kitti360_calibration
 from outframe.datasets.layouts import HALVES, Side, hold_out
-from outframe.errors import InputError
 from outframe.media import open_clip, open_masks
 from outframe.training.recipes import Recipe
 from outframe.training.reels import Reel, prepare

@@ -18,9 +18,9 @@ from pydantic import (
     ValidationError,
 )
 
+from outframe.common.errors import InputError
 from outframe.datasets import Dataset
 from outframe.datasets.layouts import VIDEO_LENGTH
-from outframe.errors import InputError
 from outframe.networks import FGT, LAFC, FGTConfig, FlowLens, FlowLensConfig, LAFCConfig
 from outframe.networks.checkpoints import Network
 

@@ -11,12 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
+from outframe.common.errors import InputError, OutputError
+from outframe.common.parallel import parallel_map
 from outframe.datasets import Footage
 from outframe.datasets.archives import encoded
 from outframe.datasets.footage import Size
-from outframe.errors import InputError, OutputError
-from outframe.jit import in_order
 from outframe.media.staging import reporting, staged_file
 
 _FAULTS_SHOWN = 10
@@ -78,7 +78,7 @@ def prepare(
         folder.mkdir(parents=True, exist_ok=True)
     results = {}
     order = [*videos[first:], *videos[:first]]
-    for video, result in zip(order, in_order(attempt, order), strict=True):
+    for video, result in zip(order, parallel_map(attempt, order), strict=True):
         results[video] = result
         progress(len(results), len(videos))
     if faults := [str(each) for each in results.values() if isinstance(each, InputError)]:

@@ -10,7 +10,7 @@ from typing import Any
 import safetensors.torch
 import yaml
 
-from outframe.errors import InputError, OutputError
+from outframe.common.errors import InputError, OutputError
 from outframe.media.staging import reporting, staged_file
 from outframe.networks.checkpoints import State
 from outframe.training.recipes import FREE, RECIPE_VERSION, Recipe

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator, default_rng
 
-from outframe.arrays import Array, Mask
 from outframe.cameras import Camera
 from outframe.cameras.field import inner_mask, outer_mask
+from outframe.common.arrays import Array, Mask
 from outframe.datasets.footage import resized
 from outframe.training.blobs import random_masks
 from outframe.training.recipes import Recipe

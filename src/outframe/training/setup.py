@@ -10,8 +10,8 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.state import AcceleratorState
 
+from outframe.common.errors import InputError, OutputError
 from outframe.datasets.layouts import Side
-from outframe.errors import InputError, OutputError
 from outframe.networks import LAFC, Discriminator, DiscriminatorConfig, probes
 from outframe.networks.checkpoints import Network
 from outframe.networks.runtime import Precision, best_device, place

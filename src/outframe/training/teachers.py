@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from outframe.arrays import Array, Floats, Image
+from outframe.common.arrays import Array, Floats, Image
 from outframe.engines.learned.fgt.flows import estimate
 from outframe.motion.dis import dis_flow
 from outframe.networks import RAFT, probes

@@ -11,8 +11,8 @@ from accelerate import Accelerator
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
-from outframe.errors import OutframeError
-from outframe.jit import in_order
+from outframe.common.errors import OutframeError
+from outframe.common.parallel import parallel_map
 from outframe.training.learner import Learner
 from outframe.training.reels import Reel
 from outframe.training.runs import Notes, Run
@@ -85,7 +85,7 @@ class Trainer:
         recipe, accelerator = self._recipe, self.accelerator
         saved, remark = time.monotonic(), ""
         self.progress(self.run.name, first, recipe.steps, remark)
-        batches = in_order(self._batch, range(first, recipe.steps))
+        batches = parallel_map(self._batch, range(first, recipe.steps))
         for step, (batch, new_video) in enumerate(batches, first + 1):
             batch = {key: maps.to(accelerator.device) for key, maps in batch.items()}
             rate, last = recipe.rate_at(step - 1), step == recipe.steps

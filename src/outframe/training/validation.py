@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from outframe.jit import in_order
+from outframe.common.parallel import parallel_map
 from outframe.training.losses import composite
 from outframe.training.sampling import Place
 from outframe.training.tasks.base import Task
@@ -31,7 +31,7 @@ class Validation(NamedTuple):
 def validate(task: Task, network: nn.Module, places: Sequence[Place]) -> Validation:
     device, cache = next(network.parameters()).device, None
     scores, rows = [], []
-    batches = in_order(task.batch, ([place] for place in places))
+    batches = parallel_map(task.batch, ([place] for place in places))
     for index, (place, batch) in enumerate(zip(places, batches, strict=True)):
         moved = {key: maps.to(device) for key, maps in batch.items()}
         prediction, _, cache = task.run(network, moved, cache if place.start else None)

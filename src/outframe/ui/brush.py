@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
 
 
 @dataclass(frozen=True)

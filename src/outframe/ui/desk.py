@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from outframe.errors import InputError
-from outframe.extras import require_extra
+from outframe.common.errors import InputError
+from outframe.common.extras import require_extra
+from outframe.common.messages import hearing_warnings
 from outframe.jobs import Progress
-from outframe.messages import hearing_warnings
 from outframe.selection import Click
 from outframe.ui.brush import Stroke
 from outframe.ui.example import write_example

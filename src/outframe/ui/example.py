@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from outframe.arrays import Image
 from outframe.cameras import Camera
+from outframe.common.arrays import Image
 from outframe.jobs import Progress
 from outframe.media import write_video
 from outframe.scenes import Car, Scene, carried, straight

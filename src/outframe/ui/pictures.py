@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Image
+from outframe.common.arrays import Array, Image
 from outframe.jobs import Progress, Report
 from outframe.media import Frame, open_clip
 from outframe.media.layout import Layout

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
-from outframe.errors import InputError, OutframeError
+from outframe.common.errors import InputError, OutframeError
 from outframe.ui.brush import painted
 from outframe.ui.desk import Desks
 from outframe.ui.pictures import jpeg, mask_overlay, picture_toward

@@ -12,7 +12,7 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
-from outframe.errors import OutframeError
+from outframe.common.errors import OutframeError
 from outframe.ui.desk import Desks
 from outframe.ui.guard import Guard
 from outframe.ui.routes import add_routes

@@ -6,7 +6,7 @@ import weakref
 from dataclasses import dataclass
 from pathlib import Path
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media import open_clip
 from outframe.media.demuxing import open_container
 from outframe.media.video import Video

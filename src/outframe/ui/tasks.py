@@ -10,7 +10,7 @@ from pathlib import Path
 
 import typer
 
-from outframe.errors import OutframeError
+from outframe.common.errors import OutframeError
 
 
 class Cancelled(Exception):

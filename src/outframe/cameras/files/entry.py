@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from outframe.cameras.models import Optics
-from outframe.errors import CalibrationError
+from outframe.common.errors import CalibrationError
 
 Size = tuple[float, float]
 Fields = dict[str, Any]  # of a parsed file, whose numbers are still strings

@@ -17,7 +17,7 @@ from outframe.cameras.files.entry import (
 )
 from outframe.cameras.models import Optics, fisheye, pinhole, woodscape
 from outframe.cameras.parameters import finite_numbers, scaling_matrix
-from outframe.errors import CalibrationError
+from outframe.common.errors import CalibrationError
 
 _GYROFLOW_MODELS = {"opencv_fisheye": fisheye, "opencv_standard": pinhole}
 _NERFSTUDIO_PINHOLES = ("SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV")

@@ -19,7 +19,7 @@ from outframe.cameras.files.entry import (
 )
 from outframe.cameras.files.opencv import read_opencv, rectified
 from outframe.cameras.models import Optics, fisheye, ocamcalib, pinhole
-from outframe.errors import CalibrationError
+from outframe.common.errors import CalibrationError
 
 _COLMAP_MODELS = {  # the constructor, and how many focal lengths and distortion coefficients
     "SIMPLE_PINHOLE": (pinhole, 1, 0),

@@ -13,7 +13,7 @@ from outframe.cameras.files.parsing import FORMATS, parse, read_npz, read_text
 from outframe.cameras.files.slam import read_basalt, read_kalibr, read_orb_slam, read_vins
 from outframe.cameras.models import Optics
 from outframe.cameras.parameters import check_shape, checked_size
-from outframe.errors import CalibrationError
+from outframe.common.errors import CalibrationError
 
 _MOST_LISTED = 16
 _LINE_READERS = (read_colmap, read_kitti, read_ocamcalib, read_ros_ini)

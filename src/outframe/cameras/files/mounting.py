@@ -5,11 +5,11 @@ from zipfile import is_zipfile
 
 import numpy as np
 
-from outframe.arrays import Doubles
 from outframe.cameras.files.entry import naming, numbers
 from outframe.cameras.files.parsing import parse, read_text
 from outframe.cameras.files.slam import kalibr_cameras
-from outframe.errors import CalibrationError
+from outframe.common.arrays import Doubles
+from outframe.common.errors import CalibrationError
 
 _KEYS = ("T_BS", "T_imu_cam", "T_cam_imu")  # EuRoC's, OpenVINS's, and Kalibr's inverse
 

@@ -22,7 +22,7 @@ from outframe.cameras.files.entry import (
 from outframe.cameras.models import Optics, Rectification, fisheye, pinhole, unified
 from outframe.cameras.parameters import as_tuples
 from outframe.cameras.profiles import Pinhole
-from outframe.errors import CalibrationError
+from outframe.common.errors import CalibrationError
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ import numpy as np
 import yaml
 
 from outframe.cameras.files.entry import Fields
-from outframe.errors import CalibrationError
+from outframe.common.errors import CalibrationError
 
 MAX_FILE_MEGABYTES = 16
 FORMATS = (

@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 
 import outframe.networks as networks  # first, as it says how to install what is missing
+from outframe.common.errors import InputError
 from outframe.engines.base import Engine
 from outframe.engines.learned.fgt.engine import FGTEngine
 from outframe.engines.learned.flowlens import FlowLensEngine
-from outframe.errors import InputError
 
 __all__ = ["FGTEngine", "FlowLensEngine", "open_network"]
 

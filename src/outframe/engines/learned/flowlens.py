@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from outframe.arrays import Floats
+from outframe.common.arrays import Floats
+from outframe.common.errors import InputError
 from outframe.engines.learned.base import NetworkEngine
 from outframe.engines.learned.protocols import flowlens_windows, online_references
 from outframe.engines.learned.resizing import WHITE, Painted, Resized
-from outframe.errors import InputError
 from outframe.networks import FlowLens, probes
 from outframe.networks.layers import each_frame
 from outframe.networks.regions import Box, boxes_over

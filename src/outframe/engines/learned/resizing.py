@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Image, Mask, as_type, white_level
+from outframe.common.arrays import Array, Floats, Image, Mask, as_type, white_level
 from outframe.view import Origin, View
 
 WHITE = 255  # of working pictures, so that bytes stay exact

@@ -10,15 +10,15 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Mask
-from outframe.boxes import Box
 from outframe.cameras import Margins
+from outframe.common.arrays import Floats, Mask
+from outframe.common.boxes import Box
+from outframe.common.parallel import submit
 from outframe.engines.base import Canvas
 from outframe.engines.recall.geometry.streams import geometry_stream
 from outframe.engines.recall.propagation.online import OnlinePropagation
 from outframe.engines.regions import Hole, regions_around
 from outframe.engines.streams import Fill, Input, Pixels, Result
-from outframe.jit import meanwhile
 from outframe.view import View
 
 _MARGIN = 48
@@ -66,7 +66,7 @@ class _BlindSpot:
     def push(self, frame: Input) -> Iterator[Result]:
         picture = Pixels(frame.picture.crop(self._box))
         part = replace(frame, picture=picture, hole=self._hole, tag=frame)
-        drawing = meanwhile(lambda: list(self._geometry.push(part)))
+        drawing = submit(lambda: list(self._geometry.push(part)))
         return map(self._mixed, list(self._propagation.push(part)), drawing())
 
     def flush(self) -> Iterator[Result]:

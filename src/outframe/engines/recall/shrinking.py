@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from outframe.arrays import Floats, Image, Mask, white_level
-from outframe.grids import touched_blocks
-from outframe.jit import kernel
-from outframe.simd import pixel, store, total
+from outframe.common.arrays import Floats, Image, Mask, white_level
+from outframe.common.grids import touched_blocks
+from outframe.common.jit import kernel
+from outframe.common.simd import pixel, store, total
 
 
 def seen_blocks(hole: Mask, factor: int) -> Mask:

@@ -1,5 +1,5 @@
 """ROS 1 and ROS 2 bags and MCAP files. They need the `bags` extra."""
 
-from outframe.extras import require_extra
+from outframe.common.extras import require_extra
 
 require_extra("bags", "Bags need", "rosbags")

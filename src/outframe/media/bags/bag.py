@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from outframe.errors import InputError, OutframeError, reading
+from outframe.common.errors import InputError, OutframeError, reading
 from outframe.media.bags.readers import Reader, open_reader
 
 Message = Any  # rosbags makes its classes at run time

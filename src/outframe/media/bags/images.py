@@ -5,8 +5,8 @@ import re
 import cv2
 import numpy as np
 
-from outframe.arrays import Array
-from outframe.errors import InputError
+from outframe.common.arrays import Array
+from outframe.common.errors import InputError
 from outframe.media.bags.bag import Message, words_of
 
 # ROS names a Bayer pattern by its first two rows, as OpenCV's four-letter names do.

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from outframe.arrays import Doubles
-from outframe.errors import InputError
+from outframe.common.arrays import Doubles
+from outframe.common.errors import InputError
 from outframe.media.bags.bag import NANOSECONDS, Bag, Message, stamp_of
 from outframe.media.bags.topic import Topic
 from outframe.media.poses import Trajectory, rigid

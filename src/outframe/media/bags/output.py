@@ -12,9 +12,9 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from outframe.arrays import Array
 from outframe.cameras import Camera
-from outframe.errors import OutputError
+from outframe.common.arrays import Array
+from outframe.common.errors import OutputError
 from outframe.media.bags.bag import CAMERA_INFO, COMPRESSED, IMAGE, NANOSECONDS, Message
 from outframe.media.bags.calibration import describe
 from outframe.media.bags.topic import Shot, Topic

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from outframe.extras import require_extra
+from outframe.common.extras import require_extra
 
 _MCAP_MAGIC, _ROS2_PROFILE = b"\x89MCAP0\r\n", b"\4\0\0\0ros2"
 

@@ -9,10 +9,10 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Image
-from outframe.boxes import Box
 from outframe.cameras import Camera
-from outframe.errors import InputError
+from outframe.common.arrays import Array, Image
+from outframe.common.boxes import Box
+from outframe.common.errors import InputError
 from outframe.media.bags.bag import COMPRESSED, IMAGE, NANOSECONDS, Bag, stamp_of
 from outframe.media.bags.calibration import read_camera
 from outframe.media.bags.images import encoding_of, is_depth, is_jpeg, pixels_of

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from outframe.messages import without_secrets
+from outframe.common.messages import without_secrets
 
 STANDARD = "-"  # standard input or output
 _SCHEME = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)

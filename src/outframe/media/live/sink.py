@@ -10,8 +10,8 @@ import av
 import cv2
 import numpy as np
 
-from outframe.arrays import Image, white_level
-from outframe.errors import OutputError
+from outframe.common.arrays import Image, white_level
+from outframe.common.errors import OutputError
 from outframe.media.encoders import check_quality, parse_codec
 from outframe.media.layout import BT601, LIMITED_RANGE
 from outframe.media.live.addresses import STANDARD, is_pipe, scheme_of, shown

@@ -13,7 +13,7 @@ from typing import Self
 
 import av
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.media.clip import Clip, check_size
 from outframe.media.demuxing import open_input, picture_stream
 from outframe.media.frame import Frame

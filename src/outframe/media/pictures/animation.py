@@ -12,9 +12,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.arrays import Array
-from outframe.boxes import Box
-from outframe.errors import InputError, reading
+from outframe.common.arrays import Array
+from outframe.common.boxes import Box
+from outframe.common.errors import InputError, reading
 from outframe.media.clip import Clip
 from outframe.media.frame import Frame
 from outframe.media.pictures import png, webp

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 
 if TYPE_CHECKING:
     from OpenImageIO import ImageSpec

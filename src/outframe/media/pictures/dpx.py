@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
 
 _FILE_FIELDS = slice(36, 660)  # name, date, creator, project, copyright
 _SOURCE_FIELDS, _HEADER_END = 1408, 2048  # source, film and television

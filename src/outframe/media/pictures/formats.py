@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
 from outframe.media.pictures import dpx, png, tiff
 from outframe.media.pictures.header import LOSSY_COMPRESSIONS, compression_of
 from outframe.media.pictures.library import Picture, write_picture

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from outframe.boxes import Box
-from outframe.errors import InputError, reading
+from outframe.common.boxes import Box
+from outframe.common.errors import InputError, reading
 from outframe.media.clip import check_size
 from outframe.media.layout import Layout
 from outframe.media.orientation import UPRIGHT, Orientation

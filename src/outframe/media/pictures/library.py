@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from outframe.arrays import Array
-from outframe.errors import InputError, reading
+from outframe.common.arrays import Array
+from outframe.common.errors import InputError, reading
 from outframe.media.pictures import dpx
 
 if TYPE_CHECKING:

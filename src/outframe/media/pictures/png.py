@@ -10,7 +10,7 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from outframe.boxes import Box
+from outframe.common.boxes import Box
 from outframe.media.pictures.previews import XMP_PREVIEW
 from outframe.media.pictures.updates import Disposal, Update
 

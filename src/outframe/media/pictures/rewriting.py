@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Mask
-from outframe.boxes import Box
-from outframe.errors import InputError
+from outframe.common.arrays import Array, Mask
+from outframe.common.boxes import Box
+from outframe.common.errors import InputError
 from outframe.media.layout import Layout
 from outframe.media.pictures.formats import copy_attributes, forget_shape, save
 from outframe.media.pictures.header import Header, overlap, parts_of, size_of, union, windows_of

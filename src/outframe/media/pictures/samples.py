@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
 from outframe.media.layout import Layout
 
 if TYPE_CHECKING:

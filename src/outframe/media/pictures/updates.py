@@ -4,7 +4,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import BinaryIO, Literal, NamedTuple
 
-from outframe.boxes import Box
+from outframe.common.boxes import Box
 
 Disposal = Literal["keep", "clear", "restore"]
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import partial
 from typing import BinaryIO
 
-from outframe.boxes import Box
+from outframe.common.boxes import Box
 from outframe.media.pictures.updates import Update
 
 _ANIMATED, _HAS_ALPHA = 0x02, 0x10  # in the file's flags

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.networks.checkpoints import Network, State, renamed
 from outframe.networks.layers import Conv, initialise
 from outframe.networks.regions import Box, only_in

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.networks.checkpoints import Network, State, count_of, renamed
 from outframe.networks.fgt.attention import SpatialAttention, TemporalAttention
 from outframe.networks.fgt.lafc import SOURCE

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.networks.checkpoints import Network, State, renamed
 from outframe.networks.flow.pairs import partners
 from outframe.networks.layers import channels_last

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 
 WINDOWS = 4  # along each side of the token grid
 FLOW_SHRINKAGE = 20  # MaskFlowNetS predicts pixels divided by this

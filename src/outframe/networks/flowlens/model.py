@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from outframe.errors import InputError
+from outframe.common.errors import InputError
 from outframe.networks.checkpoints import Network, State
 from outframe.networks.flow.maskflownet import MaskFlowNet
 from outframe.networks.flow.spynet import SPyNet

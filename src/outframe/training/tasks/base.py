@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from outframe.arrays import Array, Floats
+from outframe.common.arrays import Array, Floats
 from outframe.fill.pyramid import push_pull
 from outframe.networks.checkpoints import Network
 from outframe.training.losses import masked_l1

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
 from outframe.networks.flowlens.config import FLOW_SHRINKAGE
 from outframe.networks.stem import SCALE
 from outframe.training.sampling import Place, Walk

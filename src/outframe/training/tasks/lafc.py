@@ -9,7 +9,7 @@ from skimage.feature import canny
 from torch import Tensor, nn
 from torchvision.utils import flow_to_image
 
-from outframe.arrays import Array, Floats, Mask
+from outframe.common.arrays import Array, Floats, Mask
 from outframe.engines.learned.fgt.flows import laplace_fill
 from outframe.networks import LAFC
 from outframe.networks.checkpoints import Network

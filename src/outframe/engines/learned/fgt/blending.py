@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from outframe.arrays import Floats, Mask
+from outframe.common.arrays import Floats, Mask
+from outframe.common.grids import connected_to
+from outframe.common.jit import kernel
 from outframe.engines.learned.resizing import WHITE
 from outframe.fill.poisson import solve
-from outframe.grids import connected_to
-from outframe.jit import kernel
 from outframe.networks.regions import bounds
 
 

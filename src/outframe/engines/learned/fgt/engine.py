@@ -9,14 +9,14 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Mask
+from outframe.common.arrays import Floats, Mask
+from outframe.common.errors import InputError
 from outframe.engines.learned.base import NetworkEngine
 from outframe.engines.learned.fgt import flows
 from outframe.engines.learned.fgt.blending import integrate, with_enclosed
 from outframe.engines.learned.fgt.propagation import Carried, Propagation
 from outframe.engines.learned.fgt.synthesis import synthesise
 from outframe.engines.learned.resizing import Painted, Resized
-from outframe.errors import InputError
 from outframe.networks import FGT, LAFC, RAFT, probes
 from outframe.networks.regions import Box, bounds
 from outframe.networks.runtime import Placed, Precision, best_device, load_placed, place

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from outframe.arrays import Floats, Mask
+from outframe.common.arrays import Floats, Mask
 from outframe.engines.learned.resizing import WHITE
 from outframe.fill.poisson import blend
 from outframe.motion.dis import dis_flow

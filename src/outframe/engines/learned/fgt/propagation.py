@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.arrays import Array, Doubles, Floats, Mask
+from outframe.common.arrays import Array, Doubles, Floats, Mask
 
 _TEMPERATURE = 0.1  # pixels of round-trip error that cost a candidate a factor e in weight
 _FRAME, _ERROR = 2, slice(3, 5)  # a source is x, y, its frame, and the error in x and y

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from outframe.arrays import Floats, Mask
+from outframe.common.arrays import Floats, Mask
 from outframe.engines.learned.protocols import fgt_windows
 from outframe.engines.learned.resizing import WHITE
 from outframe.networks.fgt.model import FGT, Encoded, normalise_flows

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from outframe.arrays import Doubles
 from outframe.cameras import Camera
+from outframe.common.arrays import Doubles
 
 # The parameters are changes to log fx and log fy, and the unified model's xi: 0 for a pinhole,
 # 1 for a stereographic fisheye. The prior lets the focal length vary more than the pixel's shape.

@@ -6,14 +6,23 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Mask
+from outframe.common.arrays import Floats, Mask
+from outframe.common.grids import downsample
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import (
+    Vector,
+    accumulate,
+    lane,
+    load_pixel,
+    pixel,
+    sample_pixel,
+    store,
+    total,
+)
 from outframe.engines.recall.geometry.grid import Layout
 from outframe.engines.recall.geometry.splatting import Votes
 from outframe.fill.isophotes import continue_edges
 from outframe.fill.pyramid import push_pull
-from outframe.grids import reduced
-from outframe.jit import inline, kernel
-from outframe.simd import Vector, accumulate, lane, load_pixel, pixel, sample_pixel, store, total
 
 _CELL = 4  # the seam and the contrast are measured in cells of this many pixels a side
 _SEEN_WEIGHT = 32  # of a seen pixel, in `push_pull`
@@ -52,7 +61,7 @@ def _seam(recalled: Floats, present: Floats) -> Floats:
 def _contrasts(picture: Floats) -> Floats:
     """By coarse cell, the variance of grey near by (channel 0) and further around (1)."""
     grey = cv2.cvtColor(picture, cv2.COLOR_RGBA2GRAY)
-    mean, square = reduced(grey, _CELL), reduced(grey * grey, _CELL)
+    mean, square = downsample(grey, _CELL), downsample(grey * grey, _CELL)
     near, far = (
         np.maximum(cv2.blur(square, size) - cv2.blur(mean, size) ** 2, 0)
         for size in ((2, 2), (11, 11))

@@ -8,11 +8,11 @@ camera's motion does not explain. That last part belongs to things which move by
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats
+from outframe.common.arrays import Floats
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import lane, load_pixel, pixel, sample_pixel, store
 from outframe.engines.recall.geometry.rays import Lens, dot, moved, project, ray_and_axes
-from outframe.jit import inline, kernel
 from outframe.motion.smoothing import spread
-from outframe.simd import lane, load_pixel, pixel, sample_pixel, store
 
 _IGNORANCE = 0.5  # the precision of a depth that was never measured
 _NEAREST, _FARTHEST = 5.0, -0.1  # flow that needs a nearness beyond these is a thing's own

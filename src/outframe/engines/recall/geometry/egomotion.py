@@ -11,10 +11,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Doubles, Floats
+from outframe.common.arrays import Doubles, Floats
+from outframe.common.jit import kernel
+from outframe.common.simd import lane, load_pixel, pixel, sample_pixel, store
 from outframe.engines.recall.geometry.rays import columns, cross, dot, moved, ray_and_axes
-from outframe.jit import kernel
-from outframe.simd import lane, load_pixel, pixel, sample_pixel, store
 
 _NUDGE = 0.02  # a first guess of travel: with depth unknown, the fit cannot leave exactly zero
 _DAMPING = 1e2 * np.eye(6)

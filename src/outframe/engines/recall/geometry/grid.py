@@ -6,11 +6,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Image, Mask
 from outframe.cameras import Camera
+from outframe.common.arrays import Array, Floats, Image, Mask
+from outframe.common.grids import padded_crop
 from outframe.engines.recall.geometry.rays import Lens, tabulate
 from outframe.engines.recall.shrinking import seen_blocks, shrink
-from outframe.grids import window
 
 _WORKING_PIXELS = 110_000  # of the seen part
 _BORDER = 4
@@ -31,7 +31,7 @@ class Layout:
     hole: Mask  # on the canvas
     seen: Mask  # on the working canvas: nothing in the block is hidden
     wanted: Mask  # the working hole, and a seam of seen pixels along it
-    window: tuple[slice, slice]
+    padded_crop: tuple[slice, slice]
 
     @property
     def corner(self) -> tuple[int, int]:
@@ -47,7 +47,7 @@ class Layout:
     def rim(self) -> tuple[Array, Array]:
         """In the window at full size: the hidden pixels beside seen ones, and the nearest seen."""
         shape = tuple(side * self.factor for side in self.seen[self.window].shape)
-        hidden = window(self.hole.view(np.uint8), *self.window_start, shape)
+        hidden = padded_crop(self.hole.view(np.uint8), *self.window_start, shape)
         distance, labels = cv2.distanceTransformWithLabels(
             hidden, cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
         )

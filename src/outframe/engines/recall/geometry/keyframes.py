@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Doubles, Floats, Image
+from outframe.common.arrays import Array, Doubles, Floats, Image
+from outframe.common.grids import padded_crop
 from outframe.engines.base import Canvas
 from outframe.engines.budget import frames_within
 from outframe.engines.recall.geometry import splatting
@@ -15,7 +16,6 @@ from outframe.engines.recall.geometry.grid import Layout
 from outframe.engines.recall.geometry.odometry import Sighting
 from outframe.engines.recall.geometry.rays import Lens, columns
 from outframe.engines.recall.geometry.tracking import Track
-from outframe.grids import window
 
 _MOST_PAST, _FEWEST = 24, 6
 USEFUL_AHEAD = 48  # frames, where the caller sets no number
@@ -70,7 +70,7 @@ class Memory:
         """Copy a frame into a slot. Only its seen pixels matter, so it may be being filled."""
         layout, pixels = self._layout, self.pixels[slot]
         self.colours[slot] = colour
-        window(canvas, *layout.window_start, pixels.shape, pixels)
+        padded_crop(canvas, *layout.window_start, pixels.shape, pixels)
         # Interpolation reaches a little past the seen pixels.
         rim, nearest = layout.rim
         pixels.reshape(-1, 3)[rim] = pixels.reshape(-1, 3)[nearest]

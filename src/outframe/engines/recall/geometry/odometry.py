@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from outframe.arrays import Doubles, Floats
+from outframe.common.arrays import Doubles, Floats
 from outframe.engines.base import Canvas
 from outframe.engines.recall.geometry import tracking
 from outframe.engines.recall.geometry.autocalibration import LensEstimate

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.arrays import Array, Doubles, Floats
-from outframe.grids import positions, reduced
-from outframe.jit import inline
-from outframe.simd import Vector, lane, load_pixel, pixel, sample_pixel, total
+from outframe.common.arrays import Array, Doubles, Floats
+from outframe.common.grids import downsample, positions
+from outframe.common.jit import inline
+from outframe.common.simd import Vector, lane, load_pixel, pixel, sample_pixel, total
 
 _TABLE_SIDE = 192
 _OVERSCAN = 0.08  # of the table's span, so that cells astride the picture's edge still project
@@ -29,7 +29,7 @@ class Lens(NamedTuple):
     def halved(self) -> "Lens":
         """The same lens, over the centres of the 2x2 blocks of nodes."""
         return self._replace(
-            rays=reduced(self.rays, 2), table=self.table * np.float32(0.5) - np.float32(0.25)
+            rays=downsample(self.rays, 2), table=self.table * np.float32(0.5) - np.float32(0.25)
         )
 
 

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from outframe.arrays import Floats
-from outframe.engines.recall.geometry.rays import Lens, dot, moved, project
-from outframe.jit import inline, kernel
-from outframe.simd import (
+from outframe.common.arrays import Floats
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import (
     Vector,
     accumulate,
     lane,
@@ -22,6 +21,7 @@ from outframe.simd import (
     store,
     where_finite,
 )
+from outframe.engines.recall.geometry.rays import Lens, dot, moved, project
 
 _RUN = 12
 _PATIENCE = 30  # frames for which a cell far off the canvas is kept, in case of a turn back

@@ -6,7 +6,8 @@ from itertools import takewhile
 
 import numpy as np
 
-from outframe.arrays import Floats
+from outframe.common.arrays import Floats
+from outframe.common.parallel import submit
 from outframe.engines.base import Canvas
 from outframe.engines.recall.geometry.blending import fuse
 from outframe.engines.recall.geometry.grid import plan
@@ -15,7 +16,6 @@ from outframe.engines.recall.geometry.odometry import Odometer
 from outframe.engines.recall.geometry.rays import Lens
 from outframe.engines.recall.geometry.upsampling import finish
 from outframe.engines.streams import Input, Result, Stream
-from outframe.jit import meanwhile
 
 _LEAST_TRAVEL = 0.004  # in a frame, as a share of the scene's typical distance
 
@@ -38,7 +38,7 @@ class _Live:
     def push(self, frame: Input) -> list[Result]:
         layout, odometer, image = self._layout, self._odometer, frame.image()
         memory = self._memory = self._memory or Memory(layout, image.dtype, self._canvas)
-        clearing = meanwhile(memory.clear_votes)
+        clearing = submit(memory.clear_votes)
         colour, lens = layout.shrink(image), odometer.lens
         sighting = odometer.sight(colour, frame.time, frame.pose)
         memory.follow(sighting)
@@ -49,7 +49,7 @@ class _Live:
             return memory.store(slot, sighting, image, colour, odometer.settle(sighting))
 
         clearing()
-        keyframe = meanwhile(remember)
+        keyframe = submit(remember)
         votes = memory.draw(lens, sighting)
         view = finish(layout, image, fuse(layout, colour, votes), votes, memory)
         memory.admit(keyframe())

@@ -11,11 +11,11 @@ from operator import attrgetter
 import cv2
 import numpy as np
 
-from outframe.arrays import Doubles, Floats
+from outframe.common.arrays import Doubles, Floats
+from outframe.common.grids import downsample, positions, remap, upsample
 from outframe.engines.recall.geometry import depth as depths
 from outframe.engines.recall.geometry import egomotion
 from outframe.engines.recall.geometry.rays import Lens, columns
-from outframe.grids import enlarged, looked_up, positions, reduced
 from outframe.motion import flow
 
 # Predictions are smooth, so they are made on nodes twice as far apart. These convert to those.
@@ -95,15 +95,15 @@ def _link_from(
     firm: bool = False,
 ) -> Link:
     smooth = (
-        enlarged(cv2.GaussianBlur(reduced(track.depth, 4), (0, 0), 1.4), 2, coarse.rays.shape)
+        upsample(cv2.GaussianBlur(downsample(track.depth, 4), (0, 0), 1.4), 2, coarse.rays.shape)
         * _TO_COARSE
     )
     flows = _flows(coarse, columns(np.linalg.inv(guess)), smooth, carry=True)
-    predicted = positions(track.depth.shape) + enlarged(2 * flows, 2, track.depth.shape)
+    predicted = positions(track.depth.shape) + upsample(2 * flows, 2, track.depth.shape)
     warped = flow.pyramid(flow.warped(track.levels[1], predicted))
     matches = flow.match(levels[1:], warped, reach=3)
     here = positions(matches.flow.shape) * flow.STRIDE + (flow.STRIDE - 1) / 2
-    there = looked_up(predicted, here + matches.flow)
+    there = remap(predicted, here + matches.flow)
     matches.information[..., :3] *= 0.25  # for each pixel at full size
     points = _points(lens, track.depth, here, there, matches.information)
     fit, restarted = _choose_fit(points, track, guess, blind=blind, firm=firm)
@@ -162,15 +162,15 @@ def advance(lens: Lens, track: Track, levels: list[Floats], found: Link) -> Trac
     motion, grey = found.motion, np.ascontiguousarray(flow.unpadded(levels[1]))
     nodes, full = positions(grey.shape), flow.unpadded(levels[0]).shape
     earlier = depths.unknown_depth(grey.shape) if found.restarted else track.depth
-    predicted = nodes + enlarged(
+    predicted = nodes + upsample(
         2 * _rough_flows(lens.halved(), earlier, levels[1], found), 2, grey.shape
     )
-    pixels = positions(full) + enlarged(2 * (predicted - nodes), 2, full)
+    pixels = positions(full) + upsample(2 * (predicted - nodes), 2, full)
     warped = flow.pyramid(flow.warped(track.levels[0], pixels) * found.gain, 2)
     matches = flow.match(levels[:2], warped)
-    remainder = reduced(flow.densify(levels[0], warped[0], matches), 2)
-    there = looked_up(predicted, nodes + remainder / 2)
-    information = enlarged(matches.information, flow.STRIDE // 2, grey.shape)
+    remainder = downsample(flow.densify(levels[0], warped[0], matches), 2)
+    there = remap(predicted, nodes + remainder / 2)
+    information = upsample(matches.information, flow.STRIDE // 2, grey.shape)
     points = _points(lens, earlier, *(grid[2::4, 2::4] for grid in (nodes, there, information)))
     if motion[:3, 3].any() and not (found.restarted or found.held):
         motion = egomotion.fit_motion(points, motion, steps=2).motion
@@ -185,9 +185,9 @@ def advance(lens: Lens, track: Track, levels: list[Floats], found: Link) -> Trac
 def _rough_flows(coarse: Lens, earlier: Floats, level: Floats, found: Link) -> Floats:
     """Over coarse nodes: the flow of the smoothed depth that the link's own matches give."""
     remainder = flow.densify(level, found.warped, found.matches)
-    there = looked_up(found.predicted, positions(remainder.shape) + remainder)
-    grey, back = reduced(flow.unpadded(level), 2), columns(np.linalg.inv(found.motion))
-    information = enlarged(found.matches.information * _COARSE_INFORMATION, 2, grey.shape)
-    earlier = reduced(earlier, 2) * _TO_COARSE
-    depth = depths.fuse(coarse, back, earlier, reduced(there, 2) / 2 - 0.25, information, grey)
+    there = remap(found.predicted, positions(remainder.shape) + remainder)
+    grey, back = downsample(flow.unpadded(level), 2), columns(np.linalg.inv(found.motion))
+    information = upsample(found.matches.information * _COARSE_INFORMATION, 2, grey.shape)
+    earlier = downsample(earlier, 2) * _TO_COARSE
+    depth = depths.fuse(coarse, back, earlier, downsample(there, 2) / 2 - 0.25, information, grey)
     return _flows(coarse, back, cv2.GaussianBlur(depth, (0, 0), 0.6), carry=False)

@@ -3,13 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from outframe.arrays import Floats, Image, Mask, white_level
+from outframe.common.arrays import Floats, Image, Mask, white_level
+from outframe.common.jit import kernel
+from outframe.common.parallel import parallel_for
+from outframe.common.simd import (
+    lane,
+    load_pixel,
+    sample_cubic,
+    sample_pixel,
+    store_colour,
+    where_finite,
+)
 from outframe.engines.recall.geometry.blending import Fused
 from outframe.engines.recall.geometry.grid import Layout
 from outframe.engines.recall.geometry.keyframes import Memory
 from outframe.engines.recall.geometry.splatting import Votes
-from outframe.jit import in_bands, kernel
-from outframe.simd import lane, load_pixel, sample_cubic, sample_pixel, store_colour, where_finite
 from outframe.view import Origin, View
 
 _RECALLED, _INVENTED = int(Origin.RECALLED), int(Origin.INVENTED)
@@ -21,7 +29,7 @@ def finish(layout: Layout, canvas: Image, fused: Fused, votes: Votes, memory: Me
     view = View(
         canvas, np.zeros(shape, np.uint8), np.zeros(shape, np.uint16), np.empty(shape, np.float32)
     )
-    in_bands(
+    parallel_for(
         _finish,
         shape[0],
         layout.hole,

@@ -9,12 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.arrays import Array, Floats
-from outframe.engines.recall.propagation.chains import Corner, at_pixel, destination
-from outframe.fill.poisson import solve
-from outframe.jit import inline, kernel
-from outframe.motion.flow import STRIDE
-from outframe.simd import (
+from outframe.common.arrays import Array, Floats
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import (
     Vector,
     accumulate,
     lane,
@@ -25,6 +22,9 @@ from outframe.simd import (
     store,
     total,
 )
+from outframe.engines.recall.propagation.chains import Corner, at_pixel, destination
+from outframe.fill.poisson import solve
+from outframe.motion.flow import STRIDE
 
 
 class Sums(NamedTuple):

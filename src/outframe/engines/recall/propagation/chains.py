@@ -7,12 +7,21 @@ on the way. Its first two thus lead from each patch to another frame.
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Mask
+from outframe.common.arrays import Floats, Mask
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import (
+    Vector,
+    accumulate,
+    lane,
+    load_pixel,
+    pixel,
+    sample_pixel,
+    store,
+    total,
+)
 from outframe.fill.poisson import solve
-from outframe.jit import inline, kernel
 from outframe.motion import flow
 from outframe.motion.smoothing import spread
-from outframe.simd import Vector, accumulate, lane, load_pixel, pixel, sample_pixel, store, total
 
 Corner = tuple[int, int]  # a box's (left, top) in pixels, both multiples of the patch stride
 _STRIDE = flow.STRIDE

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Mask
+from outframe.common.arrays import Floats, Mask
+from outframe.common.grids import positions
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import Vector, lane, load_pixel, pixel, sample_pixel, store, total
 from outframe.fill.poisson import solve
-from outframe.grids import positions
-from outframe.jit import inline, kernel
 from outframe.motion.flow import STRIDE, Matches, certainty
-from outframe.simd import Vector, lane, load_pixel, pixel, sample_pixel, store, total
 
 _BLOCK = 3  # patches a side, for each witness
 _SURE = 0.1  # a patch matched with less certainty counts as hidden

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Image, Mask
+from outframe.common.arrays import Array, Floats, Image, Mask
+from outframe.common.grids import downsample
+from outframe.common.jit import kernel
 from outframe.engines.recall.propagation import blending, chains
 from outframe.engines.recall.propagation.frames import Reel
 from outframe.engines.recall.propagation.region import Site, Source, site_of
 from outframe.engines.recall.propagation.sources import find_sources
 from outframe.engines.recall.propagation.upsampling import enlarge
 from outframe.engines.recall.propagation.weighing import settle
-from outframe.grids import reduced
-from outframe.jit import kernel
 from outframe.motion import flow
 from outframe.view import View
 
@@ -86,13 +86,13 @@ def composite(
         lacking = (site.hole & (support < 10 * _INVENTION)).view(np.uint8)
         add(
             key,
-            (reduced(cv2.dilate(lacking, _RIM) * np.float32(1), flow.STRIDE) > 0)
+            (downsample(cv2.dilate(lacking, _RIM) * np.float32(1), flow.STRIDE) > 0)
             * np.float32(_INVENTION),
         )
     bare = site.hole & (weight < _ENOUGH)
     strength = np.minimum(weight / (support + _ENOUGH), 1)
     if last is not None:
-        add(last, reduced(weight, flow.STRIDE) * _STEADINESS)
+        add(last, downsample(weight, flow.STRIDE) * _STEADINESS)
 
     picture = blending.merge(site.colour, sums, strength, shadows=reel.mask_moves(site.frame))
     picture[..., 3] = np.where(ages > 0, _confidence(picture, support, dissent), np.float32(0.25))

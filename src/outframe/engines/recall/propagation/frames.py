@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Image, Mask
+from outframe.common.arrays import Floats, Image, Mask
+from outframe.common.grids import downsample, touched_blocks
+from outframe.common.parallel import submit
 from outframe.engines.recall.propagation import completion
 from outframe.engines.recall.shrinking import seen_blocks, shrink
-from outframe.grids import reduced, touched_blocks
-from outframe.jit import meanwhile
 from outframe.motion import flow
 
 _WORKING_PIXELS = 150_000
@@ -89,7 +89,7 @@ class Reel:
         colour = self.shrink(image, mask)
         hole = self._padded(touched_blocks(mask, self.factor))
         distance = cv2.distanceTransform((~hole).view(np.uint8), cv2.DIST_L2, 3)
-        clearance = reduced(np.minimum(distance, 99), flow.STRIDE)
+        clearance = downsample(np.minimum(distance, 99), flow.STRIDE)
         return Still(
             image,
             mask,
@@ -113,19 +113,19 @@ class Reel:
     def measure(self, earlier: int) -> Pair | None:
         """The flow from a frame to the next; None at a cut."""
         one, other = self.stills[earlier], self.stills[earlier + 1]
-        matching = meanwhile(flow.match, one.levels, other.levels, reach=3)
+        matching = submit(flow.match, one.levels, other.levels, reach=3)
         back, there = flow.match(other.levels, one.levels, reach=3), matching()
         if _is_cut(one, other, there, back):
             return None
-        splitting = meanwhile(completion.split, back, there)
+        splitting = submit(completion.split, back, there)
         return Pair(completion.split(there, back), splitting())
 
     def complete(self, earlier: int, pair: Pair) -> Fields:
         one, other = (
-            reduced(flow.unpadded(self.stills[n].levels[0]), flow.STRIDE)
+            downsample(flow.unpadded(self.stills[n].levels[0]), flow.STRIDE)
             for n in (earlier, earlier + 1)
         )
-        completing = meanwhile(completion.complete, pair.forward, one)
+        completing = submit(completion.complete, pair.forward, one)
         backward, forward = completion.complete(pair.backward, other), completing()
         return Fields(
             completion.reconciled(forward, backward),
@@ -140,7 +140,7 @@ def _is_cut(one: Still, other: Still, there: flow.Matches, back: flow.Matches) -
     agreement = max(there.agreement, back.agreement)
     if textured > 30 and agreement > 0.45:
         return False
-    small = [reduced(still.colour, 8) for still in (one, other)]
+    small = [downsample(still.colour, 8) for still in (one, other)]
     both = np.minimum(small[0][..., 3], small[1][..., 3]) > 0.99
     change = np.abs(small[0] - small[1])[both, :3].mean() if both.any() else 0.0
     return bool(change > 25 or (textured > 30 and agreement < 0.2 and change > 4))

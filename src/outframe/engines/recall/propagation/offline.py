@@ -10,13 +10,13 @@ from itertools import groupby
 import cv2
 import numpy as np
 
+from outframe.common.parallel import parallel_map, submit
 from outframe.engines.base import Window
 from outframe.engines.recall.propagation.completion import follow_into_holes
 from outframe.engines.recall.propagation.compositing import as_source, carried, composite, gather
 from outframe.engines.recall.propagation.frames import Reel
 from outframe.engines.recall.propagation.region import Source
 from outframe.engines.recall.propagation.upsampling import synthesise_in
-from outframe.jit import in_order, meanwhile
 from outframe.view import View
 
 _CLEAN_FRAMES = 4
@@ -26,7 +26,7 @@ _SLIVER = np.ones((5, 5), np.uint8)
 def fill(window: Window) -> Iterator[View]:
     reel = _reel_of(window)
     masked = [frame for frame in window.wanted if window.masks[frame].any()]
-    gathering = in_order(partial(gather, reel), masked)
+    gathering = parallel_map(partial(gather, reel), masked)
     key: Source | None = None  # these two chains cover the whole of the latest frame
     last: Source | None = None
     for frame in window.wanted:
@@ -58,17 +58,17 @@ def _reel_of(window: Window) -> Reel:
         for n in range(len(masks))
         if any(masked[max(n - _CLEAN_FRAMES, 0) : n + _CLEAN_FRAMES + 1])
     ]
-    stills = in_order(lambda n: reel.still(frames[n], masks[n], window.times[n]), needed)
+    stills = parallel_map(lambda n: reel.still(frames[n], masks[n], window.times[n]), needed)
     reel.stills.update(zip(needed, stills, strict=True))
     starts = [n for n in needed if n + 1 in reel.stills]
-    measured = zip(starts, in_order(reel.measure, starts), strict=True)
+    measured = zip(starts, parallel_map(reel.measure, starts), strict=True)
     pairs = {n: pair for n, pair in measured if pair}
     for _, run in groupby(enumerate(pairs), key=lambda item: item[1] - item[0]):
         shot = [pairs[n] for _, n in run]
-        following = meanwhile(follow_into_holes, [pair.forward for pair in shot])
+        following = submit(follow_into_holes, [pair.forward for pair in shot])
         follow_into_holes([pair.backward for pair in reversed(shot)])
         following()
     reel.fields.update(
-        zip(pairs, in_order(lambda n: reel.complete(n, pairs[n]), pairs), strict=True)
+        zip(pairs, parallel_map(lambda n: reel.complete(n, pairs[n]), pairs), strict=True)
     )
     return reel

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Image, Mask
+from outframe.common.arrays import Array, Floats, Image, Mask
+from outframe.common.grids import touched_blocks
 from outframe.engines.recall.propagation import chains
 from outframe.engines.recall.propagation.frames import Reel
-from outframe.grids import touched_blocks
 from outframe.motion import flow
 
 RING = 14  # working pixels around a hole, in which other frames are aligned with it

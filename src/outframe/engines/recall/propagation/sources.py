@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from outframe.arrays import Floats, Mask
+from outframe.common.arrays import Floats, Mask
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import lane
 from outframe.engines.recall.propagation import chains
 from outframe.engines.recall.propagation.frames import Reel
 from outframe.engines.recall.propagation.region import RING, Site, Source
-from outframe.jit import inline, kernel
 from outframe.motion import flow
-from outframe.simd import lane
 
 _MOST_EACH_WAY = 40
 _ENOUGH = 1.6  # good views of a pixel, in each direction

@@ -4,13 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from outframe.arrays import Array, Floats, Image, Mask, as_type, white_level
-from outframe.engines.recall.propagation.chains import Corner, at_pixel
-from outframe.engines.recall.propagation.region import Site, Source
-from outframe.fill.texture import synthesise
-from outframe.jit import inline, kernel
-from outframe.motion.flow import STRIDE
-from outframe.simd import (
+from outframe.common.arrays import Array, Floats, Image, Mask, as_type, white_level
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import (
     accumulate,
     lane,
     load_pixel,
@@ -19,6 +15,10 @@ from outframe.simd import (
     store_colour,
     where_finite,
 )
+from outframe.engines.recall.propagation.chains import Corner, at_pixel
+from outframe.engines.recall.propagation.region import Site, Source
+from outframe.fill.texture import synthesise
+from outframe.motion.flow import STRIDE
 from outframe.view import Origin, View
 
 _RECALLED, _INVENTED = int(Origin.RECALLED), int(Origin.INVENTED)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outframe.arrays import Floats
+from outframe.common.arrays import Floats
 from outframe.engines.recall.propagation import blending
 from outframe.engines.recall.propagation.region import Site, Source
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from outframe.arrays import Array
+from outframe.common.arrays import Array
 
 
 class Box(NamedTuple):

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from outframe.arrays import Array, Floats, Mask
+from outframe.common.arrays import Array, Floats, Mask
 
 
 def positions(shape: tuple[int, ...]) -> Floats:
@@ -13,19 +13,19 @@ def positions(shape: tuple[int, ...]) -> Floats:
     return grid
 
 
-def enlarged(values: Array, factor: int, shape: tuple[int, ...]) -> Array:
+def upsample(values: Array, factor: int, shape: tuple[int, ...]) -> Array:
     """Interpolate onto a grid `factor` times as fine, and cut or extend that to `shape`."""
     fine = cv2.resize(values, None, fx=factor, fy=factor)
-    return window(fine, 0, 0, shape)
+    return padded_crop(fine, 0, 0, shape)
 
 
-def reduced(values: Array, factor: int) -> Array:
+def downsample(values: Array, factor: int) -> Array:
     """The mean of each `factor` x `factor` block."""
     size = values.shape[1] // factor, values.shape[0] // factor
     return cv2.resize(values, size, interpolation=cv2.INTER_AREA)
 
 
-def window(
+def padded_crop(
     values: Array, left: int, top: int, shape: tuple[int, ...], out: Array | None = None
 ) -> Array:
     """A copy of the part with this corner and shape; edge values stand for what lies beyond."""
@@ -37,7 +37,7 @@ def window(
     )
 
 
-def looked_up(values: Floats, where: Floats) -> Floats:
+def remap(values: Floats, where: Floats) -> Floats:
     """Bilinear samples at (h, w, 2) positions, which are clamped to the grid."""
     return cv2.remap(values, where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from outframe.messages import holds_address, redacted, without_secrets
+from outframe.common.messages import holds_address, redacted, without_secrets
 
 
 class OutframeError(Exception):

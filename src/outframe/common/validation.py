@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.arrays import Doubles, Image, Mask
-from outframe.errors import InputError
+from outframe.common.arrays import Doubles, Image, Mask
+from outframe.common.errors import InputError
 
 
 def as_frame(frame: ArrayLike, like: Image | None = None) -> Image:

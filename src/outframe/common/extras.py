@@ -4,7 +4,7 @@ import shlex
 import sys
 from importlib.util import find_spec
 
-from outframe.errors import OutframeError
+from outframe.common.errors import OutframeError
 
 
 def require_extra(extra: str, subject: str, *modules: str) -> None:

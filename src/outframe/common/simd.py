@@ -14,8 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from outframe.arrays import Array
-from outframe.jit import inline
+from outframe.common.arrays import Array
+from outframe.common.jit import inline
 
 Vector = Any
 PATCH = 8

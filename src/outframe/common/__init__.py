@@ -1,0 +1,1 @@
+"""Small tools that every layer uses. Import each from its own module, as some load Numba."""
