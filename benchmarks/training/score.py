@@ -15,7 +15,7 @@ from outframe.datasets import Footage
 from outframe.networks import LAFC, probes
 from outframe.networks.runtime import place
 from outframe.training import read_settings
-from outframe.training.material import Material
+from outframe.training.material import TrainingData
 from outframe.training.recipes import NETWORKS, make_recipe
 from outframe.training.reels import prepare
 from outframe.training.sampling import validation_places
@@ -76,7 +76,7 @@ parser.add_argument("runs", nargs="+", type=Path)
 parser.add_argument("--videos", nargs="+", type=Path, required=True)
 arguments = parser.parse_args()
 videos = [Footage(path.name, path) for path in arguments.videos]
-material = Material.open(arguments.videos[0], None, "outer", None, None, None)
+material = TrainingData.open(arguments.videos[0], None, "outer", None, None, None)
 
 with TemporaryDirectory() as scratch:
     for file in (file for run in arguments.runs for file in sorted(run.glob("*.yaml"))):

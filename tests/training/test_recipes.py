@@ -14,9 +14,9 @@ from outframe import InputError
 from outframe.datasets import Dataset
 from outframe.training import Recipe, losses, read_settings
 from outframe.training.blobs import random_masks
-from outframe.training.material import Material
+from outframe.training.material import TrainingData
 from outframe.training.recipes import make_recipe, published
-from outframe.training.reels import Reel
+from outframe.training.reels import PreparedVideo
 from outframe.training.sampling import Epochs, Place, Walk, validation_places
 from outframe.training.starts import untrained
 from outframe.training.tasks.flowlens import FlowLensTask
@@ -30,11 +30,15 @@ def recipe(name, *assignments, kind="plain", side="outer"):
 
 
 def reels(*lengths):
-    return [Reel(str(index), Path(), range(length)) for index, length in enumerate(lengths)]
+    return [
+        PreparedVideo(str(index), Path(), range(length)) for index, length in enumerate(lengths)
+    ]
 
 
 def task_on(folder, frames, kind, chosen):
-    material = Material.open(write_frames(folder / "clip", frames), None, "outer", None, None, None)
+    material = TrainingData.open(
+        write_frames(folder / "clip", frames), None, "outer", None, None, None
+    )
     training, _ = material.reels(chosen, folder / "reels", 0, lambda *_: None)
     return kind(chosen, material.source(chosen), Teacher(None)), training[0]
 

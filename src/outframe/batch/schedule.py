@@ -93,7 +93,7 @@ def _fault_of(job: Job) -> str | None:
     return None
 
 
-class _Run:
+class _RunningJob:
     """A job that has begun."""
 
     def __init__(self, index: int, job: Job, inputs: Snapshot, lock: ExitStack) -> None:
@@ -157,8 +157,8 @@ class _Schedule:
     ) -> None:
         self._jobs, self._pool, self._home, self._finished = jobs, pool, home, finished
         self._waiting = deque(range(len(jobs)))
-        self._runs: list[_Run] = []
-        self._running: dict[Future[Answer], tuple[_Run, Step]] = {}
+        self._runs: list[_RunningJob] = []
+        self._running: dict[Future[Answer], tuple[_RunningJob, Step]] = {}
         self._steps_over = 0
         self.outcomes: dict[int, Outcome] = {}
 
@@ -216,7 +216,7 @@ class _Schedule:
             lock.enter_context(state.held(job.outputs, inputs))
         except OutframeError as error:
             return self._end(index, "failed", error=str(error))
-        return self._runs.append(_Run(index, job, inputs, lock))
+        return self._runs.append(_RunningJob(index, job, inputs, lock))
 
     def _end(
         self,

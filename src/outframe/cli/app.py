@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from outframe.cli.arguments import Command, Group
+from outframe.cli.arguments import Command, DiscreetGroup
 from outframe.cli.batch import SETTINGS, batch
 from outframe.cli.dataset import dataset
 from outframe.cli.demo import demo
@@ -25,7 +25,7 @@ from outframe.common.errors import OutframeError
 from outframe.common.messages import printable
 
 app = typer.Typer(
-    cls=Group,
+    cls=DiscreetGroup,
     add_completion=False,
     no_args_is_help=True,
     result_callback=carry_out,

@@ -40,7 +40,7 @@ class Command(TyperCommand):
                 context.fail(f"{name} is given {count} times, but takes one value. Keep one.")
 
 
-class Group(TyperGroup):
+class DiscreetGroup(TyperGroup):
     """Keeps passwords out of usage errors, which quote what was typed."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -46,7 +46,7 @@ class _Unit(nn.Module):
         return torch.relu_(self.bn(self.conv3d(_same(video, self.kernel, self.stride))))
 
 
-class _Pool(nn.Module):
+class _MaxPool(nn.Module):
     def __init__(self, kernel: Triple, stride: Triple) -> None:
         super().__init__()
         self.kernel, self.stride = kernel, stride
@@ -63,7 +63,7 @@ class _Mixed(nn.Module):
         self.b0 = _Unit(inputs, b0)
         self.b1a, self.b1b = _Unit(inputs, b1a), _Unit(b1a, b1b, 3)
         self.b2a, self.b2b = _Unit(inputs, b2a), _Unit(b2a, b2b, 3)
-        self.b3a, self.b3b = _Pool((3, 3, 3), (1, 1, 1)), _Unit(inputs, b3b)
+        self.b3a, self.b3b = _MaxPool((3, 3, 3), (1, 1, 1)), _Unit(inputs, b3b)
         self.outputs = b0 + b1b + b2b + b3b
 
     def forward(self, x: Tensor) -> Tensor:
@@ -75,13 +75,13 @@ def build_i3d() -> nn.Sequential:
     """Takes (1, 3, T, H, W) RGB in 0..1, and gives (1, 1024)."""
     parts: OrderedDict[str, nn.Module] = OrderedDict(
         Conv3d_1a_7x7=_Unit(3, 64, 7, 2),
-        MaxPool3d_2a=_Pool((1, 3, 3), (1, 2, 2)),
+        MaxPool3d_2a=_MaxPool((1, 3, 3), (1, 2, 2)),
         Conv3d_2b_1x1=_Unit(64, 64),
         Conv3d_2c_3x3=_Unit(64, 192, 3),
     )
     channels = 192
     for stage, blocks in _STAGES.items():
-        parts[f"MaxPool3d_{stage}a"] = _Pool(*_POOLS[stage])
+        parts[f"MaxPool3d_{stage}a"] = _MaxPool(*_POOLS[stage])
         for letter, widths in zip("bcdef", blocks, strict=False):
             parts[f"Mixed_{stage}{letter}"] = block = _Mixed(channels, widths)
             channels = block.outputs

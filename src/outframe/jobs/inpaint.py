@@ -19,7 +19,7 @@ from outframe.jobs.state import State
 from outframe.jobs.work import Work
 from outframe.media import Masks, TimedBox, ahead, open_clip, open_masks, read_plate
 from outframe.media.masks import Read, check_invert
-from outframe.media.staging import Rehearsal, frame_stem, link_files, reporting, staged_folder
+from outframe.media.staging import DryRun, frame_stem, link_files, reporting, staged_folder
 from outframe.selection import Click, Prompt, Selector, TrackedBox, check_prompts, follow
 
 _MASKS = "masks"
@@ -135,8 +135,8 @@ class _Inpainting(Work):
     def check(self) -> None:
         super().check()
         if self._saved:
-            with suppress(Rehearsal), self._staged_masks(self._saved):
-                raise Rehearsal
+            with suppress(DryRun), self._staged_masks(self._saved):
+                raise DryRun
 
     def first_pass(self, state: State, progress: Progress | None) -> list[str]:
         if not self._selects:

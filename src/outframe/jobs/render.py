@@ -15,7 +15,7 @@ from outframe.engines import Fill
 from outframe.jobs.maps import save_maps, staged_maps
 from outframe.media import Clip, Frame, Patch
 from outframe.media.folder_output import frame_stems
-from outframe.media.staging import Rehearsal, link_files, reporting
+from outframe.media.staging import DryRun, link_files, reporting
 from outframe.media.threads import Background
 from outframe.media.writer import Output, Target
 from outframe.view import Origin, View
@@ -118,8 +118,8 @@ class Renderer:
 
     def check(self) -> None:
         """Refuse what cannot be written."""
-        with suppress(Rehearsal), self._opened():
-            raise Rehearsal
+        with suppress(DryRun), self._opened():
+            raise DryRun
 
     def write(self, filled: Generator[Filled, None, None], tick: Tick | None) -> Tally:
         with self._opened() as (output, maps), closing(filled):

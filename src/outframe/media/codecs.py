@@ -23,7 +23,7 @@ _AS_FIELDS = {"flags": "+ildct"}
 
 
 @dataclass(frozen=True)
-class Material:
+class Essence:
     """The frames that are to be written to `path`, as they are stored, and how well."""
 
     path: Path
@@ -66,7 +66,7 @@ class Encoder:
         return av.VideoFormat(self.packed_format or self.layout.pixel_format, 4, 4)
 
 
-def h264(material: Material, _: str = "") -> Encoder:
+def h264(material: Essence, _: str = "") -> Encoder:
     layout = _long_gop_layout(material, (8, 10))
     options = {"preset": "superfast"}
     options |= {"qp": "0"} if material.lossless else {"crf": material.crf(15)}
@@ -80,7 +80,7 @@ def h264(material: Material, _: str = "") -> Encoder:
     return Encoder(codec, layout, options, packed, fields, codes_hdr10=True, codes_captions=True)
 
 
-def hevc(material: Material, _: str = "") -> Encoder:
+def hevc(material: Essence, _: str = "") -> Encoder:
     # With B-frames, x265 gives clips of one or two frames broken decoding times. Its note of
     # the machine and settings would make the headers of pieces differ.
     settings = [
@@ -93,7 +93,7 @@ def hevc(material: Material, _: str = "") -> Encoder:
     return Encoder("libx265", layout, options, codes_hdr10=True, codes_captions=True)
 
 
-def vp9(material: Material, _: str = "") -> Encoder:
+def vp9(material: Essence, _: str = "") -> Encoder:
     source = material.layout
     if material.lossless and source.bits > 8:
         raise material.refusal(f"{source.bits} bits a sample in VP9", "an .mkv file")
@@ -107,7 +107,7 @@ def vp9(material: Material, _: str = "") -> Encoder:
     return _converting("libvpx-vp9", material, options, 8, (2, 2), alpha=source.alpha)
 
 
-def av1(material: Material, _: str = "") -> Encoder:
+def av1(material: Essence, _: str = "") -> Encoder:
     os.environ.setdefault("SVT_LOG", "1")  # its only switch for a page of notes on each start
     options = {"preset": "10", "crf": material.crf(18)}
     if hdr := _hdr10(material.signalling, "mastering-display", "content-light", whole=False):
@@ -116,7 +116,7 @@ def av1(material: Material, _: str = "") -> Encoder:
     return replace(_converting("libsvtav1", material, options, bits, (2, 2)), codes_hdr10=True)
 
 
-def prores(material: Material, profile: str) -> Encoder:
+def prores(material: Essence, profile: str) -> Encoder:
     source, (width, height) = material.layout, material.size
     profile = profile or ("4444" if source.alpha or source.chroma_step == (1, 1) else "hq")
     full = profile in ("4444", "xq")
@@ -130,7 +130,7 @@ def prores(material: Material, profile: str) -> Encoder:
     return replace(encoder, codes_fields=material.path.suffix.lower() != ".mxf")
 
 
-def dnxhr(material: Material, profile: str) -> Encoder:
+def dnxhr(material: Essence, profile: str) -> Encoder:
     source = material.layout
     if any(side < least for side, least in zip(material.size, DNXHR_LEAST_SIZE, strict=True)):
         raise material.refusal("DNxHR smaller than 256x120", "ProRes (--codec prores)")
@@ -149,7 +149,7 @@ def label_dnxhr(packet: "av.Packet[Any]", layout: Layout) -> None:
         memoryview(packet)[_DNXHR_VOLUME_BYTE] |= _DNXHR_VOLUMES.get(layout.matrix, 0) << 1
 
 
-def dnxhd(material: Material, _: str = "") -> Encoder:
+def dnxhd(material: Essence, _: str = "") -> Encoder:
     if not material.fits_dnxhd:
         raise material.refusal("DNxHD other than 1080p, 1080i or 720p", "DNxHR (--codec dnxhr)")
     options = {"b": _DNXHD_RATES[material.size]} | (_AS_FIELDS if material.is_interlaced else {})
@@ -157,27 +157,27 @@ def dnxhd(material: Material, _: str = "") -> Encoder:
     return replace(_dnx(material, options, bits, (2, 1), (BT709,)), codes_fields=True)
 
 
-def v210(material: Material, _: str = "") -> Encoder:
+def v210(material: Essence, _: str = "") -> Encoder:
     return replace(_converting("v210", material, {}, 10, (2, 1)), codes_fields=True)
 
 
-def ffv1(material: Material, _: str = "") -> Encoder:
+def ffv1(material: Essence, _: str = "") -> Encoder:
     source = material.layout
     is_packed = source.model == "rgb" and source.bits == 8
     packed = ("bgra" if source.alpha else "bgr0") if is_packed else None
     return Encoder("ffv1", source, {"level": "3", "g": "1"}, packed, codes_fields=True)
 
 
-def png(material: Material, _: str = "") -> Encoder:
+def png(material: Essence, _: str = "") -> Encoder:
     formats = {8: ("rgb24", "rgba"), 16: ("rgb48be", "rgba64be")}
     return _in_rgb("png", material, formats)
 
 
-def qtrle(material: Material, _: str = "") -> Encoder:
+def qtrle(material: Essence, _: str = "") -> Encoder:
     return _in_rgb("qtrle", material, {8: ("rgb24", "argb")})
 
 
-def gif(material: Material, _: str = "") -> Encoder:
+def gif(material: Essence, _: str = "") -> Encoder:
     # With no palette in its header, pieces can be joined.
     return Encoder(
         "gif", Layout("rgb", alpha=material.layout.alpha), {"global_palette": "0"}, "pal8"
@@ -185,7 +185,7 @@ def gif(material: Material, _: str = "") -> Encoder:
 
 
 class Family(NamedTuple):
-    encoder: Callable[[Material, str], Encoder]
+    encoder: Callable[[Essence, str], Encoder]
     containers: tuple[str, ...]
     can_be_lossless: bool = False
     crfs: range | None = None
@@ -208,7 +208,7 @@ FAMILIES = {
 }
 
 
-def _long_gop_layout(material: Material, depths: tuple[int, ...]) -> Layout:
+def _long_gop_layout(material: Essence, depths: tuple[int, ...]) -> Layout:
     """The nearest layout that x264 and x265 take."""
     source = material.layout
     if not material.lossless:
@@ -232,7 +232,7 @@ def _exact(source: Layout) -> Layout:
 
 def _converting(
     codec: str,
-    material: Material,
+    material: Essence,
     options: dict[str, str],
     bits: int,
     chroma_step: tuple[int, int],
@@ -256,7 +256,7 @@ def _converting(
 
 
 def _dnx(
-    material: Material,
+    material: Essence,
     options: dict[str, str],
     bits: int,
     chroma_step: tuple[int, int],
@@ -271,7 +271,7 @@ def _dnx(
     return Encoder("dnxhd", layout, options)
 
 
-def _in_rgb(codec: str, material: Material, formats: dict[int, tuple[str, str]]) -> Encoder:
+def _in_rgb(codec: str, material: Essence, formats: dict[int, tuple[str, str]]) -> Encoder:
     source = material.layout
     bits = 8 if source.bits == 8 else max(formats)
     if material.lossless and (source.model == "yuv" or source.bits > bits):

@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from outframe.common.errors import InputError
-from outframe.media.index import Keyframe
+from outframe.media.index import SeekPoint
 
 # Tags need not be UTF-8. PyAV 19 takes any bytes; 18 must be told not to raise.
 _ANY_TAGS: dict[str, Any] = (
@@ -77,7 +77,7 @@ def decoded(stream: av.VideoStream, packets: Iterable["av.Packet[Any]"]) -> Iter
 
 
 def decoded_from(
-    container: InputContainer, stream: av.VideoStream, key: Keyframe
+    container: InputContainer, stream: av.VideoStream, key: SeekPoint
 ) -> Iterator[av.VideoFrame]:
     """The frames from a key frame on, or none if the seek overshoots it."""
     container.seek(min(key.pts, key.dts), stream=stream)

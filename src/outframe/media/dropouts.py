@@ -111,7 +111,7 @@ def _lost_objects(window: list[_Matte | None]) -> Iterator[Mask]:
 
 
 @dataclass(frozen=True)
-class _Track:
+class _Bridge:
     """An object in two frames that are `steps` apart, and how far it may stray from a line."""
 
     last: _Object
@@ -140,7 +140,7 @@ class _Track:
         return all(np.count_nonzero(each) < _REMNANT * self.area for each in found)
 
 
-def _track(last: _Object, earlier: _Matte | None, after: _Matte, steps: int) -> _Track | None:
+def _track(last: _Object, earlier: _Matte | None, after: _Matte, steps: int) -> _Bridge | None:
     """None if the object was leaving the picture, or what comes `after` is too far to be it."""
     previous = earlier.nearest(last.centre, last.area, math.inf) if earlier else None
     if previous and last.at_edge and last.area < 0.7 * previous.area:
@@ -152,7 +152,7 @@ def _track(last: _Object, earlier: _Matte | None, after: _Matte, steps: int) -> 
         if (found := after.nearest(place, last.area)) and _length(found.centre - place) <= reach:
             mean = (found.centre - last.centre) / steps
             swerve = min(_length(velocity - mean), size / 2) if previous else 0
-            return _Track(last, found, steps, round(_length(mean) / 4 + swerve))
+            return _Bridge(last, found, steps, round(_length(mean) / 4 + swerve))
     return None
 
 

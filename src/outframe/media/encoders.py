@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from outframe.common.errors import InputError, OutputError
-from outframe.media.codecs import DNXHR_LEAST_SIZE, FAMILIES, Encoder, Material
+from outframe.media.codecs import DNXHR_LEAST_SIZE, FAMILIES, Encoder, Essence
 
 CONTAINERS = {
     ".mp4": "mp4",
@@ -60,7 +60,7 @@ def check_quality(family: str, quality: int | None) -> None:
 
 
 def choose_encoder(
-    material: Material,
+    material: Essence,
     *,
     codec: str | None = None,
     source_codec: str = "",
@@ -88,7 +88,7 @@ def choose_encoder(
     return replace(encoder, signalling=material.signalling)
 
 
-def _family_of(codec: str, profile: str | None, material: Material) -> tuple[str, str]:
+def _family_of(codec: str, profile: str | None, material: Essence) -> tuple[str, str]:
     """The family and profile that stand for a source's, by FFmpeg's names of those."""
     profile = (profile or "").lower().removeprefix("dnxhr ").replace("standard", "422")
     if codec == "dnxhd":
@@ -99,7 +99,7 @@ def _family_of(codec: str, profile: str | None, material: Material) -> tuple[str
     return codec, profile if codec in FAMILIES and profile in FAMILIES[codec].profiles else ""
 
 
-def _default(container: str, material: Material, kept: str, square_pixels: bool) -> str:
+def _default(container: str, material: Essence, kept: str, square_pixels: bool) -> str:
     layout, lossless = material.layout, material.lossless
     if container == "gif":
         return "gif"
@@ -126,7 +126,7 @@ def _default(container: str, material: Material, kept: str, square_pixels: bool)
     return "h264" if layout.bits == 8 or by_fields else "hevc"
 
 
-def _is_kept(family: str, container: str, material: Material) -> bool:
+def _is_kept(family: str, container: str, material: Essence) -> bool:
     if family not in _KEPT or container not in FAMILIES[family].containers:
         return False
     if material.layout.alpha and family in ("dnxhr", "dnxhd", "v210"):
@@ -134,7 +134,7 @@ def _is_kept(family: str, container: str, material: Material) -> bool:
     return FAMILIES[family].can_be_lossless or not material.lossless
 
 
-def _check(family: str, container: str, material: Material, square_pixels: bool) -> None:
+def _check(family: str, container: str, material: Essence, square_pixels: bool) -> None:
     traits = FAMILIES[family]
     if container not in traits.containers:
         suffixes = [suffix for suffix, name in CONTAINERS.items() if name in traits.containers]

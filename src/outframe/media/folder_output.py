@@ -16,7 +16,7 @@ from outframe.media.frame import Frame
 from outframe.media.layout import Layout
 from outframe.media.pictures.animation import Animation
 from outframe.media.pictures.header import Header
-from outframe.media.pictures.library import Picture, open_picture
+from outframe.media.pictures.library import PictureFile, open_picture
 from outframe.media.pictures.rewriting import Rewriting, convert
 from outframe.media.sequence import Pictures, Sequence
 from outframe.media.staging import frame_stem, link_files
@@ -143,7 +143,7 @@ def _output_kind(clip: Clip) -> str:
     return ".exr" if clip.layout.floating else ".png"
 
 
-def _sources(clip: Clip, start: int) -> Iterator[tuple[Picture, Header | None]]:
+def _sources(clip: Clip, start: int) -> Iterator[tuple[PictureFile, Header | None]]:
     """The pictures whose attributes the frames take, if any. An animation's are the same."""
     if isinstance(clip, Pictures):
         yield from clip.opened(start)

@@ -9,7 +9,7 @@ REORDERING = 16  # the most frames by which decoding and showing can differ in o
 _TRIES = 2  # after a gradual refresh, a picture is whole only by the next key frame
 
 
-class Keyframe(NamedTuple):
+class SeekPoint(NamedTuple):
     pts: int
     dts: int
 
@@ -19,10 +19,12 @@ class Index:
     """Times are in the stream's own ticks, in the order of showing."""
 
     times: tuple[int, ...]
-    keys: tuple[Keyframe, ...]
+    keys: tuple[SeekPoint, ...]
 
     @classmethod
-    def of(cls, times: list[int | None], keys: list[Keyframe], first: int | None) -> "Index | None":
+    def of(
+        cls, times: list[int | None], keys: list[SeekPoint], first: int | None
+    ) -> "Index | None":
         """From the packets and the first decoded frame. None if times do not identify frames."""
         known = sorted({time for time in times if time is not None})
         restarts = any(one.pts >= other.pts for one, other in pairwise(keys))
@@ -38,7 +40,7 @@ class Index:
         step = (times[-1] - times[0]) / max(len(times) - 1, 1)
         return all(abs(time - times[0] - n * step) <= step / 2 for n, time in enumerate(times))
 
-    def ways_to(self, number: int) -> tuple[Keyframe, ...]:
+    def ways_to(self, number: int) -> tuple[SeekPoint, ...]:
         """The key frames from which to try to reach a frame, nearest first."""
         after = bisect_right(self.keys, self.times[number], key=lambda key: key.pts)
         return self.keys[max(after - _TRIES, 0) : after][::-1]

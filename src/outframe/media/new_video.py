@@ -10,7 +10,7 @@ import numpy as np
 from outframe.common.arrays import Image
 from outframe.common.errors import InputError, OutputError
 from outframe.media.clip import check_size, parse_rate
-from outframe.media.codecs import Material
+from outframe.media.codecs import Essence
 from outframe.media.encoders import CONTAINERS, choose_encoder
 from outframe.media.layout import Layout
 from outframe.media.painting import Patch, paint
@@ -43,7 +43,7 @@ def write_video(
         height, width, _ = first.shape
         check_size(path, (width, height))
         layout = Layout("rgb", 8 if first.dtype == np.uint8 else 16)
-        encoder = choose_encoder(Material(path, layout, (width, height)))
+        encoder = choose_encoder(Essence(path, layout, (width, height)))
         with (
             open_video_output(file, VideoForm(path, encoder, (width, height), rate)) as output,
             Background() as background,

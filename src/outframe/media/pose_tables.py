@@ -49,7 +49,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Table:
+class PoseTable:
     """The chosen cells of each row, and the line that it is on."""
 
     path: Path
@@ -62,7 +62,7 @@ class Table:
             raise InputError(f"{self.path}, line {self.lines[int(np.argmin(good))]}: {fault}")
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path) -> PoseTable:
     with reading(path):
         if path.is_file():
             _count_lines(path)
@@ -75,7 +75,7 @@ def read_table(path: Path) -> Table:
                 if cells := _cells(line):
                     values.extend(_row(cells, columns, path, number))
                     lines.append(number)
-    table = Table(path, columns, np.reshape(values, (len(lines), -1)), lines)
+    table = PoseTable(path, columns, np.reshape(values, (len(lines), -1)), lines)
     for word, is_it in (("nan", np.isnan), ("inf", np.isinf)):
         table.require(~is_it(table.rows).any(axis=1), f"'{word}' is not a number. Remove the line.")
     return table

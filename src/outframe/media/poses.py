@@ -15,7 +15,7 @@ from outframe.common.arrays import Array, Doubles
 from outframe.common.errors import InputError
 from outframe.media.clip import Clip
 from outframe.media.frame import Frame
-from outframe.media.pose_tables import Table, read_table
+from outframe.media.pose_tables import PoseTable, read_table
 from outframe.media.sequence import Sequence, frame_order
 
 log = logging.getLogger(__name__)
@@ -143,7 +143,7 @@ def match_poses(
     return lambda _, frame: trajectory.at(frame.taken)
 
 
-def _timed(table: Table) -> Trajectory:
+def _timed(table: PoseTable) -> Trajectory:
     """Loggers repeat a time now and then, and write lines out of order."""
     poses, ticks = rigid(table.rows[:, 1:]), table.rows[:, 0]
     is_tum = table.columns.chosen == list(range(table.columns.width))

@@ -16,7 +16,7 @@ from outframe.common.arrays import Image, white_level
 from outframe.common.errors import InputError
 from outframe.media.demuxing import decoded_from, open_input, picture_stream
 from outframe.media.frame import Frame
-from outframe.media.index import Keyframe
+from outframe.media.index import SeekPoint
 from outframe.media.video import Video, upright_frame
 
 _RECENT_BYTES = 50_000_000  # of decoded frames, kept for stepping back
@@ -74,7 +74,7 @@ class Scrubber:
             return bisect_left(index.times, keys[0].pts), self._from(keys[0], index.times)
         return 0, enumerate(self._video.frames())
 
-    def _from(self, key: Keyframe, times: tuple[int, ...]) -> Iterator[Numbered]:
+    def _from(self, key: SeekPoint, times: tuple[int, ...]) -> Iterator[Numbered]:
         video = self._video
         with suppress(av.FFmpegError):
             for decoded in decoded_from(self._container, self._stream, key):

@@ -16,7 +16,7 @@ from outframe.media.frame import Frame
 from outframe.media.layout import Layout
 from outframe.media.pictures.animation import is_animated
 from outframe.media.pictures.header import Header
-from outframe.media.pictures.library import Picture, open_picture
+from outframe.media.pictures.library import PictureFile, open_picture
 from outframe.media.staging import name_pattern
 from outframe.media.stills import KINDS, SUFFIXES, frame_of, kind_of, read_header, read_still
 
@@ -43,7 +43,7 @@ class Pictures(Clip):
         )
 
     @abstractmethod
-    def opened(self, start: int) -> Iterator[tuple[Picture, Header]]:
+    def opened(self, start: int) -> Iterator[tuple[PictureFile, Header]]:
         """Each frame's file from `start` on, open until the next is asked for."""
 
     @property
@@ -61,7 +61,7 @@ class Pictures(Clip):
 class Sequence(Pictures):
     """Files in the order of their numbers."""
 
-    def opened(self, start: int) -> Iterator[tuple[Picture, Header]]:
+    def opened(self, start: int) -> Iterator[tuple[PictureFile, Header]]:
         for index in range(start, self.frame_count):
             with open_picture(self.files[index]) as picture:
                 yield picture, self.headers[index]
@@ -70,7 +70,7 @@ class Sequence(Pictures):
 class Pages(Pictures):
     """The pages of one TIFF."""
 
-    def opened(self, start: int) -> Iterator[tuple[Picture, Header]]:
+    def opened(self, start: int) -> Iterator[tuple[PictureFile, Header]]:
         with open_picture(self.files[0]) as picture:
             yield from ((picture, header) for header in self.headers[start:])
 

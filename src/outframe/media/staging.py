@@ -15,7 +15,7 @@ from outframe.media.publishing import Staged, hidden_name, is_left_by_a_kill, pu
 from outframe.media.publishing import reporting as reporting
 
 
-class Rehearsal(Exception):
+class DryRun(Exception):
     """Raised in a block that stages output, to have had its checks and to leave nothing."""
 
 

@@ -10,7 +10,7 @@ from outframe.common.errors import InputError
 from outframe.media.frame import Frame
 from outframe.media.pictures.formats import save
 from outframe.media.pictures.header import Header, overlap, size_of, windows_of
-from outframe.media.pictures.library import Picture, new_spec, open_picture, sample_type
+from outframe.media.pictures.library import PictureFile, new_spec, open_picture, sample_type
 from outframe.media.pictures.samples import from_stored, is_white_at_zero
 
 _SPELLINGS = {
@@ -44,7 +44,7 @@ def read_still(path: Path, header: Header) -> Frame:
         return frame_of(picture, header)
 
 
-def frame_of(picture: Picture, header: Header) -> Frame:
+def frame_of(picture: PictureFile, header: Header) -> Frame:
     """The display window, upright. Where it has no data it is black and transparent."""
     channels, layout = header.channels, header.layout
     spec = picture.spec(channels.subimage)

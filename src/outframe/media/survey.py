@@ -14,7 +14,7 @@ import av
 from av.container import InputContainer
 
 from outframe.media.demuxing import damaged, decoded, from_first_key, open_container, picture_stream
-from outframe.media.index import REORDERING, Index, Keyframe
+from outframe.media.index import REORDERING, Index, SeekPoint
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def survey(path: Path, rate: Fraction, first: av.VideoFrame) -> Survey:
         codec = context.codec
     times, field_coded_rate = listing.times, None
     keys = [
-        Keyframe(each.pts, each.pts if each.dts is None else each.dts)
+        SeekPoint(each.pts, each.pts if each.dts is None else each.dts)
         for each in listing.packets
         if each.is_key and each.pts is not None
     ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from outframe.common.errors import OutputError
 from outframe.media.clip import Clip
-from outframe.media.codecs import Material
+from outframe.media.codecs import Essence
 from outframe.media.encoders import choose_encoder
 from outframe.media.frame import Frame
 from outframe.media.layout import Layout
@@ -51,7 +51,7 @@ def plan_video(
     if signalling.field_order.is_interlaced and rows % 4 and layout.chroma_step == (2, 2):
         layout = replace(layout, chroma_step=(2, 1))  # or each field would get the other's colours
     encoder = choose_encoder(
-        Material(path, layout, orientation.turn(size), signalling, lossless, quality),
+        Essence(path, layout, orientation.turn(size), signalling, lossless, quality),
         codec=codec,
         source_codec=source.codec if source else "",
         source_profile=source.profile if source else None,

@@ -12,7 +12,7 @@ from outframe.networks.regions import Box, only_in
 SCALE = 4  # pixels to a cell of the features
 
 
-class Encoder(nn.Module):
+class FrameEncoder(nn.Module):
     """Features of `channels` at a quarter of the size. `channels` is a multiple of 8."""
 
     def __init__(self, inputs: int, channels: int) -> None:

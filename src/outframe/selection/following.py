@@ -37,7 +37,7 @@ def follow_shot(
             for index, here in marks.items()
         }
         subject = Subject(first)
-        _Follower(spool, span, open_marks, subject, start, tick).follow()
+        _ObjectFollower(spool, span, open_marks, subject, start, tick).follow()
         used |= subject.marks
         for index in span:
             union = spool.mask(SELECTED, index) | spool.pop_mask(_CURRENT, index)
@@ -46,7 +46,7 @@ def follow_shot(
 
 
 @dataclass(frozen=True)
-class _Follower:
+class _ObjectFollower:
     spool: Spool
     span: range
     marks: Mapping[int, list[Mark]]

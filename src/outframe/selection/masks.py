@@ -72,7 +72,7 @@ def follow(
     names = [f"{frame_stem(index)}.png" for index in wanted]
     inputs = [clip.path, *clip.files, *(given.files if given else ()), *protect]
     writing = _WRITING + _SHADOWING * shadow
-    meter = _Meter(progress, len(wanted), planned=len(wanted) * writing)
+    meter = _FrameCounter(progress, len(wanted), planned=len(wanted) * writing)
     with (
         staged_folder(folder, names, overwrite=overwrite, inputs=inputs) as staged,
         reporting(folder),
@@ -99,7 +99,7 @@ def follow(
 
 
 @dataclass
-class _Meter:
+class _FrameCounter:
     """Reports several kinds of work as one count of frames, which never goes back."""
 
     report: Callable[[int, int], None] | None
@@ -119,7 +119,7 @@ class _Meter:
 
 
 @dataclass(frozen=True)
-class _Shot:
+class _TrackedShot:
     span: range  # the frames to be tracked
     marks: dict[int, list[Mark]]  # by frame
 
@@ -137,8 +137,8 @@ def _within(frames: range | None, clip: Clip) -> range:
 
 
 def _survey(
-    clip: Clip, prompts: list[Prompt], selector: Selector, wanted: range, meter: _Meter
-) -> tuple[list[_Shot], range]:
+    clip: Clip, prompts: list[Prompt], selector: Selector, wanted: range, meter: _FrameCounter
+) -> tuple[list[_TrackedShot], range]:
     """Find the shots to track, and refuse bad prompts first. Also gives the frames that exist."""
     marks: dict[int, list[Mark]] = {}
     objects: dict[int, int] = {}
@@ -165,7 +165,7 @@ def _survey(
             raise nothing_to_correct(inside[min(inside)][0].prompt)
         if inside and (asked := range(max(first, wanted.start), min(stop, wanted.stop))):
             span = range(min(asked[0], *inside), max(asked[-1], *inside) + 1)
-            shots.append(_Shot(span, inside))
+            shots.append(_TrackedShot(span, inside))
             meter.planned += len(span) * sum(max(objects[index], 0.5) for index in inside)
     return shots, range(wanted.start, min(wanted.stop, count))
 
@@ -182,7 +182,12 @@ def _count_objects(marks: list[Mark], shape: tuple[int, int]) -> int:
 
 
 def _selected(
-    clip: Clip, shots: list[_Shot], selector: Selector, wanted: range, near: Path, meter: _Meter
+    clip: Clip,
+    shots: list[_TrackedShot],
+    selector: Selector,
+    wanted: range,
+    near: Path,
+    meter: _FrameCounter,
 ) -> Iterator[Mask]:
     """The mask of each wanted frame, in the clip's samples. The spool is put in `near`."""
     from outframe.selection.tracker import Tracker  # needs PyTorch

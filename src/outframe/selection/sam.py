@@ -45,7 +45,7 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Memory:
+class Appearance:
     """What an object looked like in one frame."""
 
     features: Tensor
@@ -85,12 +85,14 @@ class Sam:
         return self._decode(embedding, unaided, points)
 
     @torch.inference_mode()
-    def recall(self, embedding: Embedding, anchor: Memory, recent: Sequence[Memory]) -> Proposal:
+    def recall(
+        self, embedding: Embedding, anchor: Appearance, recent: Sequence[Appearance]
+    ) -> Proposal:
         """The mask of the object of a prompted frame and of the latest frames, newest first."""
         return self._decode(embedding, self._attended(embedding.coarse, anchor, recent))[0]
 
     @torch.inference_mode()
-    def memorise(self, embedding: Embedding, proposal: Proposal) -> Memory:
+    def memorise(self, embedding: Embedding, proposal: Proposal) -> Appearance:
         model, config = self._model, self._model.config
         side = 16 * embedding.coarse.shape[-1]
         logits = cv2.resize(proposal.logits, (side, side))
@@ -99,10 +101,10 @@ class Sam:
         features, _ = model.memory_encoder(embedding.coarse, scaled.to(self._half))
         is_seen = proposal.present
         pointer = model.object_pointer_proj(proposal.token) if is_seen else model.no_object_pointer
-        return Memory(features[0].flatten(1).T, pointer.view(-1, model.mem_dim).to(self._half))
+        return Appearance(features[0].flatten(1).T, pointer.view(-1, model.mem_dim).to(self._half))
 
     @torch.inference_mode()
-    def memorise_mask(self, embedding: Embedding, mask: Mask) -> Memory:
+    def memorise_mask(self, embedding: Embedding, mask: Mask) -> Appearance:
         """Remember a mask of any size that did not come from this embedding."""
         side = 16 * embedding.coarse.shape[-1]
         cover = cv2.resize(mask.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
@@ -138,7 +140,7 @@ class Sam:
         ]
         return sorted(proposals, key=lambda each: -each.quality)
 
-    def _attended(self, coarse: Tensor, anchor: Memory, recent: Sequence[Memory]) -> Tensor:
+    def _attended(self, coarse: Tensor, anchor: Appearance, recent: Sequence[Appearance]) -> Tensor:
         """A frame's features after attention to the memories, which have the frame's size."""
         model, attention = self._model, self._model.memory_attention
 

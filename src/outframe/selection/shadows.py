@@ -28,7 +28,7 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 @dataclass(frozen=True)
-class _Moment:
+class _SmallFrame:
     """A frame, reduced. `packed` is its mask at full size, one bit a pixel."""
 
     grey: Array
@@ -44,7 +44,7 @@ class _Moment:
 class _Other:
     """Another frame, and the homography that takes the ground from this frame to it."""
 
-    moment: _Moment
+    moment: _SmallFrame
     homography: Doubles
 
     def seen(self, values: Array, box: Box, outside: float) -> Array:
@@ -58,10 +58,10 @@ class _Other:
 def with_shadows(pairs: Iterable[tuple[Image, Mask]]) -> Iterator[Mask]:
     """Yield the mask of each uint8 picture with the shadows added, reading a second ahead."""
     reach = _OFFSETS[-1]
-    window: deque[_Moment | None] = deque([None] * reach, 2 * reach + 1)
+    window: deque[_SmallFrame | None] = deque([None] * reach, 2 * reach + 1)
     shape = (0, 0)
 
-    def moments() -> Iterator[_Moment]:
+    def moments() -> Iterator[_SmallFrame]:
         nonlocal shape
         previous = None
         for picture, mask in pairs:
@@ -76,7 +76,7 @@ def with_shadows(pairs: Iterable[tuple[Image, Mask]]) -> Iterator[Mask]:
             yield mask | (cv2.resize(shadows * np.uint8(255), shape[::-1]) > 64)
 
 
-def _moment(picture: Image, mask: Mask, previous: _Moment | None) -> _Moment:
+def _moment(picture: Image, mask: Mask, previous: _SmallFrame | None) -> _SmallFrame:
     scale = min(_SIDE / max(mask.shape), 1)
     size = [max(round(side * scale), 1) for side in mask.shape[::-1]]
     colour = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
@@ -88,10 +88,10 @@ def _moment(picture: Image, mask: Mask, previous: _Moment | None) -> _Moment:
     light = cv2.blur(np.log(grey + np.float32(8)), (3, 3))
     floor = np.where(_grown(small, 3), np.float32(np.nan), cv2.erode(light, _CROSS))
     motion = ground_motion(previous.grey, grey, previous.mask | small) if previous else None
-    return _Moment(grey, light, tint, floor, small, np.packbits(mask, axis=1), motion)
+    return _SmallFrame(grey, light, tint, floor, small, np.packbits(mask, axis=1), motion)
 
 
-def _others(window: Sequence[_Moment | None], now: int) -> list[_Other]:
+def _others(window: Sequence[_SmallFrame | None], now: int) -> list[_Other]:
     others = []
     for direction in (-1, 1):
         homography = np.eye(3)
@@ -106,7 +106,7 @@ def _others(window: Sequence[_Moment | None], now: int) -> list[_Other]:
     return others
 
 
-def _shadows(now: _Moment, others: list[_Other]) -> Mask:
+def _shadows(now: _SmallFrame, others: list[_Other]) -> Mask:
     shadows = np.zeros_like(now.mask)
     height, width = shadows.shape
     # Pieces that lie close together are one object, with something thin in front of it.
@@ -121,7 +121,7 @@ def _shadows(now: _Moment, others: list[_Other]) -> Mask:
     return shadows
 
 
-def _shadow_of(body: Mask, box: Box, now: _Moment, others: list[_Other]) -> Mask:
+def _shadow_of(body: Mask, box: Box, now: _SmallFrame, others: list[_Other]) -> Mask:
     """`box` begins a quarter of the way down the object, of which `body` is the rest."""
     left, _, width, height = cv2.boundingRect(body.view(np.uint8))
     rows, free = np.arange(len(body))[:, None], ~now.mask[box.slices()]
@@ -160,7 +160,7 @@ def _shadow_of(body: Mask, box: Box, now: _Moment, others: list[_Other]) -> Mask
     return connected_to(_grown(proven | guessed, 2), seeds)  # with the half shade around it
 
 
-def _dark_patches(now: _Moment, box: Box, beside: Mask) -> Mask:
+def _dark_patches(now: _SmallFrame, box: Box, beside: Mask) -> Mask:
     """What could be the ground `beside` the object in shade: darker, and of the same tint."""
     light, tint = now.light[box.slices()], now.tint[box.slices()]
     level = np.percentile(light[beside], 70)

@@ -10,7 +10,7 @@ import numpy as np
 from outframe.common.arrays import Image, Mask
 from outframe.media import Box
 from outframe.selection.carrying import carry
-from outframe.selection.sam import Embedding, Memory, Proposal, Sam
+from outframe.selection.sam import Appearance, Embedding, Proposal, Sam
 
 _LONGEST_STRIDE = 6  # frames; an object that shows for less than this can be missed
 _RECENT = 2  # key frames that are remembered, besides the one with the prompt
@@ -26,7 +26,7 @@ class _Key:
     index: int
     mask: Mask
     present: bool
-    recent: tuple[Memory, ...]  # newest first
+    recent: tuple[Appearance, ...]  # newest first
     centre: tuple[float, float]
     velocity: tuple[float, float]  # pixels a frame, forward in time
     reach: float  # the side of the next window
@@ -44,7 +44,7 @@ class Tracker:
         self._key = _Key(index, mask, True, (), centre, (0, 0), reach)
         self._start = self._key
         self._close = self._anchor(self._window(centre, reach))
-        self._wide: Memory | None = None
+        self._wide: Appearance | None = None
 
     def advance(self, goal: int) -> Iterator[tuple[int, Mask]]:
         """Yield the number and mask of each further frame, up to and with `goal`."""
@@ -104,7 +104,7 @@ class Tracker:
         return self._look(index, self._whole, self._wide, ())[2]
 
     def _look(
-        self, index: int, window: Box, anchor: Memory, recent: tuple[Memory, ...]
+        self, index: int, window: Box, anchor: Appearance, recent: tuple[Appearance, ...]
     ) -> tuple[Embedding, Proposal, Mask]:
         embedding = self._embed(index, window)
         best = self._sam.recall(embedding, anchor, recent)
@@ -114,7 +114,7 @@ class Tracker:
             part[:] = cv2.resize(best.logits, part.shape[::-1]) > _DOUBTFUL
         return embedding, best, mask
 
-    def _anchor(self, window: Box) -> Memory:
+    def _anchor(self, window: Box) -> Appearance:
         embedding = self._embed(self._start.index, window)
         return self._sam.memorise_mask(embedding, self._start.mask[window.slices()])
 

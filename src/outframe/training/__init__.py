@@ -7,6 +7,6 @@ require_extra("train", "Training needs", "torch", "accelerate", "skimage", "tens
 
 from outframe.training.recipes import Recipe, read_settings
 from outframe.training.setup import train
-from outframe.training.trainer import Report
+from outframe.training.trainer import TrainingReport
 
-__all__ = ["Recipe", "Report", "read_settings", "train"]
+__all__ = ["Recipe", "TrainingReport", "read_settings", "train"]

@@ -13,15 +13,15 @@ from outframe.datasets.calibration import camera_of, kitti360_calibration
 from outframe.datasets.layouts import HALVES, Side, hold_out
 from outframe.media import open_clip, open_masks
 from outframe.training.recipes import Recipe
-from outframe.training.reels import Reel, prepare
-from outframe.training.sampling import Source
+from outframe.training.reels import PreparedVideo, prepare
+from outframe.training.sampling import SampleReader
 
 _USUAL_FIELD = 90  # degrees across, of a camera that is not known
 _HELD_OUT_PARTS = 5  # the last of which validates, if there is only one video
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     """`validation` is empty if videos are to be held out from `dataset`."""
 
     dataset: Dataset
@@ -40,7 +40,7 @@ class Material:
         calib: Path | None,
         camera_name: str | None,
         mask: Path | None,
-    ) -> "Material":
+    ) -> "TrainingData":
         dataset = open_dataset(data, "train", side=side)
         side = "inner" if dataset.root.resolve().name == HALVES["inner"] else side
         videos: tuple[Footage, ...] = ()
@@ -53,7 +53,7 @@ class Material:
             dataset, () if videos == dataset.videos else videos, side, calib, camera_name, mask
         )
 
-    def source(self, recipe: Recipe) -> Source:
+    def source(self, recipe: Recipe) -> SampleReader:
         camera, stored = Camera.from_fov(*recipe.size, _USUAL_FIELD), None
         if self.calib:
             camera = camera_of(self.dataset.videos[0], self.calib, self.camera_name)
@@ -65,11 +65,11 @@ class Material:
             stored = open_masks(open_clip(self.mask), self.mask, invert=False).constant
             if stored is None or not stored.any():
                 raise InputError(f"{self.mask} is not one picture with a hole in white. Give one.")
-        return Source(recipe, camera, stored)
+        return SampleReader(recipe, camera, stored)
 
     def reels(
         self, recipe: Recipe, folder: Path, share: float, progress: Callable[[int, int], None]
-    ) -> tuple[list[Reel], list[Reel]]:
+    ) -> tuple[list[PreparedVideo], list[PreparedVideo]]:
         """To train on, and to validate on. This process begins at `share` of the videos."""
         training, held_out = self.dataset.videos, self.validation[: recipe.validation_videos]
         reels = prepare(
@@ -90,11 +90,11 @@ class Material:
         return pieces, spared[: recipe.validation_videos]
 
 
-def _cut_in_two(reel: Reel, path: Path) -> tuple[list[Reel], list[Reel]]:
+def _cut_in_two(reel: PreparedVideo, path: Path) -> tuple[list[PreparedVideo], list[PreparedVideo]]:
     if len(reel) < 2 * _HELD_OUT_PARTS:
         raise InputError(
             f"{path} has {len(reel)} frames, too few both to train and to validate on. "
             "Give more footage."
         )
     spared = reel.pieces(len(reel) // _HELD_OUT_PARTS)[-1]
-    return [Reel(reel.name, reel.archive, range(spared.span.start))], [spared]
+    return [PreparedVideo(reel.name, reel.archive, range(spared.span.start))], [spared]

@@ -23,7 +23,7 @@ _FAULTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Reel:
+class PreparedVideo:
     """Consecutive frames of a prepared video. Indices count from the first of them."""
 
     name: str
@@ -41,7 +41,7 @@ class Reel:
         """(T, H, W) stored masks."""
         return self._read(_masks_of(self.archive), indices, cv2.IMREAD_GRAYSCALE) > 0
 
-    def pieces(self, length: int) -> list["Reel"]:
+    def pieces(self, length: int) -> list["PreparedVideo"]:
         """As many equal parts as there can be, none shorter than `length` unless the whole is."""
         count = max(len(self) // length, 1)
         ends = pairwise(len(self) * index // count for index in range(count + 1))
@@ -62,13 +62,13 @@ def prepare(
     with_masks: bool,
     first: int,
     progress: Callable[[int, int], None],
-) -> list[Reel]:
+) -> list[PreparedVideo]:
     """Decode what `folder` does not hold yet, and name every video that cannot be used.
 
     Processes that share the folder share the work, if each has another `first` video.
     """
 
-    def attempt(video: Footage) -> Reel | InputError:
+    def attempt(video: Footage) -> PreparedVideo | InputError:
         try:
             return _prepared(video, folder, size, with_masks)
         except InputError as error:
@@ -84,10 +84,10 @@ def prepare(
     if faults := [str(each) for each in results.values() if isinstance(each, InputError)]:
         heading = f"{len(faults)} of the {len(videos)} videos cannot be used. Mend or remove them."
         raise InputError("\n".join([heading, *faults[:_FAULTS_SHOWN]]))
-    return [reel for reel in map(results.get, videos) if isinstance(reel, Reel)]
+    return [reel for reel in map(results.get, videos) if isinstance(reel, PreparedVideo)]
 
 
-def _prepared(video: Footage, folder: Path, size: Size, with_masks: bool) -> Reel:
+def _prepared(video: Footage, folder: Path, size: Size, with_masks: bool) -> PreparedVideo:
     path = folder / f"{_fingerprint(video, size)}.sqlite"
     _store(path, video.frames(size))
     count = _count(path)
@@ -97,7 +97,7 @@ def _prepared(video: Footage, folder: Path, size: Size, with_masks: bool) -> Ree
         _store(_masks_of(path), islice(video.masks(size), count))
         if (masks := _count(_masks_of(path))) < count:
             raise InputError(f"{video.mask_path} holds {masks} masks for {count} frames.")
-    return Reel(video.name, path, range(count))
+    return PreparedVideo(video.name, path, range(count))
 
 
 def _store(path: Path, pictures: Iterable[Array]) -> None:

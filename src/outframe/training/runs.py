@@ -23,7 +23,7 @@ _HEADING = b"# outframe train rewrites a file that begins with this line."
 
 
 @dataclass(frozen=True)
-class Run:
+class RunFolder:
     """One network's files. Several networks can share a folder, as FGT and LAFC must."""
 
     folder: Path

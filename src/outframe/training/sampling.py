@@ -14,7 +14,7 @@ from outframe.common.arrays import Array, Mask
 from outframe.datasets.footage import resized
 from outframe.training.blobs import random_masks
 from outframe.training.recipes import Recipe
-from outframe.training.reels import Reel
+from outframe.training.reels import PreparedVideo
 
 _ORDER, _TRAINING, _VALIDATION = range(3)  # streams of random numbers
 
@@ -27,7 +27,7 @@ class Place(NamedTuple):
         visit: Seeds what stays the same during that walk: the crop and the field of view.
     """
 
-    reel: Reel
+    reel: PreparedVideo
     start: int
     visit: tuple[int, ...]
 
@@ -39,7 +39,7 @@ class Place(NamedTuple):
 class Walk:
     """Serialised clips: each lane of the batch walks through one video after another."""
 
-    def __init__(self, reels: Sequence[Reel], lanes: int, recipe: Recipe) -> None:
+    def __init__(self, reels: Sequence[PreparedVideo], lanes: int, recipe: Recipe) -> None:
         order = default_rng([recipe.seed, _ORDER]).permutation(len(reels))
         self._reels = [reels[index] for index in order]
         clips = (-(-len(reel) // recipe.window) for reel in self._reels)
@@ -57,7 +57,7 @@ class Walk:
 class Epochs:
     """One sample from each video, then again in another order."""
 
-    def __init__(self, reels: Sequence[Reel], lanes: int, recipe: Recipe) -> None:
+    def __init__(self, reels: Sequence[PreparedVideo], lanes: int, recipe: Recipe) -> None:
         self._reels, self._lanes, self._seed = reels, lanes, recipe.seed
 
     def place(self, step: int, lane: int) -> Place:
@@ -66,7 +66,7 @@ class Epochs:
         return Place(self._reels[video], 0, (self._seed, _TRAINING, epoch, index))
 
 
-def validation_places(reels: Sequence[Reel], recipe: Recipe) -> list[Place]:
+def validation_places(reels: Sequence[PreparedVideo], recipe: Recipe) -> list[Place]:
     """The same for every seed. A video is walked again, with other masks, if it is too short."""
     places = []
     for video, reel in enumerate(reels):
@@ -77,7 +77,7 @@ def validation_places(reels: Sequence[Reel], recipe: Recipe) -> list[Place]:
     return places
 
 
-class Source:
+class SampleReader:
     """Reads frames at the recipe's size, and makes the masks for them."""
 
     def __init__(self, recipe: Recipe, camera: Camera, stored: Mask | None) -> None:

@@ -16,16 +16,16 @@ from outframe.networks import LAFC, Discriminator, DiscriminatorConfig, probes
 from outframe.networks.checkpoints import Network
 from outframe.networks.runtime import Precision, best_device, place
 from outframe.training.learner import Learner
-from outframe.training.material import Material
+from outframe.training.material import TrainingData
 from outframe.training.recipes import NETWORKS, Recipe, Settings, flattened, make_recipe, published
-from outframe.training.runs import Run
+from outframe.training.runs import RunFolder
 from outframe.training.starts import untrained
 from outframe.training.tasks.base import Task
 from outframe.training.tasks.fgt import FGTTask
 from outframe.training.tasks.flowlens import FlowLensTask
 from outframe.training.tasks.lafc import LAFCTask
 from outframe.training.teachers import Teacher
-from outframe.training.trainer import Progress, Report, Trainer
+from outframe.training.trainer import Progress, Trainer, TrainingReport
 
 PathName = str | PathLike[str]
 
@@ -49,7 +49,7 @@ def train(
     device: str | None = None,
     overwrite: bool = False,
     progress: Progress = lambda *_: None,
-) -> list[Report]:
+) -> list[TrainingReport]:
     """Train a network into the folder `output`, or resume the same run there.
 
     The arguments are the options of `outframe train`. Accelerate allows one device and precision
@@ -62,9 +62,9 @@ def train(
     if name not in NETWORKS:
         raise InputError(f"There is no network {name!r}. Choose {', '.join(NETWORKS)}.")
     folder, settings = Path(output), flattened(settings or {})
-    material = Material.open(data, validation, side, calib, camera, mask)
+    material = TrainingData.open(data, validation, side, calib, camera, mask)
     start = NETWORKS[name].load(init) if init else None
-    if init and NETWORKS[name].find(init).resolve() == Run(folder, name).weights.resolve():
+    if init and NETWORKS[name].find(init).resolve() == RunFolder(folder, name).weights.resolve():
         raise OutputError(f"Training would overwrite {init}, its start. Choose another output.")
 
     def recipe_of(name: str, settings: Settings, start: Network | None) -> Recipe:
@@ -74,34 +74,34 @@ def train(
 
     recipe = recipe_of(name, settings, start)
     with _accelerating(recipe, device) as accelerator:
-        job = _Job(material, accelerator, overwrite, progress)
+        job = _Preparation(material, accelerator, overwrite, progress)
         reports = []
         if name == "fgt" and lafc is None:
-            lafc, lafc_run = folder, Run(folder, "lafc")
+            lafc, lafc_run = folder, RunFolder(folder, "lafc")
             notes = lafc_run.notes()
             unfinished = notes and notes["step"] < notes["identity"]["steps"]
             if not LAFC.search(folder) or (unfinished and not overwrite):
                 shared = {key: settings[key] for key in _SHARED_WITH_LAFC if key in settings}
                 reports.append(job.train(lafc_run, recipe_of("lafc", shared, None)))
-        reports.append(job.train(Run(folder, name), recipe, init, start, lafc))
+        reports.append(job.train(RunFolder(folder, name), recipe, init, start, lafc))
     return [report for report in reports if report]
 
 
-class _Job:
+class _Preparation:
     def __init__(
-        self, material: Material, accelerator: Accelerator, overwrite: bool, progress: Progress
+        self, material: TrainingData, accelerator: Accelerator, overwrite: bool, progress: Progress
     ) -> None:
         self.material, self.accelerator, self.overwrite = material, accelerator, overwrite
         self.progress: Progress = progress if accelerator.is_main_process else lambda *_: None
 
     def train(
         self,
-        run: Run,
+        run: RunFolder,
         recipe: Recipe,
         init: PathName | None = None,
         start: Network | None = None,
         lafc: PathName | None = None,
-    ) -> Report | None:
+    ) -> TrainingReport | None:
         accelerator, processes = self.accelerator, self.accelerator.num_processes
         task = self._task(run.name, recipe, lafc)
         identity = recipe.settings() | {"number of processes": processes}
@@ -171,19 +171,19 @@ def _discriminator(name: str, task: Task, init: PathName | None) -> Discriminato
     """The one beside the checkpoint to start from, if `outframe train` left one there."""
     if name == "lafc" or not task.recipe.adversarial_weight:
         return None
-    if init and (file := Run(NETWORKS[name].find(init).parent, name).discriminator).exists():
+    if init and (file := RunFolder(NETWORKS[name].find(init).parent, name).discriminator).exists():
         return Discriminator.load(file)
     width = task.recipe.discriminator_width
     return Discriminator(DiscriminatorConfig(width, task.discriminator_padding))
 
 
-def _bring_companions(run: Run, task: Task) -> None:
+def _bring_companions(run: RunFolder, task: Task) -> None:
     """Give the folder the other networks that the fgt engine needs."""
     raft = task.teacher.raft
     if raft and not isinstance(task, FlowLensTask) and not raft.network.search(run.folder):
         raft.network.save(run.folder / "raft.safetensors")
     if isinstance(task, FGTTask) and not LAFC.search(run.folder):
-        task.lafc.network.save(Run(run.folder, "lafc").weights)
+        task.lafc.network.save(RunFolder(run.folder, "lafc").weights)
 
 
 def _digest(*tensors: torch.Tensor) -> str:

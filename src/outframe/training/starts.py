@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from outframe.networks import LAFC
 from outframe.networks.checkpoints import Network
 from outframe.networks.layers import initialise
-from outframe.networks.stem import Decoder, Encoder
+from outframe.networks.stem import Decoder, FrameEncoder
 from outframe.training.recipes import NETWORKS, Recipe
 
 _SLOPE = 0.2  # of the leaky ReLUs between these layers
@@ -31,7 +31,7 @@ def _start_linear(network: Network) -> None:
     if isinstance(network, LAFC):
         parts = [part for part in network.children() if part is not network.edges]
     else:
-        parts = [part for part in network.children() if isinstance(part, Encoder | Decoder)]
+        parts = [part for part in network.children() if isinstance(part, FrameEncoder | Decoder)]
     layers = [layer for part in parts for layer in part.modules() if isinstance(layer, nn.Conv2d)]
     for layer in layers:
         if not layer.weight.any():  # a residual network's last layer

@@ -14,8 +14,8 @@ from torch.utils.tensorboard import SummaryWriter
 from outframe.common.errors import OutframeError
 from outframe.common.parallel import parallel_map
 from outframe.training.learner import Learner
-from outframe.training.reels import Reel
-from outframe.training.runs import Notes, Run
+from outframe.training.reels import PreparedVideo
+from outframe.training.runs import Notes, RunFolder
 from outframe.training.sampling import validation_places
 from outframe.training.tasks.base import Batch
 from outframe.training.validation import validate
@@ -26,7 +26,7 @@ _LOG_EVERY = 20  # steps
 
 
 @dataclass(frozen=True)
-class Report:
+class TrainingReport:
     """How a run ended. The scores are of `measure`, on videos that it did not train on."""
 
     weights: Path
@@ -42,11 +42,11 @@ class Report:
 class Trainer:
     """Only the first process validates and writes. `identity` is what a resumed run must match."""
 
-    run: Run
+    run: RunFolder
     learner: Learner
     accelerator: Accelerator
-    training: Sequence[Reel]
-    held_out: Sequence[Reel]
+    training: Sequence[PreparedVideo]
+    held_out: Sequence[PreparedVideo]
     identity: Notes
     progress: Progress
 
@@ -57,7 +57,7 @@ class Trainer:
         self._scores: dict[str, float] = {}
         self._curves: SummaryWriter | None = None
 
-    def train(self, resumed: Notes | None) -> Report | None:
+    def train(self, resumed: Notes | None) -> TrainingReport | None:
         """Returns None in every process but the first."""
         first = resumed["step"] if resumed else 0
         if resumed:
@@ -73,7 +73,7 @@ class Trainer:
             if not resumed:
                 self._validate(0)
             self._steps_from(first)
-        return Report(
+        return TrainingReport(
             self.run.weights,
             self._recipe.steps,
             self._task.measure,

@@ -14,10 +14,10 @@ from outframe.jobs import Progress
 from outframe.selection import Click
 from outframe.ui.brush import Stroke
 from outframe.ui.example import write_example
-from outframe.ui.pictures import Outcome, scrubber
-from outframe.ui.recipes import Recipe, RemovalRecipe, WideningRecipe
-from outframe.ui.storage import File, Folder, Footage
-from outframe.ui.tasks import Cancelled, Task, sentence
+from outframe.ui.pictures import Rendering, scrubber
+from outframe.ui.recipes import Edit, RemovalEdit, WideningEdit
+from outframe.ui.storage import File, Folder, OpenVideo
+from outframe.ui.tasks import BackgroundTask, Cancelled, sentence
 
 Mode = Literal["remove", "widen"]
 _LONGEST_PREVIEW = 60  # frames, for footage that was shot for slow motion
@@ -42,7 +42,7 @@ class Settings:
     lossless: bool = False
 
 
-class Desk:
+class AppState:
     """Hold `lock` while using it."""
 
     def __init__(self, name: str, root: Path) -> None:
@@ -50,12 +50,12 @@ class Desk:
         self.revision = time.time_ns() // 10**6  # past any that a page had before a restart
         self.mode: Mode = "remove"
         self.settings = Settings()
-        self.footage: Footage | None = None
+        self.footage: OpenVideo | None = None
         self.calibration: File | None = None
         self.marks: list[Click | Stroke] = []
-        self.previews: dict[Mode, Outcome] = {}
-        self.results: dict[Mode, Outcome] = {}
-        self.task: Task | None = None
+        self.previews: dict[Mode, Rendering] = {}
+        self.results: dict[Mode, Rendering] = {}
+        self.task: BackgroundTask | None = None
         self.notices: list[tuple[str, str]] = []  # "fault" or "warning", and its text
 
     @property
@@ -66,7 +66,7 @@ class Desk:
     def strokes(self) -> tuple[Stroke, ...]:
         return tuple(mark for mark in self.marks if isinstance(mark, Stroke))
 
-    def recipe(self) -> Recipe | None:
+    def recipe(self) -> Edit | None:
         """What Run would do, or None while there is nothing to do."""
         if not self.footage:
             return None
@@ -74,9 +74,9 @@ class Desk:
         common = self.footage, chosen.suffix, chosen.lossless
         if self.mode == "remove":
             grow = _number(chosen.grow, int, "a margin. Give whole pixels")
-            removal = RemovalRecipe(*common, self.clicks, self.strokes, chosen.shadow, grow)
+            removal = RemovalEdit(*common, self.clicks, self.strokes, chosen.shadow, grow)
             return removal if self.marks else None
-        return WideningRecipe(
+        return WideningEdit(
             *common,
             by=None if chosen.reframe else f"{chosen.by or 0:g}%",
             aspect=chosen.aspect if chosen.reframe else None,
@@ -86,7 +86,7 @@ class Desk:
             lookahead=chosen.lookahead,
         )
 
-    def outcome_of(self, recipe: Recipe | None) -> Outcome | None:
+    def outcome_of(self, recipe: Edit | None) -> Rendering | None:
         """The result of this very recipe, or else its preview."""
         kept = self.results.get(self.mode), self.previews.get(self.mode)
         return next((each for each in kept if each and each.recipe == recipe), None)
@@ -94,7 +94,7 @@ class Desk:
     def open(self, file: File) -> None:
         warnings: list[str] = []
         with hearing_warnings(warnings.append, own_thread=True):
-            footage = Footage.open(file)
+            footage = OpenVideo.open(file)
         with self.lock:
             self.footage, self.marks, self.previews = footage, [], {}
             self.notices = [("warning", sentence(text, self.root)) for text in warnings]
@@ -126,7 +126,7 @@ class Desk:
 
         def work(progress: Progress) -> None:
             frames = range(first, first + count)
-            self.previews[mode] = Outcome.of_preview(recipe, frames, Folder(self.root), progress)
+            self.previews[mode] = Rendering.of_preview(recipe, frames, Folder(self.root), progress)
 
         self._start([*recipe.preparation, "Previewing"], work)
 
@@ -136,7 +136,7 @@ class Desk:
         mode = self.mode
 
         def work(progress: Progress) -> None:
-            self.results[mode] = Outcome.of_run(recipe, Folder(self.root), progress)
+            self.results[mode] = Rendering.of_run(recipe, Folder(self.root), progress)
 
         self._start([*recipe.preparation, "Filling"], work)
 
@@ -150,7 +150,7 @@ class Desk:
             self.notices.append(notice)
 
     def _start(self, stages: list[str], work: Callable[[Progress], None]) -> None:
-        def attempt(task: Task) -> None:
+        def attempt(task: BackgroundTask) -> None:
             try:
                 with hearing_warnings(self.tell, own_thread=True):
                     work(task.progress)
@@ -162,7 +162,7 @@ class Desk:
                 self.task = None
 
         if not self.task:
-            self.task = Task(stages, attempt)
+            self.task = BackgroundTask(stages, attempt)
             self.task.thread.start()
 
 
@@ -171,10 +171,10 @@ class Desks:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._desks: dict[str, Desk] = {}
+        self._desks: dict[str, AppState] = {}
 
-    def __getitem__(self, name: str) -> Desk:
-        return self._desks.setdefault(name, Desk(name, self.root))
+    def __getitem__(self, name: str) -> AppState:
+        return self._desks.setdefault(name, AppState(name, self.root))
 
     def close(self) -> None:
         """Stop the jobs, and close the files, so that they can be deleted."""

@@ -10,8 +10,8 @@ from fastapi import FastAPI
 
 from outframe.selection import Click
 from outframe.ui.brush import Stroke
-from outframe.ui.desk import Desk, Desks, Settings
-from outframe.ui.scene import Standing
+from outframe.ui.desk import AppState, Desks, Settings
+from outframe.ui.scene import ViewModel
 
 _VIEWER = "document.querySelector('outframe-viewer')"
 _HEAD = '<link rel="icon" href="/viewer/icon.svg">'
@@ -38,7 +38,7 @@ _SHAPES = ["2.39:1", "1.85:1", "16:9", "4:3", "1:1", "4:5", "9:16"]
 _LOOKAHEADS = [("The whole shot", "all"), ("4 frames", "4"), ("None, as a live camera", "0")]
 _FORMATS = [("As the source", ""), *((it, it) for it in (".mp4", ".mov", ".mkv", ".webm"))]
 
-Action = Callable[[Desk, Any], object]  # takes what the viewer reported
+Action = Callable[[AppState, Any], object]  # takes what the viewer reported
 
 
 def mount_page(application: FastAPI, desks: Desks) -> None:
@@ -184,7 +184,7 @@ class _Page:
     def _poll(self, sender: dict[str, Any]) -> Any:
         desk = self.desks[sender["desk"]]
         with desk.lock:
-            return {self.status: Standing.of(desk).status()} if desk.task else self._updates(desk)
+            return {self.status: ViewModel.of(desk).status()} if desk.task else self._updates(desk)
 
     def _restore(self, sender: dict[str, Any]) -> Any:
         desk = self.desks[sender["desk"]]
@@ -195,8 +195,8 @@ class _Page:
                 updates[control] = updates.get(control, gr.update()) | {"value": value}
             return updates
 
-    def _updates(self, desk: Desk) -> dict[Any, Any]:
-        standing, settings, busy = Standing.of(desk), desk.settings, desk.task is not None
+    def _updates(self, desk: AppState) -> dict[Any, Any]:
+        standing, settings, busy = ViewModel.of(desk), desk.settings, desk.task is not None
         idle = not busy and not standing.is_finished
         can_start = gr.update(visible=idle, interactive=standing.recipe is not None)
         calibration = desk.calibration and desk.calibration.name
@@ -224,7 +224,7 @@ class _Page:
         }
 
 
-def _act(desk: Desk, report: dict[str, Any]) -> None:
+def _act(desk: AppState, report: dict[str, Any]) -> None:
     """Do what the user did in the viewer."""
     match report:
         case {"kind": "click", "x": int(x), "y": int(y), "frame": int(frame), "keep": keep}:

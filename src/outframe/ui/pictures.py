@@ -19,7 +19,7 @@ from outframe.media.video import Video
 from outframe.overlay import colour_origins
 from outframe.selection import Click
 from outframe.ui.brush import Stroke, painted
-from outframe.ui.recipes import Recipe, selector
+from outframe.ui.recipes import Edit, selector
 from outframe.ui.storage import Folder
 from outframe.view import View
 
@@ -32,24 +32,24 @@ scrubber = lru_cache(maxsize=6)(Scrubber)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Rendering:
     """A finished job, or without `video` and `report` a preview, which is kept as pictures."""
 
-    recipe: Recipe
+    recipe: Edit
     folder: Folder
     frames: range
     video: Video | None = None
     report: Report | None = None
 
     @classmethod
-    def of_run(cls, recipe: Recipe, folder: Folder, progress: Progress) -> "Outcome":
+    def of_run(cls, recipe: Edit, folder: Folder, progress: Progress) -> "Rendering":
         report = recipe.run(folder.path, progress)
         return cls(recipe, folder, range(report.frames), Video.open(Path(report.output)), report)
 
     @classmethod
     def of_preview(
-        cls, recipe: Recipe, frames: range, folder: Folder, progress: Progress
-    ) -> "Outcome":
+        cls, recipe: Edit, frames: range, folder: Folder, progress: Progress
+    ) -> "Rendering":
         outcome = cls(recipe, folder, frames)
         outcome._origin_path(0).parent.mkdir(parents=True)
         for done, view in enumerate(recipe.preview(frames, folder.path, progress)):

@@ -22,7 +22,7 @@ from outframe.media.stills import write_pixels
 from outframe.media.video import Video
 from outframe.selection import Click, Selector
 from outframe.ui.brush import Stroke, painted
-from outframe.ui.storage import File, Footage
+from outframe.ui.storage import File, OpenVideo
 from outframe.view import View
 
 Margins = tuple[int, int, int, int]
@@ -38,10 +38,10 @@ def selector() -> Selector:
 
 
 @dataclass(frozen=True)
-class Recipe(ABC):
+class Edit(ABC):
     """`suffix` is the output's, or empty to follow the source."""
 
-    footage: Footage
+    footage: OpenVideo
     suffix: str
     lossless: bool
     verb: ClassVar[str]
@@ -94,7 +94,7 @@ class Recipe(ABC):
 
 
 @dataclass(frozen=True)
-class RemovalRecipe(Recipe):
+class RemovalEdit(Edit):
     clicks: tuple[Click, ...]
     strokes: tuple[Stroke, ...]
     shadow: bool
@@ -141,7 +141,7 @@ class RemovalRecipe(Recipe):
 
 
 @dataclass(frozen=True)
-class WideningRecipe(Recipe):
+class WideningEdit(Edit):
     """`by`, `aspect` and `lookahead` are the options' texts, and are read as the command does."""
 
     by: str | None

@@ -6,9 +6,9 @@ from typing import Any
 import jinja2
 
 from outframe.overlay import ORIGIN_COLOURS
-from outframe.ui.desk import Desk
-from outframe.ui.pictures import Outcome
-from outframe.ui.recipes import Margins, Recipe, RemovalRecipe, WideningRecipe
+from outframe.ui.desk import AppState
+from outframe.ui.pictures import Rendering
+from outframe.ui.recipes import Edit, Margins, RemovalEdit, WideningEdit
 from outframe.ui.tasks import sentence
 from outframe.view import Origin
 
@@ -21,17 +21,17 @@ _ORIGIN_NAMES = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class ViewModel:
     """Where a desk stands. There is a `recipe` only if it can be run; `fault` says why not."""
 
-    desk: Desk
-    recipe: Recipe | None = None
-    outcome: Outcome | None = None
+    desk: AppState
+    recipe: Edit | None = None
+    outcome: Rendering | None = None
     margins: Margins = (0, 0, 0, 0)
     fault: str | None = None
 
     @classmethod
-    def of(cls, desk: Desk) -> "Standing":
+    def of(cls, desk: AppState) -> "ViewModel":
         try:
             if recipe := desk.recipe():
                 return cls(desk, recipe, desk.outcome_of(recipe), recipe.margins())
@@ -90,9 +90,9 @@ class Standing:
         """The names of the files that the command reads, by their kind."""
         recipe = self.recipe
         names = {"video": recipe.footage.file.name} if recipe else {}
-        if isinstance(recipe, RemovalRecipe) and recipe.mask_name:
+        if isinstance(recipe, RemovalEdit) and recipe.mask_name:
             names["mask"] = recipe.mask_name
-        if isinstance(recipe, WideningRecipe) and recipe.calibration:
+        if isinstance(recipe, WideningEdit) and recipe.calibration:
             names["calibration"] = recipe.calibration.name
         return names
 
@@ -103,7 +103,7 @@ class Standing:
         )
 
 
-def _result(outcome: Outcome, desk_address: str) -> dict[str, Any]:
+def _result(outcome: Rendering, desk_address: str) -> dict[str, Any]:
     address = f"{desk_address}/frames/{outcome.folder.path.name}"
     return {
         "address": f"{address}/picture",

@@ -40,12 +40,12 @@ class File:
 
 
 @dataclass(frozen=True)
-class Footage:
+class OpenVideo:
     file: File
     video: Video
 
     @classmethod
-    def open(cls, file: File) -> "Footage":
+    def open(cls, file: File) -> "OpenVideo":
         if file.path.stat().st_size:
             with open_container(file.path) as container:
                 if container.format.name in _PLAYLISTS:

@@ -17,13 +17,13 @@ class Cancelled(Exception):
     """Raised by a cancelled task's `progress`, to unwind its job."""
 
 
-class Task:
+class BackgroundTask:
     """Runs `work(task)` on a thread, which goes on whether or not a page is watching.
 
     `stages` are titles. The next begins when the count of frames starts again.
     """
 
-    def __init__(self, stages: Sequence[str], work: Callable[["Task"], None]) -> None:
+    def __init__(self, stages: Sequence[str], work: Callable[["BackgroundTask"], None]) -> None:
         self.title, *self._later = stages
         self.cancelled = False
         self.done = self.total = 0

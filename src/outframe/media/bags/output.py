@@ -17,7 +17,7 @@ from outframe.common.arrays import Array
 from outframe.common.errors import OutputError
 from outframe.media.bags.bag import CAMERA_INFO, COMPRESSED, IMAGE, NANOSECONDS, Message
 from outframe.media.bags.calibration import describe
-from outframe.media.bags.topic import Shot, Topic
+from outframe.media.bags.topic import BagFrame, Topic
 from outframe.media.clip import Clip, check_size
 from outframe.media.frame import Frame
 from outframe.media.staging import reporting, staged_file
@@ -73,7 +73,7 @@ class Publisher:
 
     def pack(self, index: int, frame: Frame, view: View) -> tuple[int, list[Record]]:
         """When the frame was recorded, and its messages."""
-        if isinstance(frame, Shot):
+        if isinstance(frame, BagFrame):
             stamp, logged = frame.stamp, frame.logged
         else:
             stamp = max(round(frame.time * NANOSECONDS), 0)

@@ -25,7 +25,7 @@ _FALLBACK_RATE = Fraction(25)
 
 
 @dataclass(frozen=True, eq=False)
-class Shot(Frame):
+class BagFrame(Frame):
     """A frame of a bag. `time` counts evenly from 0, for video; the stamps are in nanoseconds."""
 
     pixels: Array = field(kw_only=True)
@@ -84,14 +84,14 @@ class Topic(Clip):
     def camera(self) -> Camera | None:
         return read_camera(self.bag, self.stem, self.frame_id, self.size)
 
-    def frames(self) -> Iterator[Shot]:
+    def frames(self) -> Iterator[BagFrame]:
         for index, (logged, message) in enumerate(self.bag.messages(self.name)):
             what = f"Message {index} of {self.name} in {self.path}"
             pixels = pixels_of(message, what)
             if (pixels.shape[1::-1], _layout_of(pixels)) != (self.size, self.layout):
                 raise InputError(f"{what} changes size or encoding. Split the bag there.")
             planes = (pixels,) if pixels.ndim == 2 else tuple(pixels[..., i] for i in (1, 2, 0))
-            yield Shot(
+            yield BagFrame(
                 planes,
                 self.layout,
                 index / self.rate,

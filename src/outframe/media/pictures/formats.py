@@ -11,7 +11,7 @@ import numpy as np
 from outframe.common.arrays import Array
 from outframe.media.pictures import dpx, png, tiff
 from outframe.media.pictures.header import LOSSY_COMPRESSIONS, compression_of
-from outframe.media.pictures.library import Picture, write_picture
+from outframe.media.pictures.library import PictureFile, write_picture
 from outframe.media.pictures.previews import ATTRIBUTE_PREVIEW, POSTAGE_STAMP
 from outframe.media.pictures.samples import is_white_at_zero
 
@@ -79,7 +79,10 @@ def forget_shape(spec: "ImageSpec") -> None:
 
 
 def save(
-    path: Path, specs: Sequence["ImageSpec"], parts: Iterable[Array], source: Picture | None = None
+    path: Path,
+    specs: Sequence["ImageSpec"],
+    parts: Iterable[Array],
+    source: PictureFile | None = None,
 ) -> None:
     """Write a picture. `source` is the file that the attributes of `specs` are from, if any."""
     spec, suffix = specs[0], path.suffix.lower()
@@ -106,7 +109,7 @@ def save(
                 file.write(bytes([alpha_type]))
 
 
-def _save_tiff(path: Path, spec: "ImageSpec", pixels: Array, source: Picture | None) -> None:
+def _save_tiff(path: Path, spec: "ImageSpec", pixels: Array, source: PictureFile | None) -> None:
     spec.attribute("tiff:half", 1)
     spec.attribute("tiff:write_exif", 0)  # it fails, unless there are tags of certain types
     date = spec.get_string_attribute("DateTime")
@@ -125,7 +128,7 @@ def _save_tiff(path: Path, spec: "ImageSpec", pixels: Array, source: Picture | N
 
 
 def _save_dpx(
-    path: Path, specs: Sequence["ImageSpec"], parts: Iterable[Array], source: Picture | None
+    path: Path, specs: Sequence["ImageSpec"], parts: Iterable[Array], source: PictureFile | None
 ) -> None:
     head = dpx.Head.read(source.path) if source else None
     for spec in specs:
@@ -137,7 +140,7 @@ def _save_dpx(
     dpx.mend(path, head)
 
 
-def _exif(source: Picture, spec: "ImageSpec") -> bytes | None:
+def _exif(source: PictureFile, spec: "ImageSpec") -> bytes | None:
     """The source's EXIF, fit for the output. None leaves it to OpenImageIO, which rounds it."""
     with source.path.open("rb") as file:
         if source.format == "png":
@@ -151,6 +154,6 @@ def _exif(source: Picture, spec: "ImageSpec") -> bytes | None:
     return tiff.bare_exif(data, same_size=same_size, oriented="Orientation" in spec)
 
 
-def _is_same_size(source: Picture, spec: "ImageSpec") -> bool:
+def _is_same_size(source: PictureFile, spec: "ImageSpec") -> bool:
     old = source.spec(0)
     return (old.width, old.height) == (spec.width, spec.height)

@@ -14,7 +14,7 @@ from outframe.media.layout import Layout
 from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.pictures import tiff
 from outframe.media.pictures.channels import Channels, by_name, by_position, names_beside
-from outframe.media.pictures.library import Picture, sample_type, unreadable
+from outframe.media.pictures.library import PictureFile, sample_type, unreadable
 
 if TYPE_CHECKING:
     from OpenImageIO import ImageSpec
@@ -62,7 +62,7 @@ class Header:
     pages: tuple[int, ...]
 
     @classmethod
-    def of(cls, picture: Picture) -> "Header":
+    def of(cls, picture: PictureFile) -> "Header":
         path, is_exr = picture.path, picture.format == "openexr"
         pages = _pages(picture) if picture.format == "tiff" else [0]
         specs = parts_of(picture, pages[0])
@@ -95,7 +95,7 @@ class Header:
         )
 
 
-def parts_of(picture: Picture, subimage: int) -> list["ImageSpec"]:
+def parts_of(picture: PictureFile, subimage: int) -> list["ImageSpec"]:
     """The subimages that make one frame with `subimage`."""
     has_parts = picture.format in ("openexr", "dpx")
     return list(picture.specs()) if has_parts else [picture.spec(subimage)]
@@ -144,7 +144,7 @@ def _layout(spec: "ImageSpec", channels: Channels) -> Layout:
     return Layout(model, bits if is_packed else 8 * dtype.itemsize, alpha=alpha)
 
 
-def _pages(picture: Picture) -> list[int]:
+def _pages(picture: PictureFile) -> list[int]:
     """The pages of a TIFF, without its thumbnails."""
     with reading(picture.path):
         if not tiff.is_whole(picture.path):

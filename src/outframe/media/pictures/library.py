@@ -27,7 +27,7 @@ _PNM_HEADER = re.compile(rb"P[56](?:(?:\s|#.*\n)+\d+){3}\s")
 
 
 @dataclass(frozen=True)
-class Picture:
+class PictureFile:
     """An open file. Its subimages are the parts of an EXR or DPX, or the pages of a TIFF."""
 
     path: Path
@@ -69,7 +69,7 @@ class Picture:
 
 
 @contextmanager
-def open_picture(path: Path) -> Iterator[Picture]:
+def open_picture(path: Path) -> Iterator[PictureFile]:
     import OpenImageIO as oiio
 
     config = oiio.ImageSpec()
@@ -82,7 +82,7 @@ def open_picture(path: Path) -> Iterator[Picture]:
                 path.open("rb").close()
             raise unreadable(path, error)
         try:
-            yield Picture(path, file)
+            yield PictureFile(path, file)
         finally:
             file.close()
 

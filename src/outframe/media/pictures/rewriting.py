@@ -14,14 +14,16 @@ from outframe.common.errors import InputError
 from outframe.media.layout import Layout
 from outframe.media.pictures.formats import copy_attributes, forget_shape, save
 from outframe.media.pictures.header import Header, overlap, parts_of, size_of, union, windows_of
-from outframe.media.pictures.library import Picture, new_spec, sample_type
+from outframe.media.pictures.library import PictureFile, new_spec, sample_type
 from outframe.media.pictures.samples import from_stored, is_white_at_zero, to_stored
 
 if TYPE_CHECKING:
     from OpenImageIO import ImageSpec
 
 
-def convert(path: Path, samples: Array, layout: Layout, source: Picture, format_name: str) -> None:
+def convert(
+    path: Path, samples: Array, layout: Layout, source: PictureFile, format_name: str
+) -> None:
     """Write (H, W, channels) samples upright, with the attributes of a file of another format."""
     pixels = to_stored(samples, layout, layout.sample_type)
     spec = new_spec(pixels)
@@ -40,7 +42,7 @@ class Rewriting:
         layer: Whether the canvas holds only the fill.
     """
 
-    source: Picture
+    source: PictureFile
     header: Header
     samples: Array
     layout: Layout
@@ -50,7 +52,7 @@ class Rewriting:
     @classmethod
     def of(
         cls,
-        source: Picture,
+        source: PictureFile,
         header: Header,
         upright: Array,
         layout: Layout,

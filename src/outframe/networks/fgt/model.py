@@ -20,7 +20,7 @@ from outframe.networks.patches import (
     SoftSplit,
     channels_innermost,
 )
-from outframe.networks.stem import SCALE, Decoder, Encoder, encoder_renames
+from outframe.networks.stem import SCALE, Decoder, FrameEncoder, encoder_renames
 
 _RENAMES = [
     (r"^net\.|(\.conv)?\.featureConv", ""),
@@ -67,7 +67,7 @@ class Encoded(NamedTuple):
     flow_tokens: Tensor
 
 
-class _Block(nn.Module):
+class _TransformerBlock(nn.Module):
     def __init__(self, config: FGTConfig) -> None:
         super().__init__()
         self.feed_forward_norm = nn.LayerNorm(config.token_width)
@@ -80,7 +80,7 @@ class _Block(nn.Module):
         return fed
 
 
-class TemporalBlock(_Block):
+class TemporalBlock(_TransformerBlock):
     def __init__(self, config: FGTConfig) -> None:
         super().__init__(config)
         self.attention_norm = nn.LayerNorm(config.token_width)
@@ -91,7 +91,7 @@ class TemporalBlock(_Block):
         return self.feed(tokens[:, wanted] + attended, size)
 
 
-class SpatialBlock(_Block):
+class SpatialBlock(_TransformerBlock):
     def __init__(self, config: FGTConfig) -> None:
         super().__init__(config)
         self.attention = SpatialAttention(config.token_width, config.flow_token_width)
@@ -112,7 +112,7 @@ class FGT(Network):
         super().__init__()
         self.config = config
         c, width = config.channels, config.token_width
-        self.encoder = Encoder(4, c)
+        self.encoder = FrameEncoder(4, c)
         self.flow_encoder = nn.Sequential(
             Conv(2, c // 2, 5, padding_mode="replicate"),
             Conv(c // 2, c, stride=2),

@@ -14,10 +14,10 @@ from outframe.networks.flowlens import ablations, published
 from outframe.networks.flowlens.config import FLOW_SHRINKAGE, FlowLensConfig
 from outframe.networks.flowlens.focal import FocalAttention
 from outframe.networks.flowlens.hub import Hub
-from outframe.networks.flowlens.propagation import DeformableAlignment, Propagation
+from outframe.networks.flowlens.propagation import DeformableAlignment, FeaturePropagation
 from outframe.networks.layers import ALL, Conv, each_frame, initialise
 from outframe.networks.patches import Size, SoftComposite, SoftSplit
-from outframe.networks.stem import SCALE, Decoder, Encoder
+from outframe.networks.stem import SCALE, Decoder, FrameEncoder
 
 
 class FlowLensOutput(NamedTuple):
@@ -76,8 +76,8 @@ class FlowLens(Network):
         super().__init__()
         self.config = config
         channels, width = config.channels, config.token_width
-        self.encoder = Encoder(3, channels)
-        self.propagation = Propagation(
+        self.encoder = FrameEncoder(3, channels)
+        self.propagation = FeaturePropagation(
             channels, config.deform_groups if config.deformable else None
         )
         self.split = SoftSplit(channels, width)

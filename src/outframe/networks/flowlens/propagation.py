@@ -86,7 +86,7 @@ class Sweep(nn.Module):
         return results
 
 
-class Propagation(nn.Module):
+class FeaturePropagation(nn.Module):
     """A sweep from the last frame to the first, and one back that also sees its results."""
 
     def __init__(self, channels: int, groups: int | None) -> None:

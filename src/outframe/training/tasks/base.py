@@ -14,7 +14,7 @@ from outframe.fill.pyramid import push_pull
 from outframe.networks.checkpoints import Network
 from outframe.training.losses import masked_l1
 from outframe.training.recipes import Recipe
-from outframe.training.sampling import Epochs, Place, Source, Walk
+from outframe.training.sampling import Epochs, Place, SampleReader, Walk
 from outframe.training.teachers import Teacher
 
 Sample = dict[str, Array]  # of (T, H, W, C) arrays, or (T, H, W) for one channel
@@ -23,7 +23,7 @@ Batch = dict[str, Tensor]  # of (B, T, C, H, W) floats; always "truth" and "mask
 _CERTAIN = 1e4  # the weight of a seen pixel in the smooth fill
 
 
-class Outcome(NamedTuple):
+class Prediction(NamedTuple):
     prediction: Tensor  # like the batch's truth
     losses: dict[str, Tensor]  # weighted
     cache: Tensor | None = None
@@ -34,7 +34,7 @@ class Task(ABC):
     """Its methods for validation are those of a network that fills frames."""
 
     recipe: Recipe
-    source: Source
+    source: SampleReader
     teacher: Teacher
 
     order: ClassVar[type[Walk | Epochs]] = Epochs
@@ -47,7 +47,7 @@ class Task(ABC):
         """The same for the same place. It is called from several threads."""
 
     @abstractmethod
-    def run(self, network: nn.Module, batch: Batch, cache: Tensor | None) -> Outcome:
+    def run(self, network: nn.Module, batch: Batch, cache: Tensor | None) -> Prediction:
         """Apply the network, and work out every loss but the adversarial one."""
 
     def trainable(self, network: Network) -> nn.Module:

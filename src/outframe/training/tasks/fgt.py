@@ -9,7 +9,7 @@ from outframe.networks import LAFC
 from outframe.networks.fgt.model import normalise_flows
 from outframe.networks.runtime import Placed
 from outframe.training.sampling import Place
-from outframe.training.tasks.base import Batch, Outcome, Sample, Task, signed
+from outframe.training.tasks.base import Batch, Prediction, Sample, Task, signed
 from outframe.training.tasks.lafc import flows_round, lafc_inputs, laplace_filled
 
 
@@ -32,7 +32,7 @@ class FGTTask(Task):
             "flow_masks": masks[window:],
         }
 
-    def run(self, network: nn.Module, batch: Batch, cache: Tensor | None) -> Outcome:
+    def run(self, network: nn.Module, batch: Batch, cache: Tensor | None) -> Prediction:
         truth, masks = batch["truth"], batch["masks"]
         for_each_frame = (
             maps.reshape(truth.shape[0] * truth.shape[1], -1, *maps.shape[2:])
@@ -41,4 +41,4 @@ class FGTTask(Task):
         with self.lafc.running() as lafc:  # as published, its flow is used outside the hole too
             flows = lafc(*lafc_inputs(*for_each_frame)).unflatten(0, truth.shape[:2])
         frames = network(truth * (1 - masks), normalise_flows(flows), masks)
-        return Outcome(frames, self.reconstruction(frames, batch))
+        return Prediction(frames, self.reconstruction(frames, batch))

@@ -10,7 +10,7 @@ from outframe.common.arrays import Array
 from outframe.networks.flowlens.config import FLOW_SHRINKAGE
 from outframe.networks.stem import SCALE
 from outframe.training.sampling import Place, Walk
-from outframe.training.tasks.base import Batch, Outcome, Sample, Task, signed
+from outframe.training.tasks.base import Batch, Prediction, Sample, Task, signed
 
 
 class FlowLensTask(Task):
@@ -30,14 +30,14 @@ class FlowLensTask(Task):
             sample["flow_prev"] = self._taught(later, earlier)
         return sample
 
-    def run(self, network: nn.Module, batch: Batch, cache: Tensor | None) -> Outcome:
+    def run(self, network: nn.Module, batch: Batch, cache: Tensor | None) -> Prediction:
         out = network(batch["truth"] * (1 - batch["masks"]), self.recipe.window, cache)
         losses = self.reconstruction(out.frames, batch)
         if "flow_next" in batch:
             error = F.l1_loss(out.flow_next, batch["flow_next"])
             error = error + F.l1_loss(out.flow_prev, batch["flow_prev"])
             losses["flow"] = self.recipe.flow_weight * error
-        return Outcome(out.frames, losses, out.cache)
+        return Prediction(out.frames, losses, out.cache)
 
     def _references(self, place: Place, local: list[int], rng: Generator) -> list[int]:
         count, pool = self.recipe.references, list(range(place.start))

@@ -15,7 +15,7 @@ from outframe.networks import LAFC
 from outframe.networks.checkpoints import Network
 from outframe.training import losses
 from outframe.training.sampling import Place
-from outframe.training.tasks.base import Batch, Outcome, Sample, Task
+from outframe.training.tasks.base import Batch, Prediction, Sample, Task
 
 _OFFSETS = (-3, 0, 3)
 
@@ -59,7 +59,7 @@ class LAFCTask(Task):
         assert isinstance(network, LAFC)
         return _WithEdges(network)
 
-    def run(self, network: nn.Module, batch: Batch, cache: Tensor | None) -> Outcome:
+    def run(self, network: nn.Module, batch: Batch, cache: Tensor | None) -> Prediction:
         recipe = self.recipe
         flow, edges = network(*lafc_inputs(batch["flows"], batch["flow_masks"]))
         truth, masks = batch["truth"][:, 0], batch["masks"][:, 0]
@@ -73,7 +73,7 @@ class LAFCTask(Task):
             terms["edge"] = recipe.edge_weight * losses.edge_loss(
                 edges, batch["edges"][:, 0], masks
             )
-        return Outcome(flow[:, None], terms)
+        return Prediction(flow[:, None], terms)
 
     def baseline(self, batch: Batch) -> Tensor:
         return batch["flows"][:, batch["flows"].shape[1] // 2, None]
