@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from outframe.common.errors import InputError
+from outframe.media.demuxing import open_container, picture_stream
 from outframe.media.encoders import CONTAINERS
 from outframe.media.reader import BAG_SUFFIXES, VIDEO_SUFFIXES
 from outframe.media.stills import SUFFIXES
-from outframe.media.video import open_container, picture_stream
 
 _SIDECARS = (  # text, sound and indexes, which never hold footage
     *(".aae", ".ass", ".csv", ".edl", ".gpx", ".ini", ".json", ".jsonl", ".log", ".md", ".md5"),

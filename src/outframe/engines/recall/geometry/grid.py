@@ -31,7 +31,7 @@ class Layout:
     hole: Mask  # on the canvas
     seen: Mask  # on the working canvas: nothing in the block is hidden
     wanted: Mask  # the working hole, and a seam of seen pixels along it
-    padded_crop: tuple[slice, slice]
+    window: tuple[slice, slice]
 
     @property
     def corner(self) -> tuple[int, int]:
