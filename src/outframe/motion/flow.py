@@ -28,6 +28,8 @@ from outframe.common.simd import (
 )
 
 STRIDE = 4  # patch (i, j) is centred on the STRIDE x STRIDE block (i, j)
+# The channels of `Matches.information`.
+INFO_XX, INFO_XY, INFO_YY, INFO_MISFIT = range(4)
 _PAD = 10
 _CORNER = _PAD - (PATCH - STRIDE) // 2
 _NOISE = 4.0  # variance of grey levels that even a perfect match shows
