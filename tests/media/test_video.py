@@ -3,6 +3,7 @@
 The judge is the ffmpeg program. Whatever can be, is written both at once and in joined pieces.
 """
 
+import gc
 import re
 import shlex
 from fractions import Fraction
@@ -17,6 +18,7 @@ from hypothesis import strategies as st
 from jobs.long import Stop, quick_engine, short_parts, stopping_at  # noqa: F401
 from media import make_inputs
 from media.awkward import needs_ffmpeg, probe, raw
+from PIL import Image, ImageCms
 
 from outframe import InputError, OutputError
 from outframe.jobs import inpaint_file
@@ -643,3 +645,34 @@ def test_expand_takes_a_codec_and_an_inverted_mask():
     filled = samples("maps/origin/frame_000000.png", "gray").reshape(96, 160) > 0
     assert filled[16:24, 16:24].all()
     assert filled.mean() < 0.05
+
+
+def png_movie_with_a_profile(frames, mode="RGB"):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.new("RGB", (64, 48), (255, 0, 51)).convert(mode).save("in.png", icc_profile=profile)
+    ffmpeg(f"-loop 1 -i in.png -frames:v {frames} -c copy in.mov")
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "L"])
+def test_a_named_icc_profile_does_not_crash(mode, caplog):
+    png_movie_with_a_profile(20, mode)
+    at_once("in.mov", "out.mov")
+    np.testing.assert_array_equal(samples("out.mov", "rgb24"), samples("in.mov", "rgb24"))
+    assert "the ICC profile" in caplog.text
+
+
+@pytest.mark.parametrize("output", ["out.mp4", "out.gif"])
+@pytest.mark.parametrize("source", ["in.mov", "in.mpg"])
+def test_no_frame_waits_for_the_garbage_collector(source, output):
+    def held():
+        return sum(type(it) in (av.VideoFrame, av.filter.Graph) for it in gc.get_objects())
+
+    png_movie_with_a_profile(60)
+    ffmpeg(f"{SOURCE} -frames:v 60 -c:v mpeg2video -timecode 01:00:00:00 in.mpg")
+    gc.disable()
+    try:
+        before = held()
+        at_once(source, output)
+        assert held() - before < 10
+    finally:
+        gc.enable()

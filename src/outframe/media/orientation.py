@@ -7,6 +7,7 @@ import numpy as np
 
 from outframe.common.arrays import Array
 from outframe.media.layout import Layout
+from outframe.media.side_data import side_data_of
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,11 @@ class Orientation:
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> "Orientation":
-        side_data = frame.side_data.get("DISPLAYMATRIX")
-        if side_data is None:
+        matrix = side_data_of(frame).get("DISPLAYMATRIX")
+        if matrix is None:
             return cls()
         # The stored point (x, y) is shown at (a x + c y, b x + d y).
-        a, b, _, c, d = np.frombuffer(bytes(side_data), np.int32)[:5].tolist()
+        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
         transposed = abs(b) > abs(a)
         across, down = (c, b) if transposed else (a, d)
         return cls(transposed, -1 if across < 0 else 1, -1 if down < 0 else 1)

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, Final
 import av
 
 from outframe.common.errors import OutputError
-from outframe.media.signalling import attach
+from outframe.media.side_data import attach
 
 Packets = Sequence["av.Packet[Any]"]
 

@@ -9,15 +9,13 @@ import struct
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 import av
 import numpy as np
-from av.filter import Graph
-from av.packet import PacketSideData, packet_sidedata_type_from_literal
 
 from outframe.media.frame import Frame, planes_of
 from outframe.media.layout import Layout
+from outframe.media.side_data import attach, filtered, side_data_of
 
 # Matroska's ChromaSitingHorz and ChromaSitingVert, and FFmpeg's names for their values.
 _SITING = re.compile(rb"\x55\xb7\x81(.)\x55\xb8\x81(.)")
@@ -74,7 +72,7 @@ class Signalling:
 
     @classmethod
     def of(cls, stream: av.VideoStream, frame: av.VideoFrame) -> "Signalling":
-        found = {kind.name: bytes(frame.side_data[kind]) for kind in frame.side_data}
+        found = side_data_of(frame)
         if not any(found.get("STEREO3D", b"")[:4]):  # it says "2D"
             found.pop("STEREO3D", None)
         level = found.get("CONTENT_LIGHT_LEVEL")
@@ -119,28 +117,14 @@ class Marker:
         return result
 
 
-def attach(packet: "av.Packet[Any]", kind: "av.packet.PktSideDataT", data: bytes) -> None:
-    side_data = PacketSideData(packet_sidedata_type_from_literal(kind), len(data))  # type: ignore[call-arg]
-    side_data.update(data)
-    packet.set_sidedata(side_data, move=True)
-
-
 def _field_order(stream: av.VideoStream, frame: av.VideoFrame) -> FieldOrder:
     """The container's, unless the frame itself says otherwise."""
     stated = FieldOrder(stream.codec_context.field_order)
     if not frame.interlaced_frame:
         return stated
-    graph = Graph()
-    source = graph.add_buffer(
-        width=frame.width, height=frame.height, format=frame.format, time_base=stream.time_base
-    )
-    select = graph.add("select", "eq(interlace_type,TOPFIRST)")
-    graph.link_nodes(source, select, graph.add("buffersink")).vpush(frame)
-    try:
-        graph.vpull()
-    except BlockingIOError:
-        return stated if stated == FieldOrder.BB else FieldOrder.BT
-    return stated if stated == FieldOrder.TT else FieldOrder.TB
+    if filtered(frame, "select", "eq(interlace_type,TOPFIRST)"):
+        return stated if stated == FieldOrder.TT else FieldOrder.TB
+    return stated if stated == FieldOrder.BB else FieldOrder.BT
 
 
 def _chroma_siting(stream: av.VideoStream) -> str | None:

@@ -26,6 +26,7 @@ from outframe.media.index import REORDERING, Index
 from outframe.media.layout import Layout
 from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.painting import is_aligned
+from outframe.media.side_data import side_data_of
 from outframe.media.signalling import CaptionedFrame, Signalling
 from outframe.media.survey import survey
 
@@ -187,7 +188,7 @@ def _rate_of(stream: av.VideoStream) -> Fraction:
 def upright_frame(
     source: av.VideoFrame, orientation: Orientation, time: Fraction, duration: Fraction
 ) -> Frame:
-    layout, captions = Layout.of(source), source.side_data.get("A53_CC")
+    layout, captions = Layout.of(source), side_data_of(source).get("A53_CC")
     if source.format.name.replace("yuvj", "yuv") != layout.pixel_format:
         source = source.reformat(format=layout.pixel_format)
     stored = Frame(planes_of(source, layout), layout)
@@ -195,4 +196,4 @@ def upright_frame(
         stored = stored.with_full_chroma()  # a mirrored odd size would shift the chroma grid
     planes = tuple(map(orientation.upright, stored.planes))
     fields = planes, orientation.turn_layout(stored.layout), time, duration
-    return Frame(*fields) if captions is None else CaptionedFrame(*fields, captions=bytes(captions))
+    return Frame(*fields) if captions is None else CaptionedFrame(*fields, captions=captions)

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +21,7 @@ from outframe.media.codecs import Encoder, label_dnxhr
 from outframe.media.demuxing import open_container, picture_stream
 from outframe.media.encoders import CONTAINERS
 from outframe.media.frame import Frame, planes_of
+from outframe.media.layout import Layout
 from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.packets import Packets, PacketWriter, read_packets
 from outframe.media.signalling import Marker
@@ -102,6 +104,7 @@ class VideoOutput:
         if encoder.codec == "libx265" and container.format.name in ("mp4", "mov"):
             context.codec_tag = "hvc1"  # the only tag that Apple's players accept
         self._marker = Marker(layout, size, signalling.field_order)
+        self._palette = _Palette(layout, size) if encoder.packed_format == "pal8" else None
         if original and picture:
             copy_tags(original, picture, stream)
             self._tracks = Tracks(original, container, form.tracks, form.origin)
@@ -128,8 +131,8 @@ class VideoOutput:
             frame, self._captions = self._marker.marked(frame, self._captions), b""
         frame.colorspace, frame.color_range = layout.matrix, layout.range
         frame.color_primaries, frame.color_trc = layout.primaries, layout.transfer
-        if self._encoder.packed_format == "pal8":
-            frame = _with_palette(frame)
+        if self._palette:
+            frame = self._palette.reduced(frame)
         elif self._encoder.packed_format:
             frame = self._reformatter.reformat(frame, format=self._encoder.packed_format)
         frame.time_base = self._time_base
@@ -256,20 +259,20 @@ def _abandon(file: OutputContainer | BinaryIO) -> None:
         file.close()
 
 
-def _with_palette(frame: av.VideoFrame) -> av.VideoFrame:
-    """Reduce a frame to the 256 colours that suit it best."""
-    graph = Graph()
-    source = graph.add_buffer(
-        width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
-    )
-    split, choose = graph.add("split"), graph.add("palettegen", "stats_mode=single")
-    apply, sink = graph.add("paletteuse", "new=1"), graph.add("buffersink")
-    source.link_to(split)
-    split.link_to(apply, 0, 0)
-    split.link_to(choose, 1, 0)
-    choose.link_to(apply, 0, 1)
-    apply.link_to(sink)
-    frame.pts = 0
-    graph.vpush(frame)
-    graph.vpush(None)
-    return graph.vpull()
+class _Palette:
+    """Reduces each frame to the 256 colours that suit it best."""
+
+    def __init__(self, layout: Layout, size: tuple[int, int]) -> None:
+        self._graph, self._numbers = Graph(), count()
+        graph, (width, height), form = self._graph, size, av.VideoFormat(layout.pixel_format)
+        source = graph.add_buffer(width=width, height=height, format=form, time_base=Fraction(1))
+        split, choose = graph.add("split"), graph.add("palettegen", "stats_mode=single")
+        apply = graph.add("paletteuse", "new=1")
+        graph.link_nodes(source, split, apply, graph.add("buffersink"))
+        split.link_to(choose, 1, 0)
+        choose.link_to(apply, 0, 1)
+
+    def reduced(self, frame: av.VideoFrame) -> av.VideoFrame:
+        frame.pts = next(self._numbers)  # by which it meets its palette
+        self._graph.vpush(frame)
+        return self._graph.vpull()
