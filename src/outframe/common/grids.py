@@ -56,3 +56,8 @@ def connected_to(mask: Mask, seeds: Mask, connectivity: int = 8) -> Mask:
     seeded = np.zeros(count, bool)
     seeded[labels[seeds & mask]] = True
     return seeded.take(labels)
+
+
+def dilated(mask: Mask, radius: int) -> Mask:
+    """`mask`, grown by `radius` cells along both axes."""
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)).view(bool)

@@ -19,6 +19,8 @@ from outframe.common.jit import inline
 
 Vector = Any
 PATCH = 8
+ALPHA = 3  # the last channel of an RGBA pixel: how much of it was seen, from 0 to 1
+WEIGHT = 3  # the last channel of a weighted sum, whose first three are values times this weight
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 

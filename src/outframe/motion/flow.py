@@ -28,6 +28,8 @@ from outframe.common.simd import (
 )
 
 STRIDE = 4  # patch (i, j) is centred on the STRIDE x STRIDE block (i, j)
+DX, DY = 0, 1  # the first two channels of any flow
+REMATCH_MISFIT, REMATCH_CERTAINTY = 2, 3  # the other two of what `rematch` returns
 # The channels of `Matches.information`.
 INFO_XX, INFO_XY, INFO_YY, INFO_MISFIT = range(4)
 _PAD = 10

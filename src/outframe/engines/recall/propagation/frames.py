@@ -11,51 +11,61 @@ from outframe.common.arrays import Floats, Image, Mask
 from outframe.common.grids import downsample, touched_blocks
 from outframe.common.parallel import submit
 from outframe.engines.recall.propagation import completion
+from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.shrinking import seen_blocks, shrink
 from outframe.motion import flow
+from outframe.motion.cuts import is_cut
 
-_WORKING_PIXELS = 150_000
-_WORKING_SIDE = 600  # of the whole frame's shorter side
+_P = PARAMETERS.frames
+BLOCK = 2 * flow.STRIDE  # sides and boxes are multiples of this, as realignment pairs patches
 
 
-class Still(NamedTuple):
-    """One picture to copy from."""
+class WorkingFrame(NamedTuple):
+    """One frame, ready to be matched and copied from."""
 
     pixels: Image  # at full size
-    mask: Mask
-    time: float
-    colour: Floats  # RGBA at working size, 0 where hidden
-    levels: list[Floats]
-    hole: Mask  # the working pixels that have any part in its mask
-    clearance: Floats  # over the patches: working pixels to the nearest hidden one
-    outline: int  # a checksum of that
+    mask: Mask  # at full size
+    time: float  # in seconds
+    colour: Floats  # (H, W, 4) RGBA, all 0 where hidden
+    pyramid: list[Floats]
+    hole: Mask  # (H, W): the pixels that have any part in the mask
+    mask_distance: Floats  # (h, w): pixels to the nearest one in the hole
+    mask_checksum: int
 
-    def differs_from(self, other: "Still") -> bool:
-        """Whether its mask does. A mask that moves follows a thing, which may cast a shadow."""
-        return self.outline != other.outline
-
-
-class Pair(NamedTuple):
-    """The flow between a frame and the next."""
-
-    forward: completion.Flow
-    backward: completion.Flow
+    def mask_differs(self, other: "WorkingFrame") -> bool:
+        """A mask that moves follows an object, which may cast a shadow."""
+        return self.mask_checksum != other.mask_checksum
 
 
-class Fields(NamedTuple):
-    """The completed flow from a frame to the next and back, and then the camera's share alone."""
+class MeasuredPair(NamedTuple):
+    """The measured flow from a frame to the next, and back."""
+
+    forward: completion.MeasuredFlow
+    backward: completion.MeasuredFlow
+
+
+class CompletedPair(NamedTuple):
+    """The flow fields from a frame to the next and back: completed, and of the homography alone."""
 
     forward: Floats
     backward: Floats
-    plane_forward: Floats
-    plane_backward: Floats
+    homography_forward: Floats
+    homography_backward: Floats
 
 
-class Reel:
-    """Holds stills of one `shape` by frame number, cut from frames of `frame_size` (w, h).
+class FrameBuffer:
+    """Working frames and their flow, by frame number.
 
-    `plates` are the numbers of a user's clean pictures. Frames over `max_age` seconds apart do
-    not serve each other.
+    Args:
+        shape: (height, width) of the pictures at full size.
+        frame_size: (width, height) of the whole frames that they are cut from.
+        plates: The numbers of frames that are a user's clean picture.
+        max_age: Seconds, either way, within which frames may be copied from.
+
+    Attributes:
+        factor: Full-size pixels to a working pixel, along one side.
+        size: (height, width) of a picture at working size.
+        shape: (H, W): that size, padded to whole blocks.
     """
 
     def __init__(
@@ -66,81 +76,63 @@ class Reel:
         max_age: float = np.inf,
     ) -> None:
         height, width = shape
-        by_area, by_frame = (
-            np.sqrt(height * width / _WORKING_PIXELS),
-            min(frame_size) / _WORKING_SIDE,
-        )
-        self.factor = max(1, round(min(max(by_area, by_frame), min(height, width) / 8)))
+        wanted = max(np.sqrt(height * width / _P.working_pixels), min(frame_size) / _P.working_side)
+        self.factor = max(1, round(min(wanted, min(shape) / BLOCK)))
         self.size = height // self.factor, width // self.factor
-        self.shape = tuple(max(-(-side // (8 * self.factor)) * 8, 24) for side in (height, width))
+        # A pyramid needs three blocks a side for its second level.
+        self.shape = tuple(max(-(-side // (BLOCK * self.factor)), 3) * BLOCK for side in shape)
         self.plates, self.max_age = plates, max_age
-        self.stills: dict[int, Still] = {}
-        self.fields: dict[int, Fields] = {}  # by the earlier frame
+        self.frames: dict[int, WorkingFrame] = {}
+        self.flows: dict[int, CompletedPair] = {}  # by the earlier frame
 
     def _padded(self, blocks: Mask) -> Mask:
-        return np.pad(
-            blocks, [(0, want - have) for want, have in zip(self.shape, blocks.shape, strict=True)]
-        )
+        return np.pad(blocks, [(0, more) for more in np.subtract(self.shape, blocks.shape)])
 
     def shrink(self, image: Image, mask: Mask) -> Floats:
+        """(H, W, 4) RGBA of a full-size picture, all 0 under its mask."""
         return shrink(image, self._padded(seen_blocks(mask, self.factor)), self.factor)
 
-    def still(self, image: Image, mask: Mask, time: float) -> Still:
+    def prepare(self, image: Image, mask: Mask, time: float) -> WorkingFrame:
         colour = self.shrink(image, mask)
+        pyramid, _ = flow.levelled_pyramid(colour)
         hole = self._padded(touched_blocks(mask, self.factor))
         distance = cv2.distanceTransform((~hole).view(np.uint8), cv2.DIST_L2, 3)
-        clearance = downsample(np.minimum(distance, 99), flow.STRIDE)
-        return Still(
-            image,
-            mask,
-            time,
-            colour,
-            flow.levelled_pyramid(colour)[0],
-            hole,
-            clearance,
-            zlib.crc32(clearance.data),
-        )
+        distance = downsample(np.minimum(distance, _P.farthest_mask), flow.STRIDE)
+        checksum = zlib.crc32(distance.data)
+        return WorkingFrame(image, mask, time, colour, pyramid, hole, distance, checksum)
 
-    def mask_moves(self, frame: int) -> bool:
-        neighbours = (self.stills.get(frame + step) for step in (-1, 1))
-        return any(still and still.differs_from(self.stills[frame]) for still in neighbours)
+    def mask_moves(self, number: int) -> bool:
+        neighbours = (self.frames.get(number + step) for step in (-1, 1))
+        return any(frame and frame.mask_differs(self.frames[number]) for frame in neighbours)
 
-    def step(self, index: int, direction: int, *, plane: bool = False) -> Floats | None:
-        """The field from a frame to the next one in `direction`; None at an end or a cut."""
-        fields = self.fields.get(min(index, index + direction))
-        return None if fields is None else fields[2 * plane + (direction < 0)]
+    def flow_from(self, number: int, direction: int, *, homography: bool = False) -> Floats | None:
+        """The flow field to frame `number + direction` (1 or -1); None at an end or a cut."""
+        if (pair := self.flows.get(min(number, number + direction))) is None:
+            return None
+        if homography:
+            return pair.homography_forward if direction > 0 else pair.homography_backward
+        return pair.forward if direction > 0 else pair.backward
 
-    def measure(self, earlier: int) -> Pair | None:
-        """The flow from a frame to the next; None at a cut."""
-        one, other = self.stills[earlier], self.stills[earlier + 1]
-        matching = submit(flow.match, one.levels, other.levels, reach=3)
-        back, there = flow.match(other.levels, one.levels, reach=3), matching()
-        if _is_cut(one, other, there, back):
+    def measure(self, earlier: int) -> MeasuredPair | None:
+        """The flow between a frame and the next; None at a cut."""
+        one, other = self.frames[earlier], self.frames[earlier + 1]
+        matching = submit(flow.match, one.pyramid, other.pyramid, reach=_P.search_reach)
+        back, there = flow.match(other.pyramid, one.pyramid, reach=_P.search_reach), matching()
+        if is_cut(one.colour, other.colour, there, back):
             return None
         splitting = submit(completion.split, back, there)
-        return Pair(completion.split(there, back), splitting())
+        return MeasuredPair(completion.split(there, back), splitting())
 
-    def complete(self, earlier: int, pair: Pair) -> Fields:
+    def complete(self, earlier: int, pair: MeasuredPair) -> CompletedPair:
         one, other = (
-            downsample(flow.unpadded(self.stills[n].levels[0]), flow.STRIDE)
+            downsample(flow.unpadded(self.frames[n].pyramid[0]), flow.STRIDE)
             for n in (earlier, earlier + 1)
         )
         completing = submit(completion.complete, pair.forward, one)
         backward, forward = completion.complete(pair.backward, other), completing()
-        return Fields(
+        return CompletedPair(
             completion.reconciled(forward, backward),
             completion.reconciled(backward, forward),
-            pair.forward.camera,
-            pair.backward.camera,
+            pair.forward.homography,
+            pair.backward.homography,
         )
-
-
-def _is_cut(one: Still, other: Still, there: flow.Matches, back: flow.Matches) -> bool:
-    textured = min(np.count_nonzero(matches.contrast > 60) for matches in (there, back))
-    agreement = max(there.agreement, back.agreement)
-    if textured > 30 and agreement > 0.45:
-        return False
-    small = [downsample(still.colour, 8) for still in (one, other)]
-    both = np.minimum(small[0][..., 3], small[1][..., 3]) > 0.99
-    change = np.abs(small[0] - small[1])[both, :3].mean() if both.any() else 0.0
-    return bool(change > 25 or (textured > 30 and agreement < 0.2 and change > 4))
