@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from outframe import Camera
 from outframe.common.grids import positions
-from outframe.engines.recall.geometry import depth, tracking
+from outframe.engines.recall.geometry import depth_map, mapping, tracking
 from outframe.engines.recall.geometry.egomotion import fit_motion, gather_points
-from outframe.engines.recall.geometry.rays import columns, tabulate
+from outframe.engines.recall.geometry.rays import as_columns, tabulate
 from outframe.motion import flow
 from outframe.motion.smoothing import spread
 from outframe.scenes import Scene, turn
@@ -19,53 +19,50 @@ LENSES = [tabulate(c.project, c.unproject, SHAPE, (-10, -10, 106, 70)) for c in 
 small = st.tuples(*[st.floats(-0.03, 0.03)] * 3)
 
 
-def rigid(turning, travel):
+def rigid(rotation, translation):
     motion = np.eye(4)
-    motion[:3, :3], motion[:3, 3] = cv2.Rodrigues(np.array(turning))[0], travel
+    motion[:3, :3], motion[:3, 3] = cv2.Rodrigues(np.array(rotation))[0], translation
     return motion
 
 
 def world(camera, motion):
     """A smooth depth map, and where `motion` takes each of its nodes."""
     here = positions(SHAPE)
-    state = depth.unknown_depth(SHAPE)
-    state[..., 0], state[..., 1] = (
-        1 + 0.6 * np.sin(here[..., 0] / 9) * np.cos(here[..., 1] / 7),
-        1e3,
-    )
-    points = camera.unproject(here) / state[..., :1] @ motion[:3, :3].T + motion[:3, 3]
-    return state, here, camera.project(points).astype(np.float32)
+    depth = depth_map.unknown_depth(SHAPE)
+    inverse_depth = 1 + 0.6 * np.sin(here[..., 0] / 9) * np.cos(here[..., 1] / 7)
+    depth[..., depth_map.INVERSE_DEPTH], depth[..., depth_map.PRECISION] = inverse_depth, 1e3
+    points = camera.unproject(here) / inverse_depth[..., None] @ motion[:3, :3].T + motion[:3, 3]
+    return depth, here, camera.project(points).astype(np.float32)
 
 
 @given(st.sampled_from([0, 1]), small, small)
-def test_the_tabulated_lens_projects_like_the_camera(which, turning, travel):
-    motion = rigid(turning, travel)
-    state, _, expected = world(CAMERAS[which], motion)
-    assert (
-        np.abs(depth.sources(LENSES[which], columns(motion), state, False) - expected).max() < 0.02
-    )
+def test_the_tabulated_lens_projects_like_the_camera(which, rotation, translation):
+    motion = rigid(rotation, translation)
+    depth, here, expected = world(CAMERAS[which], motion)
+    found = depth_map.backward_flow(LENSES[which], as_columns(motion), depth, of_earlier=False)
+    assert np.abs(here + found - expected).max() < 0.02
 
 
 @given(st.sampled_from([0, 1]), small, small)
-def test_motion_is_recovered_despite_a_quarter_of_false_matches(which, turning, travel):
-    motion = rigid(turning, travel)
-    state, earlier, later = world(CAMERAS[which], motion)
+def test_motion_is_recovered_despite_a_quarter_of_false_matches(which, rotation, translation):
+    motion = rigid(rotation, translation)
+    depth, earlier, later = world(CAMERAS[which], motion)
     earlier, later = (
         np.ascontiguousarray(p[8:-8:3, 8:-8:3]).reshape(-1, 2) for p in (earlier, later)
     )
     later[::4] += np.random.default_rng(0).normal(0, 3, later[::4].shape)
     information = np.tile(np.float32([10, 0, 10, 0]), (len(later), 1))
-    points = gather_points(LENSES[which].rays, state, later, earlier, information)
+    points = gather_points(LENSES[which].rays, depth, later, earlier, information)
     assert fit_motion(points, np.eye(4)).motion == pytest.approx(motion, abs=2e-3)
 
 
 def test_spreading_along_a_row_solves_the_least_squares_problem():
     rng = np.random.default_rng(0)
-    values, precision, links = rng.random((3, 9), np.float32) + 0.1
+    values, precision, smoothness = rng.random((3, 9), np.float32) + 0.1
     beliefs = np.float32([np.c_[values, values, values, np.ones(9)] * precision[:, None]])
-    shared = spread(beliefs, links[None], links[None])[0]
+    shared = spread(beliefs, smoothness[None], smoothness[None])[0]
     differences = np.diff(np.eye(9), axis=0)
-    matrix = np.diag(precision) + differences.T @ np.diag(links[:-1]) @ differences
+    matrix = np.diag(precision) + differences.T @ np.diag(smoothness[:-1]) @ differences
     assert shared[:, 0] / shared[:, 3] == pytest.approx(
         np.linalg.solve(matrix, precision * values), rel=1e-4
     )
@@ -78,15 +75,15 @@ def test_tracking_recovers_a_rendered_turn_and_its_depth():
     lens = tabulate(nodes.project, nodes.unproject, (96, 160), (-20, -20, 180, 116))
     shots = list(Scene(camera, turn(at=0.2)).clip(12, rate=15))
     greys = [flow.pyramid(np.float32(cv2.cvtColor(s.image, cv2.COLOR_RGB2GRAY))) for s in shots]
-    track = tracking.first_track(greys[0])
+    reference = mapping.first_reference(greys[0])
     for levels in greys[1:]:
-        link = tracking.link(lens, track, levels, track.motion)
-        track = tracking.advance(lens, track, levels, link)
+        pose = tracking.track(lens, reference, levels, reference.motion)
+        reference = mapping.update_depth(lens, reference, levels, pose)
 
     truth = np.linalg.inv(shots[-1].pose) @ shots[-2].pose
-    assert np.degrees(np.linalg.norm(cv2.Rodrigues(link.motion[:3, :3] @ truth[:3, :3].T)[0])) < 0.1
-    travel, true_travel = link.motion[:3, 3], truth[:3, 3]
-    assert travel @ true_travel / np.linalg.norm(travel) / np.linalg.norm(true_travel) > 0.998
+    assert np.degrees(np.linalg.norm(cv2.Rodrigues(pose.motion[:3, :3] @ truth[:3, :3].T)[0])) < 0.1
+    shift, true_shift = pose.motion[:3, 3], truth[:3, 3]
+    assert shift @ true_shift / np.linalg.norm(shift) / np.linalg.norm(true_shift) > 0.998
     distance = shots[-1].depth[::2, ::2]
-    ratio = (track.depth[..., 0] * distance)[distance < 25]
+    ratio = (reference.depth[..., depth_map.INVERSE_DEPTH] * distance)[distance < 25]
     assert np.median(np.abs(ratio / np.median(ratio) - 1)) < 0.08

@@ -1,1 +1,12 @@
-"""Recall by geometry: track the camera, and draw what left the view where it now lies."""
+"""Recall by geometry: track the camera, and draw what left the view where it now lies.
+
+`streams` runs these steps on each frame, on the small `grid` and with the lens as `rays`:
+
+1. `tracking` finds the relative pose, by the fit in `egomotion`.
+2. `mapping` updates the `depth_map`, through `depth_filter` and `object_motion`.
+   `odometry` runs these two over a stream, and learns an unknown lens by `autocalibration`.
+3. `keyframes` keeps other frames, and `splatting` draws them into the present view.
+4. `blending` makes one picture of them, `confidence` rates it, and `upsampling` restores detail.
+
+All tuning constants, and the units used throughout, are in `parameters`.
+"""

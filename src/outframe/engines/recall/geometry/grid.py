@@ -9,17 +9,16 @@ import numpy as np
 from outframe.cameras import Camera
 from outframe.common.arrays import Array, Floats, Image, Mask
 from outframe.common.grids import padded_crop
-from outframe.engines.recall.geometry.rays import Lens, tabulate
+from outframe.engines.recall.geometry.parameters import PARAMETERS
+from outframe.engines.recall.geometry.rays import NODE_PX, LensTable, tabulate
 from outframe.engines.recall.shrinking import seen_blocks, shrink
 
-_WORKING_PIXELS = 110_000  # of the seen part
-_BORDER = 4
-_SEAM = 5
-_SMALLEST_SIDE = 48
+_P = PARAMETERS.grid
+ALPHA = 3  # of a working picture: 1 where seen, and 0 elsewhere
 
 
 @dataclass(frozen=True)
-class Layout:
+class WorkingGrid:
     """A working pixel is the mean of `factor` x `factor` canvas pixels.
 
     The working canvas starts `border` of them before the real one, and the window is the box
@@ -39,19 +38,19 @@ class Layout:
         return self.window[1].start, self.window[0].start
 
     @cached_property
-    def clearance(self) -> Floats:
-        """Each working pixel's distance from the nearest wanted one."""
+    def mask_distance(self) -> Floats:
+        """(H, W): each working pixel's chessboard distance from the nearest wanted one."""
         return cv2.distanceTransform((~self.wanted).view(np.uint8), cv2.DIST_C, 3)
 
     @cached_property
     def rim(self) -> tuple[Array, Array]:
-        """In the window at full size: the hidden pixels beside seen ones, and the nearest seen."""
+        """Flat indices in the full-size window: hidden pixels near seen ones, and the nearest."""
         shape = tuple(side * self.factor for side in self.seen[self.window].shape)
         hidden = padded_crop(self.hole.view(np.uint8), *self.window_start, shape)
         distance, labels = cv2.distanceTransformWithLabels(
             hidden, cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
         )
-        rim = np.flatnonzero((distance > 0) & (distance <= self.factor + 4))
+        rim = np.flatnonzero((distance > 0) & (distance <= self.factor + _P.rim))
         return rim, np.flatnonzero(hidden == 0)[labels.ravel()[rim].astype(int) - 1]
 
     @property
@@ -60,9 +59,9 @@ class Layout:
         left, top = self.corner
         return self.factor * (left - self.border), self.factor * (top - self.border)
 
-    def lens(self, camera: Camera) -> Lens:
+    def lens(self, camera: Camera) -> LensTable:
         """The canvas's camera, tabulated for the window's nodes."""
-        spacing = 2 * self.factor
+        spacing = NODE_PX * self.factor
         first_node = np.array(self.window_start) + self.factor - 0.5
         corner, size = np.array(self.corner), np.array(self.seen.shape[::-1])
         rows, columns = self.seen[self.window].shape
@@ -79,21 +78,22 @@ class Layout:
         return shrink(canvas, seen, self.factor, *self.window_start)
 
 
-def plan(hole: Mask) -> Layout:
-    factor = max(1, round(np.sqrt(np.count_nonzero(~hole) / _WORKING_PIXELS)))
+def plan_grid(hole: Mask) -> WorkingGrid:
+    """The grid for a canvas. Its sides are multiples of 8, so that they halve three times."""
+    factor = max(1, round(np.sqrt(np.count_nonzero(~hole) / _P.seen_pixels)))
     blocks = [-(-side // factor) for side in hole.shape]
-    shape = [max(-(-(count + 2 * _BORDER) // 8) * 8, _SMALLEST_SIDE) for count in blocks]
+    shape = [max(-(-(count + 2 * _P.border) // 8) * 8, _P.min_side) for count in blocks]
     seen = np.zeros(shape, bool)
-    seen[_BORDER : _BORDER + blocks[0], _BORDER : _BORDER + blocks[1]] = seen_blocks(hole, factor)
-    wanted = cv2.dilate((~seen).view(np.uint8), np.ones((2 * _SEAM + 1,) * 2)) > 0
+    seen[_P.border :, _P.border :][: blocks[0], : blocks[1]] = seen_blocks(hole, factor)
+    wanted = cv2.dilate((~seen).view(np.uint8), np.ones((2 * _P.seam + 1,) * 2)) > 0
 
     left, top, width, height = cv2.boundingRect(seen.view(np.uint8))
     box = _span(top, height, shape[0]), _span(left, width, shape[1])
-    return Layout(factor, _BORDER, hole, seen, wanted, box)
+    return WorkingGrid(factor, _P.border, hole, seen, wanted, box)
 
 
 def _span(start: int, length: int, limit: int) -> slice:
     """A slice around this run with a small margin, whose length is a multiple of 8."""
-    size = min(max(-(-(length + 4) // 8) * 8, _SMALLEST_SIDE), limit)
+    size = min(max(-(-(length + _P.window_margin) // 8) * 8, _P.min_side), limit)
     first = min(max(start - (size - length) // 2, 0), limit - size)
     return slice(first, first + size)

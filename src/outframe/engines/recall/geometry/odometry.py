@@ -1,4 +1,4 @@
-"""Tracking a stream of frames: their timing, given poses, cuts, exposure and an unknown lens."""
+"""Visual odometry over a stream of frames: timing, given poses, cuts, exposure and the lens."""
 
 from dataclasses import dataclass
 
@@ -7,87 +7,90 @@ import numpy as np
 
 from outframe.common.arrays import Doubles, Floats
 from outframe.engines.base import Canvas
-from outframe.engines.recall.geometry import tracking
+from outframe.engines.recall.geometry import mapping, tracking
 from outframe.engines.recall.geometry.autocalibration import LensEstimate
-from outframe.engines.recall.geometry.egomotion import lens_system
-from outframe.engines.recall.geometry.grid import Layout
+from outframe.engines.recall.geometry.egomotion import lens_equations
+from outframe.engines.recall.geometry.grid import WorkingGrid
+from outframe.engines.recall.geometry.parameters import PARAMETERS
+from outframe.engines.recall.geometry.tracking import ReferenceFrame, RelativePose
 from outframe.motion import flow
 
-_LEAST_AGREEMENT = 0.25
+_P = PARAMETERS.odometry
+_TRACKED, _GIVEN = 0, 1  # a distance in scene units, and the same in the given poses' unit
 
 
 @dataclass(frozen=True)
-class Sighting:
+class TrackedFrame:
     """A frame, and how it relates to the one before."""
 
     number: int
-    time: float
-    pose: Doubles | None
-    levels: list[Floats]
+    time: float  # in seconds
+    given_pose: Doubles | None  # 4x4 camera-to-world, from the caller
+    levels: list[Floats]  # its grey pyramid
     boost: float  # by which its grey levels were multiplied
-    link: tracking.Link | None = None  # None at the start, after a cut, and when tracking is lost
-    interval: float = np.inf  # seconds since the linked frame
-    gain: float = 1.0  # its exposure over the linked frame's
+    relative: RelativePose | None = None  # None at the start, after a cut, and if tracking is lost
+    interval: float = np.inf  # seconds since the frame before
+    gain: float = 1.0  # its exposure over that frame's
 
 
-class Odometer:
-    """Call `sight` and then `settle` for each frame."""
+class VisualOdometry:
+    """Call `track` and then `update_depth` for each frame."""
 
-    def __init__(self, layout: Layout, canvas: Canvas) -> None:
-        self._layout, self._longest_gap = layout, canvas.max_age
-        self.lens = layout.lens(canvas.camera)
+    def __init__(self, grid: WorkingGrid, canvas: Canvas) -> None:
+        self._grid, self._longest_gap = grid, canvas.max_age
+        self.lens = grid.lens(canvas.camera)
         self._estimate = None if canvas.calibrated else LensEstimate(canvas.camera)
-        self._last: tuple[Sighting, tracking.Track] | None = None
-        self._travel = np.zeros(2)  # recent distance covered, in the track's unit and the poses'
+        self._last: tuple[TrackedFrame, ReferenceFrame] | None = None
+        self._distance = np.zeros(2)  # covered of late
 
-    def sight(self, colour: Floats, time: float, pose: Doubles | None) -> Sighting:
-        """Find the camera's motion up to this frame."""
+    def track(self, colour: Floats, time: float, pose: Doubles | None) -> TrackedFrame:
+        """Find the camera's motion up to a frame, whose `colour` is from `WorkingGrid.shrink`."""
         levels, boost = flow.levelled_pyramid(colour)
         if self._last is None:
-            return Sighting(0, time, pose, levels, boost)
-        last, track = self._last
+            return TrackedFrame(0, time, pose, levels, boost)
+        last, reference = self._last
         number, interval = last.number + 1, time - last.time
         if 0 < interval <= self._longest_gap:
-            guess = self._expected_motion(last, track, interval, pose)
-            link = tracking.link(
-                self.lens, track, levels, guess, measured=last.pose is not None and pose is not None
-            )
-            if link.agreement >= _LEAST_AGREEMENT:
-                gain = _exposure_change(link.gain * last.boost / boost)
-                return Sighting(number, time, pose, levels, boost, link, interval, gain)
-        return Sighting(number, time, pose, levels, boost)
+            guess = self._expected_motion(last, reference, interval, pose)
+            measured = last.given_pose is not None and pose is not None
+            relative = tracking.track(self.lens, reference, levels, guess, measured=measured)
+            if relative.agreement >= _P.min_agreement:
+                gain = _damped_gain(relative.gain * last.boost / boost)
+                return TrackedFrame(number, time, pose, levels, boost, relative, interval, gain)
+        return TrackedFrame(number, time, pose, levels, boost)
 
-    def settle(self, sighting: Sighting) -> tracking.Track:
-        """Measure the sighted frame's depth, and make it the one to track from."""
-        link = sighting.link
-        if link is None or link.restarted:
-            self._travel[:] = 0
-        if link is None or self._last is None:
-            track = tracking.first_track(sighting.levels)
+    def update_depth(self, frame: TrackedFrame) -> ReferenceFrame:
+        """Measure the tracked frame's depth, and make it the one to track against."""
+        relative = frame.relative
+        if relative is None or relative.restarted:
+            self._distance[:] = 0
+        if relative is None or self._last is None:
+            reference = mapping.first_reference(frame.levels)
         else:
             last, earlier = self._last
-            track = tracking.advance(self.lens, earlier, sighting.levels, link)
-            assert track.motion is not None
-            if (given := _between(last.pose, sighting.pose)) is not None:
-                distances = np.linalg.norm([track.motion[:3, 3], given[:3, 3]], axis=1)
-                self._travel = 0.8 * self._travel + distances
-            self._travel[0] /= track.rescale
+            reference = mapping.update_depth(self.lens, earlier, frame.levels, relative)
+            assert reference.motion is not None
+            if (given := _between(last.given_pose, frame.given_pose)) is not None:
+                distances = np.linalg.norm([reference.motion[:3, 3], given[:3, 3]], axis=1)
+                self._distance = _P.scale_decay * self._distance + distances
+            self._distance[_TRACKED] /= reference.rescale
             if self._estimate and (
-                camera := self._estimate.update(lens_system(track.points, track.motion))
+                camera := self._estimate.update(*lens_equations(reference.points, reference.motion))
             ):
-                self.lens = self._layout.lens(camera)
-        self._last = sighting, track
-        return track
+                self.lens = self._grid.lens(camera)
+        self._last = frame, reference
+        return reference
 
     def _expected_motion(
-        self, last: Sighting, track: tracking.Track, interval: float, pose: Doubles | None
+        self, last: TrackedFrame, reference: ReferenceFrame, interval: float, pose: Doubles | None
     ) -> Doubles | None:
-        if (guess := _between(last.pose, pose)) is not None:
-            guess[:3, 3] *= self._travel[0] / (self._travel[1] + 1e-12)
-        elif track.motion is not None:
-            steps, guess = min(interval / last.interval, 30), np.eye(4)
-            guess[:3, :3] = cv2.Rodrigues(cv2.Rodrigues(track.motion[:3, :3])[0] * steps)[0]
-            guess[:3, 3] = track.motion[:3, 3] * steps / track.rescale
+        """The given poses' motion in scene units, or else that of a constant velocity."""
+        if (guess := _between(last.given_pose, pose)) is not None:
+            guess[:3, 3] *= self._distance[_TRACKED] / (self._distance[_GIVEN] + 1e-12)
+        elif reference.motion is not None:
+            steps, guess = min(interval / last.interval, _P.max_extrapolation), np.eye(4)
+            guess[:3, :3] = cv2.Rodrigues(cv2.Rodrigues(reference.motion[:3, :3])[0] * steps)[0]
+            guess[:3, 3] = reference.motion[:3, 3] * steps / reference.rescale
         return guess
 
 
@@ -95,6 +98,6 @@ def _between(earlier: Doubles | None, later: Doubles | None) -> Doubles | None:
     return None if earlier is None or later is None else np.linalg.inv(later) @ earlier
 
 
-def _exposure_change(measured: float) -> float:
-    """Small readings are partly vignetting and noise, which would add up over many frames."""
-    return float(measured ** (1 - 0.5 / (1 + (np.log(measured) / 0.06) ** 2)))
+def _damped_gain(measured: float) -> float:
+    damping = _P.gain_damping / (1 + (np.log(measured) / _P.gain_noise) ** 2)
+    return float(measured ** (1 - damping))

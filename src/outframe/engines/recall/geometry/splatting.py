@@ -1,7 +1,8 @@
-"""Drawing another frame into the present view, as a mesh over its depth map.
+"""Forward-warping a keyframe into the present view, as a mesh over its depth map.
 
-Fragments do not overwrite each other. They add up, weighted by how well their position is known
-and by nearness, so that several frames vote on a colour and near things cover far ones.
+Splats do not overwrite each other. They add up, weighted by how well their position is known and
+by inverse depth, so that several frames agree on a colour and near things cover far ones. Compare
+Niklaus and Liu, 2020, "Softmax Splatting for Video Frame Interpolation".
 """
 
 from typing import NamedTuple
@@ -21,103 +22,100 @@ from outframe.common.simd import (
     store,
     where_finite,
 )
-from outframe.engines.recall.geometry.rays import Lens, dot, moved, project
+from outframe.engines.recall.geometry.depth_map import INVERSE_DEPTH, OBJECT_X, OBJECT_Y, PRECISION
+from outframe.engines.recall.geometry.grid import ALPHA, WorkingGrid
+from outframe.engines.recall.geometry.parameters import PARAMETERS
+from outframe.engines.recall.geometry.rays import (
+    NODE_PX,
+    TRANSLATION,
+    LensTable,
+    X,
+    Y,
+    dot,
+    project,
+    transform,
+)
 
-_RUN = 12
-_PATIENCE = 30  # frames for which a cell far off the canvas is kept, in case of a turn back
+_P = PARAMETERS.splatting
 
-Cells = NDArray[np.int16]  # (n, 2): the row and column of each cell's top-left node
+Cells = NDArray[np.int16]  # (n, 2): the top-left node of each square between four nodes
+_ROW, _COLUMN = 0, 1
+
+# The channels of the splat buffers. Variances are of a splat's position, in px^2.
+WEIGHT = 3  # `colour` is the sum of weighted RGB, and then of the weights
+SQUARED_COLOUR, VARIANCE, PRECISION_SUM = 0, 1, 3  # `moments`: two weighted sums, and a plain one
+SLOT, BEST_WEIGHT = 2, 3  # `best_source` starts with the X and Y in that keyframe's window, in px
+X_ACROSS, Y_ACROSS, X_DOWN, Y_DOWN = range(4)  # `jacobian`
+
+_VERTEX_INVERSE_DEPTH, _VERTEX_VARIANCE = 2, 3  # a vertex starts with its X and Y on the grid
+_CELL_WEIGHT, _CELL_VARIANCE, _CELL_GAIN, _CELL_SLOT = range(4)
 
 
-class Votes(NamedTuple):
-    """(H, W, 4) sums over the fragments that landed on each pixel."""
+class SplatBuffers(NamedTuple):
+    """What landed on each pixel of the working grid. Each is (H, W, 4)."""
 
-    colour: Floats  # weighted red, green and blue, then the weight
-    moments: Floats  # weighted squared colour, position variance, nothing, then plain trust
-    leader: Floats  # the heaviest fragment's x and y in its frame, that frame's slot, its weight
-    slopes: Floats  # how that x and y change across, and then down
+    colour: Floats
+    moments: Floats
+    best_source: Floats  # where the heaviest splat came from
+    jacobian: Floats  # how that position changes from one pixel to the next
+
+    @classmethod
+    def empty(cls, grid: WorkingGrid) -> "SplatBuffers":
+        return cls(*np.zeros((4, *grid.seen.shape, 4), np.float32))
+
+    def clear(self) -> None:
+        for buffer in self.colour, self.moments, self.best_source:
+            buffer.fill(0)
 
 
-class Placing(NamedTuple):
-    """How a frame relates to the present one."""
+class SplatSource(NamedTuple):
+    """A keyframe, and how it relates to the present frame. See `Keyframe`."""
 
-    motion: Floats  # from its camera to the present one, laid out by `rays.columns`
-    steps: float  # how many times its moving things have repeated their own motion
-    unit: float  # brings its nearness to the scale that all frames share
+    colour: Floats
+    depth: Floats
+    motion: Floats  # laid out by `as_columns`
+    object_steps: float
+    unit: float
     gain: float
     slot: int
     age: int
 
 
-def no_votes(shape: tuple[int, ...]) -> Votes:
-    return Votes(*np.zeros((4, *shape[:2], 4), np.float32))
-
-
-@inline
-def _vertex(
-    lens: Lens, motion: Floats, depth: Floats, i: int, j: int, steps: float, corner: tuple[int, int]
-) -> Vector:
-    """A node's (x, y) on the canvas, its nearness there, and the variance of that position."""
-    ray, state = load_pixel(lens.rays, i, j), load_pixel(depth, i, j)
-    own_x, own_y = lane(state, 2), lane(state, 3)
-    drifted = ray
-    if own_x != 0:
-        drifted = ray + (ray - sample_pixel(lens.rays, i - own_y, j - own_x)) * steps
-    point = moved(motion, drifted, lane(state, 0))
-    x, y, distance = project(lens, point)
-    travel = load_pixel(motion, 3, 0)
-    sideways = (dot(travel, travel) - dot(travel, point) ** 2 / distance**2) / distance**2
-    step = load_pixel(lens.rays, i, j + (1 if j == 0 else -1)) - ray
-    parallax = 4 * sideways / dot(step, step)
-    variance = parallax * (1 / lane(state, 1) + 0.001 * lane(state, 0) ** 2)
-    variance += 0.03 * abs(steps) + 0.2
-    return pixel(
-        2 * x + 0.5 + corner[0], 2 * y + 0.5 + corner[1], lane(state, 0) / distance, variance
-    )
-
-
-@inline
-def _is_gone(lens: Lens, motion: Floats, depth: Floats, i: int, j: int) -> bool:
-    x = project(lens, moved(motion, load_pixel(lens.rays, i, j), depth[i, j, 0]))[0]
-    return bool(x != x and depth[i, j, 2] == 0)
-
-
 @kernel
-def draw(
-    votes: Votes,
-    clearance: Floats,
+def splat(
+    splats: SplatBuffers,
+    mask_distance: Floats,
     corner: tuple[int, int],
-    lens: Lens,
-    colour: Floats,
-    depth: Floats,
+    lens: LensTable,
+    source: SplatSource,
     cells: Cells,
-    placing: Placing,
 ) -> tuple[Cells, int]:
-    """Add one frame's cells to `votes`, but for those that land where `clearance` is above 0.
+    """Add a keyframe's cells to `splats`, but for those that land where `mask_distance` is not 0.
 
-    `corner` is where the frame's own grid starts on the canvas.
+    `corner` is the (left, top) of the keyframe's window on the grid.
 
     Returns:
         The cells still worth keeping, and the number of pixels that they touched.
     """
-    motion, steps, unit, gain, slot, age = placing
+    colour, depth, motion, steps, unit, gain, slot, age = source
     kept = np.empty_like(cells)
     count = touched = 0
     last_row = last_column = resume = -9
-    height, width = clearance.shape
+    height, width = mask_distance.shape
+    margin = _P.canvas_margin
     top_right = bottom_right = pixel(0, 0, 0, 0)
     gone = False
     for n in range(len(cells)):
-        i, j = int(cells[n, 0]), int(cells[n, 1])
+        i, j = int(cells[n, _ROW]), int(cells[n, _COLUMN])
         # Most cells of an old frame are far off the canvas, so try the ends of a run first.
-        if n % _RUN == 0:
-            end = min(n + _RUN, len(cells)) - 1
+        if n % _P.run == 0:
+            end = min(n + _P.run, len(cells)) - 1
             gone = _is_gone(lens, motion, depth, i, j) and _is_gone(
-                lens, motion, depth, cells[end, 0], cells[end, 1]
+                lens, motion, depth, cells[end, _ROW], cells[end, _COLUMN]
             )
         if gone:
-            kept[count, 0], kept[count, 1] = i, j
-            count += age < _PATIENCE
+            kept[count, _ROW], kept[count, _COLUMN] = i, j
+            count += age < _P.patience
             continue
         if i == last_row and j < resume:
             continue
@@ -130,49 +128,89 @@ def draw(
         bottom_right = _vertex(lens, motion, depth, i + 1, j + 1, steps, corner)
         last_row, last_column, resume = i, j, 0
         centre = (top_left + top_right + bottom_left + bottom_right) * 0.25
-        x, y = lane(centre, 0), lane(centre, 1)
+        x, y = lane(centre, X), lane(centre, Y)
         inside = 0 <= x < width and 0 <= y < height
-        if inside and clearance[int(y), int(x)] > 0:
+        if inside and mask_distance[int(y), int(x)] > 0:
             # Back in plain view, where a newer frame has it. If well inside, so are the next few.
-            resume = j + min(int(clearance[int(y), int(x)]) // 5, 8)
+            resume = j + min(int(mask_distance[int(y), int(x)]) // _P.skip_spacing, _P.max_skip)
             continue
-        if x == x or age < _PATIENCE:
-            kept[count, 0], kept[count, 1] = i, j
+        if x == x or age < _P.patience:
+            kept[count, _ROW], kept[count, _COLUMN] = i, j
             count += 1
-        if not (-8 < x < width + 8 and -8 < y < height + 8):
+        if not (-margin < x < width + margin and -margin < y < height + margin):
             continue
 
+        # Where a step of one px leads. A cell that only moved has an area of 1 and a stretch of 2.
         across = (top_right - top_left + bottom_right - bottom_left) * 0.25
         down = (bottom_left - top_left + bottom_right - top_right) * 0.25
-        area = lane(across, 0) * lane(down, 1) - lane(across, 1) * lane(down, 0)
-        stretch = lane(across * across + down * down, 0) + lane(across * across + down * down, 1)
-        if not (area > 0.05 and stretch < 200):
+        area = lane(across, X) * lane(down, Y) - lane(across, Y) * lane(down, X)
+        squares = across * across + down * down
+        stretch = lane(squares, X) + lane(squares, Y)
+        if not (area > _P.min_area and stretch < _P.max_stretch):
             continue
-        # An enlarged cell is blurred, and a sheared one spans a gap between two surfaces.
-        variance = lane(centre, 3) + 0.1 * max(stretch - 2, 0.0) + 0.3 * (stretch - 2 * area)
-        speed = abs(depth[i, j, 2]) + abs(depth[i, j, 3])
-        front = max(lane(centre, 2) * unit, 0.0) + 0.09 + 0.5 * min(speed, 2.0)
-        weight = front * np.sqrt(front) / (variance * variance)
-        traits = pixel(weight, variance + 0.4 * (speed * steps) ** 2, gain, slot)
+        variance = lane(centre, _VERTEX_VARIANCE) + _P.zoom_variance * max(stretch - 2, 0.0)
+        variance += _P.shear_variance * (stretch - 2 * area)
+        speed = abs(depth[i, j, OBJECT_X]) + abs(depth[i, j, OBJECT_Y])
+        priority = max(lane(centre, _VERTEX_INVERSE_DEPTH) * unit, 0.0) + _P.far_priority
+        priority += _P.object_priority * min(speed, _P.max_object_speed)
+        weight = priority * np.sqrt(priority) / (variance * variance)
+        traits = pixel(weight, variance + _P.object_variance * (speed * steps) ** 2, gain, slot)
         twist = (top_left + bottom_right - top_right - bottom_left) * 0.25
-        touched += _cell(
-            votes, colour, (centre, across, down, twist), 2 * i + 1.5, 2 * j + 1.5, traits
-        )
+        row, column = NODE_PX * i + 1.5, NODE_PX * j + 1.5
+        touched += _rasterise(splats, colour, (centre, across, down, twist), row, column, traits)
     return kept[:count], touched
+
+
+@inline
+def _vertex(
+    lens: LensTable,
+    motion: Floats,
+    depth: Floats,
+    i: int,
+    j: int,
+    object_steps: float,
+    corner: tuple[int, int],
+) -> Vector:
+    """Where a node lands on the grid, its inverse depth there, and that position's variance."""
+    ray, node = load_pixel(lens.rays, i, j), load_pixel(depth, i, j)
+    object_x, object_y = lane(node, OBJECT_X), lane(node, OBJECT_Y)
+    inverse_depth, moved_on = lane(node, INVERSE_DEPTH), ray
+    if object_x != 0:
+        moved_on = ray + (ray - sample_pixel(lens.rays, i - object_y, j - object_x)) * object_steps
+    point = transform(motion, moved_on, inverse_depth)
+    x, y, distance = project(lens, point)
+
+    # An error in inverse depth moves the point by the part of the translation across its ray.
+    shift = load_pixel(motion, TRANSLATION, 0)
+    sideways = (dot(shift, shift) - dot(shift, point) ** 2 / distance**2) / distance**2
+    node_angle = load_pixel(lens.rays, i, j + (1 if j == 0 else -1)) - ray
+    parallax = NODE_PX * NODE_PX * sideways / dot(node_angle, node_angle)
+    variance = parallax * (1 / lane(node, PRECISION) + _P.depth_floor * inverse_depth**2)
+    variance += _P.age_variance * abs(object_steps) + _P.base_variance
+    grid_x, grid_y = NODE_PX * x + 0.5 + corner[X], NODE_PX * y + 0.5 + corner[Y]
+    return pixel(grid_x, grid_y, inverse_depth / distance, variance)
+
+
+@inline
+def _is_gone(lens: LensTable, motion: Floats, depth: Floats, i: int, j: int) -> bool:
+    """Whether a still node lands far off the canvas."""
+    point = transform(motion, load_pixel(lens.rays, i, j), depth[i, j, INVERSE_DEPTH])
+    x = project(lens, point)[X]
+    return bool(x != x and depth[i, j, OBJECT_X] == 0)
 
 
 @inline
 def _exposed(colour: Vector, gain: float) -> Vector:
     """Opaque `colour` at another exposure. What is close to white was clipped, and stays so."""
-    level = colour * colour * 255.0**-2
-    level = level * level * (level * level)
-    clipped = where_finite(level / (1 - level + level * level))  # floats can pass white
+    squared = colour * colour * 255.0**-2
+    eighth = squared * squared * (squared * squared)
+    clipped = where_finite(eighth / (1 - eighth + eighth * eighth))  # floats can pass white
     return colour * (1 + (clipped - 1) * (pixel(1, 1, 1, 0) * (1 - gain)))
 
 
 @inline
-def _cell(
-    votes: Votes,
+def _rasterise(
+    splats: SplatBuffers,
     colour: Floats,
     shape: tuple[Vector, ...],
     row: float,
@@ -187,41 +225,38 @@ def _cell(
         traits: Their weight, position variance, gain and slot.
     """
     centre, across, down, twist = shape
-    x0, y0, one = lane(centre, 0), lane(centre, 1), np.float32(1)
-    ax, ay, bx, by = lane(across, 0), lane(across, 1), lane(down, 0), lane(down, 1)
-    slopes = pixel(by, -ay, -bx, ax) / (ax * by - ay * bx)
+    x0, y0, one = lane(centre, X), lane(centre, Y), np.float32(1)
+    ax, ay, bx, by = lane(across, X), lane(across, Y), lane(down, X), lane(down, Y)
+    jacobian = pixel(by, -ay, -bx, ax) / (ax * by - ay * bx)
     # Reaching as far as the corners leaves no cracks between cells.
-    reach_u = one + min(
-        abs(lane(slopes, 0) * lane(twist, 0) + lane(slopes, 2) * lane(twist, 1)), one
-    )
-    reach_v = one + min(
-        abs(lane(slopes, 1) * lane(twist, 0) + lane(slopes, 3) * lane(twist, 1)), one
-    )
+    twist_u = lane(jacobian, X_ACROSS) * lane(twist, X) + lane(jacobian, X_DOWN) * lane(twist, Y)
+    twist_v = lane(jacobian, Y_ACROSS) * lane(twist, X) + lane(jacobian, Y_DOWN) * lane(twist, Y)
+    reach_u, reach_v = one + min(abs(twist_u), one), one + min(abs(twist_v), one)
     wide, high = abs(ax) * reach_u + abs(bx) * reach_v, abs(ay) * reach_u + abs(by) * reach_v
-    height, width = votes.colour.shape[:2]
-    weight, variance, gain, touched = lane(traits, 0), lane(traits, 1), lane(traits, 2), 0
+    height, width = splats.colour.shape[:2]
+    weight, variance = lane(traits, _CELL_WEIGHT), lane(traits, _CELL_VARIANCE)
+    gain, slot, touched = lane(traits, _CELL_GAIN), lane(traits, _CELL_SLOT), 0
     for y in range(int(max(y0 - high + one, 0)), min(int(y0 + high + one), height)):
         for x in range(int(max(x0 - wide + one, 0)), min(int(x0 + wide + one), width)):
             dx, dy = np.float32(x) - x0, np.float32(y) - y0
-            u = lane(slopes, 0) * dx + lane(slopes, 2) * dy
-            v = lane(slopes, 1) * dx + lane(slopes, 3) * dy
+            u = lane(jacobian, X_ACROSS) * dx + lane(jacobian, X_DOWN) * dy
+            v = lane(jacobian, Y_ACROSS) * dx + lane(jacobian, Y_DOWN) * dy
             if (abs(u) > reach_u) | (abs(v) > reach_v):
                 continue
-            at_x, at_y = np.float32(column) + u, np.float32(row) + v
-            sample = sample_pixel(colour, at_y, at_x)
-            cover = lane(sample, 3)
-            if cover < 0.3:
+            source_x, source_y = np.float32(column) + u, np.float32(row) + v
+            sample = sample_pixel(colour, source_y, source_x)
+            cover = lane(sample, ALPHA)
+            if cover < _P.min_cover:
                 continue
             sample, share = sample * (1 / cover), weight * cover
-            if abs(gain - 1) > 0.004:
+            if abs(gain - 1) > _P.min_gain_change:
                 sample = _exposed(sample, gain)
-            accumulate(votes.colour, y, x, sample * share)
-            squared = dot(sample, sample) - one
-            accumulate(
-                votes.moments, y, x, pixel(share * squared, share * variance, 0, cover / variance)
-            )
-            if share > votes.leader[y, x, 3]:
-                store(votes.leader, y, x, pixel(at_x, at_y, lane(traits, 3), share))
-                store(votes.slopes, y, x, slopes)
+            accumulate(splats.colour, y, x, sample * share)
+            squared = dot(sample, sample) - one  # less its alpha
+            moments = pixel(share * squared, share * variance, 0, cover / variance)
+            accumulate(splats.moments, y, x, moments)
+            if share > splats.best_source[y, x, BEST_WEIGHT]:
+                store(splats.best_source, y, x, pixel(source_x, source_y, slot, share))
+                store(splats.jacobian, y, x, jacobian)
             touched += 1
     return touched

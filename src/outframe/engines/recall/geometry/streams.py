@@ -6,107 +6,128 @@ from itertools import takewhile
 
 import numpy as np
 
-from outframe.common.arrays import Floats
+from outframe.common.arrays import Floats, Image
 from outframe.common.parallel import submit
 from outframe.engines.base import Canvas
-from outframe.engines.recall.geometry.blending import fuse
-from outframe.engines.recall.geometry.grid import plan
-from outframe.engines.recall.geometry.keyframes import USEFUL_AHEAD, Keyframe, Memory
-from outframe.engines.recall.geometry.odometry import Odometer
-from outframe.engines.recall.geometry.rays import Lens
-from outframe.engines.recall.geometry.upsampling import finish
+from outframe.engines.recall.geometry.blending import Blend, blend
+from outframe.engines.recall.geometry.confidence import rate
+from outframe.engines.recall.geometry.grid import WorkingGrid, plan_grid
+from outframe.engines.recall.geometry.keyframes import Keyframe, KeyframeStore
+from outframe.engines.recall.geometry.odometry import VisualOdometry
+from outframe.engines.recall.geometry.parameters import PARAMETERS
+from outframe.engines.recall.geometry.rays import LensTable, Z
+from outframe.engines.recall.geometry.splatting import SplatBuffers
+from outframe.engines.recall.geometry.upsampling import full_size_view
 from outframe.engines.streams import Input, Result, Stream
+from outframe.view import View
 
-_LEAST_TRAVEL = 0.004  # in a frame, as a share of the scene's typical distance
+_P = PARAMETERS.keyframes
 
 
 def geometry_stream(canvas: Canvas, lookahead: int | None) -> Stream:
-    return _Live(canvas) if lookahead == 0 else _LookAhead(canvas, lookahead)
+    return LiveGeometry(canvas) if lookahead == 0 else LookAheadGeometry(canvas, lookahead)
 
 
-class _Live:
+class LiveGeometry:
     """Fills each frame at once, from earlier ones."""
 
     delay = 0
 
     def __init__(self, canvas: Canvas) -> None:
         self._canvas = canvas
-        self._layout = plan(canvas.hole)
-        self._odometer = Odometer(self._layout, canvas)
-        self._memory: Memory | None = None
+        self.grid = plan_grid(canvas.hole)
+        self._odometry = VisualOdometry(self.grid, canvas)
+        self._splats = SplatBuffers.empty(self.grid)
+        self._keyframes: KeyframeStore | None = None
 
     def push(self, frame: Input) -> list[Result]:
-        layout, odometer, image = self._layout, self._odometer, frame.image()
-        memory = self._memory = self._memory or Memory(layout, image.dtype, self._canvas)
-        clearing = submit(memory.clear_votes)
-        colour, lens = layout.shrink(image), odometer.lens
-        sighting = odometer.sight(colour, frame.time, frame.pose)
-        memory.follow(sighting)
-        slot = memory.free_slot()
-
-        # Drawing needs only the motion; the new frame's depth is for the frames after it.
-        def remember() -> Keyframe:
-            return memory.store(slot, sighting, image, colour, odometer.settle(sighting))
-
-        clearing()
-        keyframe = submit(remember)
-        votes = memory.draw(lens, sighting)
-        view = finish(layout, image, fuse(layout, colour, votes), votes, memory)
-        memory.admit(keyframe())
+        view, _ = self.fill(frame)
         return [Result.of_view(frame, view)]
 
     def flush(self) -> list[Result]:
         return []
 
+    def fill(self, frame: Input) -> tuple[View, Blend]:
+        """The next frame's view, and the blend that it was made from."""
+        grid, odometry, splats, image = self.grid, self._odometry, self._splats, frame.image()
+        keyframes = self._keyframes or KeyframeStore(grid, image.dtype, self._canvas)
+        self._keyframes = keyframes
+        clearing = submit(splats.clear)
+        colour, lens = grid.shrink(image), odometry.lens
+        tracked = odometry.track(colour, frame.time, frame.pose)
+        keyframes.follow(tracked)
+        slot = keyframes.free_slot()
 
-class _LookAhead:
+        # Drawing needs only the motion; the new frame's depth is for the frames after it.
+        def remember() -> Keyframe:
+            return keyframes.store(slot, tracked, image, colour, odometry.update_depth(tracked))
+
+        clearing()
+        keyframe = submit(remember)
+        keyframes.draw_past(lens, tracked, splats)
+        view, blended = _compose(grid, image, colour, splats, keyframes)
+        keyframes.admit(keyframe())
+        return view, blended
+
+
+class LookAheadGeometry:
     """Fills each frame from earlier ones, and from up to `count` later ones.
 
-    With no limit, a shot's frames are left unfilled for as long as the camera is not travelling
+    With no limit, a shot's frames are left unfilled for as long as the camera is not moving
     along its axis. Propagation does better on those, and geometry on the rest.
     """
 
     def __init__(self, canvas: Canvas, count: int | None) -> None:
         self._canvas, self._count = canvas, count
-        self.delay = USEFUL_AHEAD if count is None else count
-        self._layout = plan(canvas.hole)
-        self._odometer = Odometer(self._layout, canvas)
-        self._memory: Memory | None = None
-        self._waiting: deque[tuple[Input, Floats, Lens]] = deque()
-        self._travelling = False
+        self.delay = _P.max_ahead if count is None else count
+        self._grid = plan_grid(canvas.hole)
+        self._odometry = VisualOdometry(self._grid, canvas)
+        self._splats = SplatBuffers.empty(self._grid)
+        self._keyframes: KeyframeStore | None = None
+        self._waiting: deque[tuple[Input, Floats, LensTable]] = deque()
+        self._axial = False
 
     def push(self, frame: Input) -> Iterator[Result]:
-        layout, odometer, image = self._layout, self._odometer, frame.image()
-        memory = self._memory or Memory(layout, image.dtype, self._canvas, self._count)
-        self._memory = memory
-        colour, lens = layout.shrink(image), odometer.lens
-        sighting = odometer.sight(colour, frame.time, frame.pose)
-        track = odometer.settle(sighting)
-        memory.upcoming.append(memory.store(memory.free_slot(), sighting, image, colour, track))
+        grid, odometry, image = self._grid, self._odometry, frame.image()
+        keyframes = self._keyframes or KeyframeStore(grid, image.dtype, self._canvas, self._count)
+        self._keyframes = keyframes
+        colour, lens = grid.shrink(image), odometry.lens
+        tracked = odometry.track(colour, frame.time, frame.pose)
+        mapped, slot = odometry.update_depth(tracked), keyframes.free_slot()
+        keyframes.upcoming.append(keyframes.store(slot, tracked, image, colour, mapped))
         self._waiting.append((frame, colour, lens))
-        if len(self._waiting) > memory.reach:
-            yield self._draw_next(memory)
+        if len(self._waiting) > keyframes.max_upcoming:
+            yield self._draw_next(keyframes)
 
     def flush(self) -> Iterator[Result]:
-        while self._memory and self._waiting:
-            yield self._draw_next(self._memory)
+        while self._keyframes and self._waiting:
+            yield self._draw_next(self._keyframes)
 
-    def _draw_next(self, memory: Memory) -> Result:
-        (frame, colour, lens), keyframe = self._waiting.popleft(), memory.upcoming.popleft()
-        layout, sighting, result = self._layout, keyframe.sighting, Result(frame, [])
-        memory.follow(sighting)
-        self._travelling = (self._travelling and bool(sighting.link)) or _travels(memory.upcoming)
-        if self._travelling or self._count is not None:
-            memory.clear_votes()
-            votes = memory.draw(lens, sighting)
-            memory.draw_upcoming(lens, keyframe, votes)
-            view = finish(layout, frame.image(), fuse(layout, colour, votes), votes, memory)
+    def _draw_next(self, keyframes: KeyframeStore) -> Result:
+        (frame, colour, lens), keyframe = self._waiting.popleft(), keyframes.upcoming.popleft()
+        splats, tracked, result = self._splats, keyframe.frame, Result(frame, [])
+        keyframes.follow(tracked)
+        same_shot = tracked.relative is not None
+        self._axial = (self._axial and same_shot) or _moves_along_axis(keyframes.upcoming)
+        if self._axial or self._count is not None:
+            splats.clear()
+            keyframes.draw_past(lens, tracked, splats)
+            keyframes.draw_upcoming(lens, keyframe, splats)
+            view, _ = _compose(self._grid, frame.image(), colour, splats, keyframes)
             result = Result.of_view(frame, view)
-        memory.admit(keyframe)
+        keyframes.admit(keyframe)
         return result
 
 
-def _travels(upcoming: Iterable[Keyframe]) -> bool:
-    links = takewhile(bool, (key.sighting.link for key in upcoming))
-    onward = [link.motion[2, 3] for link in links if link]
-    return len(onward) > 0 and abs(float(np.median(onward))) > _LEAST_TRAVEL
+def _compose(
+    grid: WorkingGrid, image: Image, colour: Floats, splats: SplatBuffers, keyframes: KeyframeStore
+) -> tuple[View, Blend]:
+    blended = blend(grid, colour, splats)
+    rated = rate(grid, blended)
+    return full_size_view(grid, image, rated, blended.sharpness, splats, keyframes), blended
+
+
+def _moves_along_axis(upcoming: Iterable[Keyframe]) -> bool:
+    shot = takewhile(bool, (key.frame.relative for key in upcoming))
+    onward = [relative.motion[Z, 3] for relative in shot if relative]
+    return len(onward) > 0 and abs(float(np.median(onward))) > _P.axial_translation

@@ -1,4 +1,8 @@
-"""The full-size view: the working picture, with fine detail from each pixel's leading source."""
+"""The full-size view: the blended picture, with fine detail from each pixel's best source.
+
+The detail is that keyframe less its own working copy: the finest band of a Laplacian pyramid
+(Burt and Adelson, 1983, "The Laplacian Pyramid as a Compact Image Code").
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,34 +18,50 @@ from outframe.common.simd import (
     store_colour,
     where_finite,
 )
-from outframe.engines.recall.geometry.blending import Fused
-from outframe.engines.recall.geometry.grid import Layout
-from outframe.engines.recall.geometry.keyframes import Memory
-from outframe.engines.recall.geometry.splatting import Votes
+from outframe.engines.recall.geometry.confidence import CONFIDENCE
+from outframe.engines.recall.geometry.grid import ALPHA, WorkingGrid
+from outframe.engines.recall.geometry.keyframes import KeyframeStore
+from outframe.engines.recall.geometry.rays import X, Y
+from outframe.engines.recall.geometry.splatting import (
+    SLOT,
+    X_ACROSS,
+    X_DOWN,
+    Y_ACROSS,
+    Y_DOWN,
+    SplatBuffers,
+)
 from outframe.view import Origin, View
 
 _RECALLED, _INVENTED = int(Origin.RECALLED), int(Origin.INVENTED)
 
 
-def finish(layout: Layout, canvas: Image, fused: Fused, votes: Votes, memory: Memory) -> View:
-    """Fill the hole of `canvas` in place, and describe the result."""
-    shape = layout.hole.shape
+def full_size_view(
+    grid: WorkingGrid,
+    image: Image,
+    rated: Floats,
+    sharpness: Floats,
+    splats: SplatBuffers,
+    keyframes: KeyframeStore,
+) -> View:
+    """Fill the hole of `image` in place, from `confidence.rate` and the blend's sharpness."""
+    shape = grid.hole.shape
     view = View(
-        canvas, np.zeros(shape, np.uint8), np.zeros(shape, np.uint16), np.empty(shape, np.float32)
+        image, np.zeros(shape, np.uint8), np.zeros(shape, np.uint16), np.empty(shape, np.float32)
     )
     parallel_for(
-        _finish,
+        _fill_rows,
         shape[0],
-        layout.hole,
-        layout.factor,
-        layout.border,
-        fused,
-        votes,
-        memory.colours.reshape(-1, *memory.colours.shape[2:]),
-        memory.pixels.reshape(-1, *memory.pixels.shape[2:]),
-        memory.gains,
-        memory.ages,
-        white_level(canvas),
+        grid.hole,
+        grid.factor,
+        grid.border,
+        rated,
+        sharpness,
+        splats,
+        keyframes.colours.reshape(-1, *keyframes.colours.shape[2:]),
+        keyframes.pixels.reshape(-1, *keyframes.pixels.shape[2:]),
+        keyframes.gains,
+        keyframes.ages,
+        white_level(image),
         view.image,
         view.origin,
         view.age,
@@ -51,14 +71,15 @@ def finish(layout: Layout, canvas: Image, fused: Fused, votes: Votes, memory: Me
 
 
 @kernel
-def _finish(
+def _fill_rows(
     start: int,
     stop: int,
     hole: Mask,
     factor: int,
     border: int,
-    fused: Fused,
-    votes: Votes,
+    rated: Floats,
+    sharpness: Floats,
+    splats: SplatBuffers,
     colours: Floats,
     pixels: Image,
     gains: Floats,
@@ -69,38 +90,37 @@ def _finish(
     age: NDArray[np.uint16],
     confidence: Floats,
 ) -> None:
+    """`colours` and `pixels` hold the keyframes one below another."""
     rows, full_rows = len(colours) // len(gains), len(pixels) // len(gains)
     scale = white / 255
     for y in range(start, stop):
-        at_y = (y + 0.5) / factor - 0.5 + border
-        i = int(at_y + 0.5)
+        grid_y = (y + 0.5) / factor - 0.5 + border
+        i = int(grid_y + 0.5)
         for x in range(hole.shape[1]):
             if not hole[y, x]:
                 confidence[y, x] = 1
                 continue
-            at_x = (x + 0.5) / factor - 0.5 + border
-            j = int(at_x + 0.5)
-            colour = sample_pixel(fused.picture, at_y, at_x)
-            confidence[y, x] = lane(colour, 3)
-            colour = colour * scale
+            grid_x = (x + 0.5) / factor - 0.5 + border
+            j = int(grid_x + 0.5)
+            sample = sample_pixel(rated, grid_y, grid_x)
+            confidence[y, x] = lane(sample, CONFIDENCE)
+            colour = sample * scale
             origin[y, x] = _INVENTED
-            if fused.sharpness[i, j] > 0:
-                leader, slopes = load_pixel(votes.leader, i, j), load_pixel(votes.slopes, i, j)
-                slot = int(lane(leader, 2))
-                source_x = (
-                    lane(leader, 0) + lane(slopes, 0) * (at_x - j) + lane(slopes, 2) * (at_y - i)
+            if sharpness[i, j] > 0:
+                best, slope = (
+                    load_pixel(splats.best_source, i, j),
+                    load_pixel(splats.jacobian, i, j),
                 )
-                source_y = (
-                    lane(leader, 1) + lane(slopes, 1) * (at_x - j) + lane(slopes, 3) * (at_y - i)
-                )
-                soft = sample_pixel(
-                    colours, min(max(source_y, 0.0), rows - 1.0) + slot * rows, source_x
-                )
+                slot, dx, dy = int(lane(best, SLOT)), grid_x - j, grid_y - i
+                source_x = lane(best, X) + lane(slope, X_ACROSS) * dx + lane(slope, X_DOWN) * dy
+                source_y = lane(best, Y) + lane(slope, Y_ACROSS) * dx + lane(slope, Y_DOWN) * dy
+                row = min(max(source_y, 0.0), rows - 1.0) + slot * rows
+                soft = sample_pixel(colours, row, source_x)
+                # The limits keep the bicubic taps inside the keyframe.
                 full_x = min(max((source_x + 0.5) * factor - 0.5, 1.0), pixels.shape[1] - 4.0)
                 full_y = min(max((source_y + 0.5) * factor - 0.5, 1.0), full_rows - 3.0)
-                detail = sample_cubic(pixels, full_y + slot * full_rows, full_x) - soft * (
-                    scale / lane(soft, 3)
-                )
-                colour = colour + where_finite(detail) * (gains[slot] * fused.sharpness[i, j])
+                sharp = sample_cubic(pixels, full_y + slot * full_rows, full_x)
+                detail = sharp - soft * (scale / lane(soft, ALPHA))
+                colour = colour + where_finite(detail) * (gains[slot] * sharpness[i, j])
                 origin[y, x], age[y, x] = _RECALLED, ages[slot]
             store_colour(image, y, x, colour, white)
