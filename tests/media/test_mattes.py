@@ -15,7 +15,7 @@ from outframe import InputError
 from outframe.jobs.framing import Framing
 from outframe.media import Frame, open_clip, open_masks
 from outframe.media.layout import Layout
-from outframe.media.masks import marked_in
+from outframe.media.mattes import Tones, reading_of
 
 BLACK = np.zeros((48, 80), np.uint8)
 
@@ -124,7 +124,9 @@ def test_float_mattes_with_residue_overshoot_and_holes(dtype, white):
     matte = (disc(20) / 255 * white).astype(dtype)
     matte[5:40, 55:75], matte[0, :2], matte[24, 20] = 1e-4, (np.nan, -0.2), 40 * white
     layout = Layout("grey", bits=8 * matte.itemsize, floating=True)
-    np.testing.assert_array_equal(marked_in(Frame((matte,), layout), lossy=False), disc(20) > 0)
+    frame = Frame((matte,), layout)
+    marked = reading_of([Tones.of(frame)], lossy=False).marked(frame)
+    np.testing.assert_array_equal(marked, disc(20) > 0)
 
 
 @pytest.mark.parametrize("channels", [["A"], ["person.Y"], ["R", "G", "B", "A"]], ids=str)

@@ -1,4 +1,8 @@
-"""Workers on this machine. Each is a process, so that a crash costs only its own step."""
+"""Workers on this machine. Each is a process, so that a crash costs only its own step.
+
+The pools of the standard library, loky and Pebble cannot choose a step's worker, leave their
+workers running when the batch is killed, and leak semaphores then.
+"""
 
 import multiprocessing
 import os

@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, repeat
 
 import cv2
@@ -65,13 +66,10 @@ class _Object:
 class _Matte:
     mask: Mask
     area: int
-    _objects: list[_Object] | None = None
 
-    @property
+    @cached_property
     def objects(self) -> list[_Object]:
-        if self._objects is None:
-            self._objects = list(_objects_in(self.mask))
-        return self._objects
+        return list(_objects_in(self.mask))
 
     def nearest(self, place: Doubles, area: int, most: float = 4) -> _Object | None:
         """The object nearest to `place`, of those from a quarter to `most` times `area`."""
@@ -111,7 +109,7 @@ def _lost_objects(window: list[_Matte | None]) -> Iterator[Mask]:
 
 
 @dataclass(frozen=True)
-class _Bridge:
+class _Crossing:
     """An object in two frames that are `steps` apart, and how far it may stray from a line."""
 
     last: _Object
@@ -140,7 +138,7 @@ class _Bridge:
         return all(np.count_nonzero(each) < _REMNANT * self.area for each in found)
 
 
-def _track(last: _Object, earlier: _Matte | None, after: _Matte, steps: int) -> _Bridge | None:
+def _track(last: _Object, earlier: _Matte | None, after: _Matte, steps: int) -> _Crossing | None:
     """None if the object was leaving the picture, or what comes `after` is too far to be it."""
     previous = earlier.nearest(last.centre, last.area, math.inf) if earlier else None
     if previous and last.at_edge and last.area < 0.7 * previous.area:
@@ -152,7 +150,7 @@ def _track(last: _Object, earlier: _Matte | None, after: _Matte, steps: int) -> 
         if (found := after.nearest(place, last.area)) and _length(found.centre - place) <= reach:
             mean = (found.centre - last.centre) / steps
             swerve = min(_length(velocity - mean), size / 2) if previous else 0
-            return _Bridge(last, found, steps, round(_length(mean) / 4 + swerve))
+            return _Crossing(last, found, steps, round(_length(mean) / 4 + swerve))
     return None
 
 

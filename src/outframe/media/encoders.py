@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from outframe.common.errors import InputError, OutputError
-from outframe.media.codecs import DNXHR_LEAST_SIZE, FAMILIES, Encoder, Essence
+from outframe.media.codecs import FAMILIES, Encoder, Essence
 
 CONTAINERS = {
     ".mp4": "mp4",
@@ -60,7 +60,7 @@ def check_quality(family: str, quality: int | None) -> None:
 
 
 def choose_encoder(
-    material: Essence,
+    essence: Essence,
     *,
     codec: str | None = None,
     source_codec: str = "",
@@ -69,51 +69,48 @@ def choose_encoder(
     square_pixels: bool = True,
 ) -> Encoder:
     """The encoder of `codec`, or else the one that keeps the most in the container."""
-    container, layout = CONTAINERS[material.path.suffix.lower()], material.layout
+    container, layout = CONTAINERS[essence.path.suffix.lower()], essence.layout
     if layout.floating:
-        raise material.refusal("floating-point frames without clipping them", "a folder")
-    kept, kept_profile = _family_of(source_codec, source_profile, material)
+        raise essence.refusal("floating-point frames without clipping them", "a folder")
+    kept, kept_profile = _family_of(source_codec, source_profile, essence)
     family, profile = parse_codec(codec) if codec else ("", "")
-    family = family or _default(container, material, kept, square_pixels)
-    _check(family, container, material, square_pixels)
+    family = family or _default(container, essence, kept, square_pixels)
+    _check(family, container, essence, square_pixels)
     if family == kept and not (layout.alpha and kept_profile not in ("4444", "xq")):
         profile = profile or kept_profile
-    if container == "mp4" and family == "vp9" and not material.lossless:
-        material = replace(material, layout=replace(layout, alpha=False))  # only Matroska has room
-    encoder = FAMILIES[family].encoder(material, profile)
+    if container == "mp4" and family == "vp9" and not essence.lossless:
+        essence = replace(essence, layout=replace(layout, alpha=False))  # only Matroska has room
+    encoder = FAMILIES[family].encoder(essence, profile)
     if needs_alpha and (family == "gif" or not encoder.layout.alpha):
-        raise material.refusal(
-            f"transparency in {codec or family}", "a folder, .mov, .mkv or .webm"
-        )
-    return replace(encoder, signalling=material.signalling)
+        raise essence.refusal(f"transparency in {codec or family}", "a folder, .mov, .mkv or .webm")
+    return replace(encoder, signalling=essence.signalling)
 
 
-def _family_of(codec: str, profile: str | None, material: Essence) -> tuple[str, str]:
+def _family_of(codec: str, profile: str | None, essence: Essence) -> tuple[str, str]:
     """The family and profile that stand for a source's, by FFmpeg's names of those."""
     profile = (profile or "").lower().removeprefix("dnxhr ").replace("standard", "422")
     if codec == "dnxhd":
-        is_hd = profile == "dnxhd" and material.fits_dnxhd and material.layout.chroma_step != (1, 1)
+        is_hd = profile == "dnxhd" and essence.fits_dnxhd and essence.layout.chroma_step != (1, 1)
         codec = "dnxhd" if is_hd else "dnxhr"
-    elif codec in _OTHER_INTERMEDIATES or (codec == "v210" and material.size[0] % 2):
+    elif codec in _OTHER_INTERMEDIATES or (codec == "v210" and essence.size[0] % 2):
         codec = "prores"
     return codec, profile if codec in FAMILIES and profile in FAMILIES[codec].profiles else ""
 
 
-def _default(container: str, material: Essence, kept: str, square_pixels: bool) -> str:
-    layout, lossless = material.layout, material.lossless
+def _default(container: str, essence: Essence, kept: str, square_pixels: bool) -> str:
+    layout, lossless = essence.layout, essence.lossless
     if container == "gif":
         return "gif"
     if container == "webm":
         return "vp9" if layout.bits == 8 or lossless or layout.alpha else "av1"
-    if _is_kept(kept, container, material) and (square_pixels or _has_aspect(kept, container)):
+    if _is_kept(kept, container, essence) and (square_pixels or _has_aspect(kept, container)):
         return kept
     if container == "mxf":
         if lossless:
             return "ffv1"
-        if material.is_interlaced:  # which DNxHR cannot be
-            return "dnxhd" if material.fits_dnxhd and square_pixels else "h264"
-        is_small = any(a < b for a, b in zip(material.size, DNXHR_LEAST_SIZE, strict=True))
-        return "prores" if is_small or layout.alpha or not square_pixels else "dnxhr"
+        if essence.is_interlaced:  # which DNxHR cannot be
+            return "dnxhd" if essence.fits_dnxhd and square_pixels else "h264"
+        return "dnxhr" if essence.fits_dnxhr and square_pixels and not layout.alpha else "prores"
     if container == "mov" and layout.alpha:
         return "png" if lossless else "prores"
     if container == "matroska" and lossless:
@@ -122,33 +119,33 @@ def _default(container: str, material: Essence, kept: str, square_pixels: bool) 
     elif container == "matroska" and layout.alpha and square_pixels:
         return "vp9" if kept == "vp9" and layout.bits == 8 else "ffv1"
     # x265 does not code fields.
-    by_fields = material.is_interlaced and (layout.bits <= 10 or not lossless)
+    by_fields = essence.is_interlaced and (layout.bits <= 10 or not lossless)
     return "h264" if layout.bits == 8 or by_fields else "hevc"
 
 
-def _is_kept(family: str, container: str, material: Essence) -> bool:
+def _is_kept(family: str, container: str, essence: Essence) -> bool:
     if family not in _KEPT or container not in FAMILIES[family].containers:
         return False
-    if material.layout.alpha and family in ("dnxhr", "dnxhd", "v210"):
+    if essence.layout.alpha and family in ("dnxhr", "dnxhd", "v210"):
         return False
-    return FAMILIES[family].can_be_lossless or not material.lossless
+    return FAMILIES[family].can_be_lossless or not essence.lossless
 
 
-def _check(family: str, container: str, material: Essence, square_pixels: bool) -> None:
+def _check(family: str, container: str, essence: Essence, square_pixels: bool) -> None:
     traits = FAMILIES[family]
     if container not in traits.containers:
         suffixes = [suffix for suffix, name in CONTAINERS.items() if name in traits.containers]
-        raise material.refusal(family, " or ".join(suffixes))
-    if material.lossless and material.quality is not None:
+        raise essence.refusal(family, " or ".join(suffixes))
+    if essence.lossless and essence.quality is not None:
         raise OutputError("--lossless leaves no quality to choose. Leave out one of the two.")
-    if material.lossless and not traits.can_be_lossless:
+    if essence.lossless and not traits.can_be_lossless:
         raise OutputError(
-            f"{material.path} would hold {family}, which is never lossless. Leave out --lossless, "
+            f"{essence.path} would hold {family}, which is never lossless. Leave out --lossless, "
             "or write ffv1 to an .mkv file."
         )
-    check_quality(family, material.quality)
+    check_quality(family, essence.quality)
     if not (square_pixels or _has_aspect(family, container)):
-        raise material.refusal(f"pixels that are not square in {family}", "a .mov file or a folder")
+        raise essence.refusal(f"pixels that are not square in {family}", "a .mov file or a folder")
 
 
 def _has_aspect(family: str, container: str) -> bool:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Array, Mask
-from outframe.common.boxes import Box
+from outframe.common.boxes import Box, paste
 from outframe.common.errors import InputError
 from outframe.media.layout import Layout
 from outframe.media.pictures.formats import copy_attributes, forget_shape, save
@@ -137,8 +137,7 @@ class Rewriting:
         if is_white_at_zero(old) and stored.dtype == np.uint16:
             stored[..., 0] ^= 0xFFFF
         pixels = np.zeros((spec.height, spec.width, old.nchannels), stored.dtype)
-        inside, _ = overlap(windows_of(spec, self.source.format)[0], self._windows(old)[0])
-        pixels[inside] = stored
+        paste(stored, self._windows(old)[0], pixels, windows_of(spec, self.source.format)[0])
         return pixels
 
     def _filled(self, old: "ImageSpec", spec: "ImageSpec") -> Array:
