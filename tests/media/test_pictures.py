@@ -34,6 +34,7 @@ from outframe.media.pictures import png
 from outframe.media.pictures.header import overlap
 from outframe.media.pictures.tiff import Tag, Tiff
 from outframe.media.stills import write_pixels
+from outframe.media.writer import Target
 
 pytestmark = needs_ffmpeg
 WIDTH, HEIGHT = 45, 36
@@ -437,6 +438,8 @@ def test_overscan_beats_a_fill_but_black_padding_does_not():
         write(next(clip.frames()), [Patch(np.full((*hole.shape, 3), 9, np.float32), hole)])
     expected = np.pad(planes("RGB")["R"], 2, constant_values=9)
     np.testing.assert_array_equal(read_exr("out/a.exr")[1]["R"], expected)
+    target = Target.of(Path("out"), clip, (4, 4, 4, 4), lossless=False, layer=False)
+    np.testing.assert_array_equal(target.overscan(0), hole & (expected != 9))
 
 
 @each_canvas

@@ -5,11 +5,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Array
+from outframe.common.arrays import Array, Mask
+from outframe.common.boxes import Box, paste
 from outframe.common.errors import InputError
 from outframe.media.frame import Frame
 from outframe.media.pictures.formats import save
-from outframe.media.pictures.header import Header, overlap, size_of, windows_of
+from outframe.media.pictures.header import Header, size_of, windows_of
 from outframe.media.pictures.library import PictureFile, new_spec, open_picture, sample_type
 from outframe.media.pictures.samples import from_stored, is_white_at_zero
 
@@ -57,9 +58,8 @@ def frame_of(picture: PictureFile, header: Header) -> Frame:
         pixels[..., 0] ^= 0xFFFF
     pixels = from_stored(pixels, layout)
     if data != display:
-        shown = np.zeros((*size_of(display)[::-1], len(span)), pixels.dtype)
-        inside, source = overlap(display, data)
-        shown[inside] = pixels[source]
+        shown = np.zeros((*display.shape, len(span)), pixels.dtype)
+        paste(pixels, data, shown, display)
         pixels = shown
     # OpenCV is quicker at this than NumPy, and only moves bytes, so halves pass as integers.
     split = cv2.split(pixels.view(np.uint16) if pixels.itemsize == 2 else pixels)
@@ -67,6 +67,19 @@ def frame_of(picture: PictureFile, header: Header) -> Frame:
     order = [red] if layout.model == "grey" else [green, blue, red, *channels.alpha]
     planes = (header.orientation.upright(split[index - span.start]) for index in order)
     return Frame(tuple(np.ascontiguousarray(it).view(pixels.dtype) for it in planes), layout)
+
+
+def overscan_of(picture: PictureFile, header: Header, margins: tuple[int, int, int, int]) -> Mask:
+    """Where, in a canvas with these margins, an EXR has pixels outside its display window."""
+    (left, top, right, bottom), channels = margins, header.channels
+    spec = picture.spec(channels.subimage)
+    data, shown = windows_of(spec, picture.format)
+    canvas = Box(shown.left - left, shown.top - top, shown.right + right, shown.bottom + bottom)
+    pixels = picture.read(channels.subimage, range(spec.nchannels), np.dtype(np.float32))
+    rendered = np.zeros(canvas.shape, bool)
+    paste((pixels[..., channels.all] != 0).any(2), data, rendered, canvas)  # black is padding
+    paste(np.zeros(shown.shape, bool), shown, rendered, canvas)
+    return rendered
 
 
 def write_pixels(path: Path, pixels: Array) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from outframe.common.arrays import Mask
 from outframe.common.errors import OutputError
 from outframe.media.clip import Clip, check_size
 from outframe.media.encoders import CONTAINERS
@@ -14,8 +15,11 @@ from outframe.media.folder_output import FolderOutput, frame_names, warn_of_pict
 from outframe.media.frame import Frame
 from outframe.media.layout import RGB_MATRIX, Layout
 from outframe.media.painting import Patch, clear, paint, place
+from outframe.media.pictures.library import open_picture
+from outframe.media.sequence import Sequence
 from outframe.media.signalling import CaptionedFrame
 from outframe.media.staging import reporting, staged_file, staged_folder
+from outframe.media.stills import overscan_of
 from outframe.media.threads import Background
 from outframe.media.video_output import VideoForm, VideoOutput, open_video_output, open_video_piece
 from outframe.media.video_plan import losses, plan_video, with_chroma_by_field
@@ -115,6 +119,14 @@ class Target:
     def notes(self) -> tuple[str, ...]:
         """Sentences on what is converted."""
         return tuple(self.video.tracks.notes) if self.video else ()
+
+    def overscan(self, number: int) -> Mask | None:
+        """Where the margins of a frame take the source's own pixels, whatever is painted there."""
+        clip, has_margins = self.clip, any(self.margins) and not (self.video or self.layer)
+        if not (has_margins and isinstance(clip, Sequence) and clip.headers[number].overscan):
+            return None
+        with open_picture(clip.files[number]) as picture:
+            return overscan_of(picture, clip.headers[number], self.margins)
 
     def warn(self) -> None:
         """Log what the output will not keep."""
