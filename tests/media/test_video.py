@@ -7,6 +7,7 @@ import gc
 import re
 import shlex
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -25,6 +26,7 @@ from outframe.jobs import inpaint_file
 from outframe.media import open_clip, open_masks, open_writer
 from outframe.media.live import open_sink
 from outframe.media.survey import _first_fields
+from outframe.media.tracks import _TAGS_KEPT
 from outframe.media.writer import Target
 
 pytestmark = needs_ffmpeg
@@ -676,3 +678,58 @@ def test_no_frame_waits_for_the_garbage_collector(source, output):
         assert held() - before < 10
     finally:
         gc.enable()
+
+
+CUES = "1\n00:00:00,100 --> 00:00:00,450\n<i>Héllo</i> & a < b\nand more\n\n2\n{}\n日本語\n\n"
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("coding", "source", "output"),
+    [
+        ("srt", "in.mkv", "out.mp4"),
+        ("ass", "in.mkv", "out.mov"),
+        ("srt", "in.mkv", "out.webm"),
+        ("mov_text", "in.mp4", "out.mkv"),
+    ],
+)
+def test_subtitles_are_converted_for_their_container(rewrite, coding, source, output, caplog):
+    text = CUES.format("00:00:00,700 --> 00:00:00,900")
+    Path("in.srt").write_text(text, "utf-8")
+    ffmpeg(f"{SOURCE}:d=1 -i in.srt -c:s {coding} -metadata:s:s language=fra {source}")
+    rewrite(source, output)
+    assert raw(output, "-f", "srt").decode().replace("\r", "") == text
+    assert track(output, "subtitle")["tags"]["language"] == "fra"
+    assert not caplog.text
+
+
+def test_subtitles_that_would_lose_a_cue_are_named(caplog):
+    Path("in.srt").write_text(CUES.format("00:00:00,100 --> 00:00:00,900"), "utf-8")
+    ffmpeg(f"{SOURCE}:d=1 -i in.srt -c:s srt in.mkv")
+    at_once("in.mkv", "out.mp4")
+    assert len(probe("out.mp4")["streams"]) == 1
+    assert "the subtitles of track 1 (subrip)" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv", "webm", "mxf", "ts", "gif"])
+def test_each_tag_is_kept_or_named(suffix, caplog):
+    names = {"firmware", "comment_scene", *chain(*_TAGS_KEPT.values())}
+    tags = dict.fromkeys(names, "1")
+    tags |= {"creation_time": "2020-02-03T04:05:06Z", "location": "+11.5-2.5/"}
+    ffmpeg(f"{SOURCE}:d=0.2 {' '.join(f'-metadata {k}={v}' for k, v in tags.items())} in.mkv")
+    at_once("in.mkv", f"out.{suffix}")
+    found = str(probe(f"out.{suffix}", "-show_format", "-show_programs")).lower()
+    found = found.replace("service_name", "title")
+    kept = {name for name in names if f"'{name}': '{tags[name][:4].lower()}" in found}
+    assert set(re.findall(r"\w+", caplog.text.partition("the tags")[2])) == names - kept
+
+
+@pytest.mark.parametrize(
+    ("coding", "name"), [("-s 720x576", "in.dv"), ("-c:v mpeg2video", "in.ts"), ("", "in.vob")]
+)
+def test_a_tape_or_a_broadcast_keeps_its_rate_and_timecode(coding, name):
+    ffmpeg(f"{SOURCE} -frames:v 5 {coding} -timecode 01:02:03:04 {name}")
+    at_once(name, "out.mov")
+    assert open_clip(name).rate == 25
+    assert track("out.mov")["tags"]["timecode"] == "01:02:03:04"
+    assert error_between(name, "out.mov") < 2

@@ -60,6 +60,7 @@ class Signalling:
         mastering: The x and y of the display's green, blue, red and white, then its greatest and
             least luminance in cd/m².
         light_level: MaxCLL and MaxFALL, in cd/m².
+        timecode: Of MPEG-2's first group of pictures, unless it is zero.
         extras: The names of metadata that no output keeps.
     """
 
@@ -68,6 +69,7 @@ class Signalling:
     mastering: tuple[float, ...] | None = None
     light_level: tuple[int, int] | None = None
     has_captions: bool = False
+    timecode: str | None = None
     extras: tuple[str, ...] = ()
 
     @classmethod
@@ -76,12 +78,14 @@ class Signalling:
         if not any(found.get("STEREO3D", b"")[:4]):  # it says "2D"
             found.pop("STEREO3D", None)
         level = found.get("CONTENT_LIGHT_LEVEL")
+        timecode = frame.metadata.get("timecode") if "GOP_TIMECODE" in found else None
         return cls(
             _field_order(stream, frame),
             _chroma_siting(stream) if Layout.of(frame).chroma_step != (1, 1) else None,
             _mastering(found.get("MASTERING_DISPLAY_METADATA")),
             struct.unpack_from("2I", level) if level else None,
             "A53_CC" in found,
+            None if timecode == "00:00:00:00" else timecode,
             tuple(name for kind, name in _EXTRAS.items() if kind in found),
         )
 

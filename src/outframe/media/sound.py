@@ -23,7 +23,7 @@ def sound_codec(stream: av.AudioStream, container: str) -> str | None:
     return "pcm_s16le" if context.format and context.format.bits <= 16 else "pcm_s24le"
 
 
-class Conversion:
+class SoundConversion:
     """Adds a track to `container`. With an `origin`, it begins at that time, which becomes 0."""
 
     def __init__(

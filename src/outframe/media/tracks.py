@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, cast
 
 import av
 from av.container import InputContainer, OutputContainer
 from av.stream import Discard, Disposition, Stream
+from av.subtitles.stream import SubtitleStream
 
 from outframe.media.demuxing import open_container, open_input, picture_stream, tag
-from outframe.media.sound import STUDIO_RATE, Conversion, sound_codec
+from outframe.media.sound import STUDIO_RATE, SoundConversion, sound_codec
+from outframe.media.subtitles import SubtitleConversion, subtitle_codec
 from outframe.media.video import Video
 
 # MPEG-TS takes any other codec as data that nothing plays.
@@ -27,11 +29,33 @@ _FONT = re.compile(r"font|opentype|truetype|\.(ttf|otf|ttc)$", re.IGNORECASE)
 # Tags that describe the source's encoding, and would be false of the output.
 _STALE_TAGS = ("encoder", "duration", "bps", "number_of_", "_statistics_", "vendor_id")
 _SOURCE_TAGS = ("major_brand", "minor_version", "compatible_brands", "alpha_mode")
+# What MXF and AVI note of the file itself, and of the program that wrote it. Nobody misses it.
+_WRITER_TAGS = (
+    *("uid", "generation_uid", "product_uid", "material_package_umid", "operational_pattern_ul"),
+    *("modification_date", "product_version_num", "toolkit_version_num", "application_platform"),
+    "software",
+)
 _PICTURE_TAGS = ("metadata_block_picture", "coverart", "com.apple.quicktime.artwork")
+_LABELS = ("timecode", "reel_name")
 _PLACES = {  # the containers that have one for each
     "the timecode": ("mp4", "mov", "matroska", "webm", "mxf"),
     "the reel name": ("mov", "matroska", "webm", "mxf"),
     "the chapters": ("mp4", "mov", "matroska", "webm"),
+}
+_MOVIE_TAGS = (
+    *("title", "artist", "album", "date", "comment", "genre", "copyright", "location"),
+    "creation_time",
+)
+_TAGS_KEPT = {  # by the containers that have places for only some
+    "mov": (*_MOVIE_TAGS, "make", "model"),
+    "mp4": (
+        *(*_MOVIE_TAGS, "album_artist", "composer", "grouping", "lyrics", "synopsis", "show"),
+        *("episode_id", "episode_sort", "season_number", "network", "media_type", "hd_video"),
+        *("gapless_playback", "compilation", "track", "disc", "description", "keywords"),
+    ),
+    "mxf": ("company_name", "product_name", "product_version", "material_package_name"),
+    "mpegts": ("title",),
+    "gif": (),
 }
 
 
@@ -53,7 +77,7 @@ class TrackPlan:
             for stream in original.streams:
                 if stream.index != picture.index and not _is_rewritten(stream, original):
                     plan._add(stream, video, container)
-            labels = _labels(original)
+            labels = _labels(original, video)
             present = "timecode" in labels, "reel_name" in labels, bool(original.chapters())
             for (name, places), is_present in zip(_PLACES.items(), present, strict=True):
                 if is_present and container not in places:
@@ -61,6 +85,8 @@ class TrackPlan:
             tags = [*original.metadata, *(key for it in original.streams for key in it.metadata)]
             if any(key.lower().startswith(_PICTURE_TAGS) for key in tags):
                 plan.dropped.append("the cover picture")
+            if container and (lost := _lost_tags(original, container)):
+                plan.dropped.append(f"the tag{'s' * (len(lost) > 1)} {', '.join(lost)}")
         return plan
 
     def _add(self, stream: Stream, video: Video, container: str | None) -> None:
@@ -68,11 +94,11 @@ class TrackPlan:
             self.dropped.append(_described(stream))
         elif _can_copy(stream, container, video):
             self.copied.append(stream.index)
-        elif _is_sound(stream) and (codec := sound_codec(stream, container)):
+        elif codec := _converter(stream, container, video):
             self.converted[stream.index] = codec
             self.notes.append(
-                f"Sound track {stream.index} was converted from {_codec_name(stream)} to "
-                f"{av.Codec(codec, 'w').canonical_name}."
+                f"{'Sound' if _is_sound(stream) else 'Subtitle'} track {stream.index} was "
+                f"converted from {_codec_name(stream)} to {av.Codec(codec, 'w').canonical_name}."
             )
         else:
             self.dropped.append(_described(stream))
@@ -90,14 +116,18 @@ class Tracks:
     ) -> None:
         self._container = container
         self._copies: dict[int, Stream] = {}
-        self._conversions: dict[int, Conversion] = {}
+        self._conversions: dict[int, SoundConversion | SubtitleConversion] = {}
         for stream in original.streams:
             added: Stream
             if stream.index in plan.copied:
                 added = self._copies[stream.index] = container.add_stream_from_template(stream)
                 added.metadata.update(_without(stream.metadata, _PICTURE_TAGS))
-            elif isinstance(stream, av.AudioStream) and (codec := plan.converted.get(stream.index)):
-                conversion = Conversion(stream, container, codec, origin)
+            elif codec := plan.converted.get(stream.index):
+                conversion = (
+                    SoundConversion(stream, container, codec, origin)
+                    if _is_sound(stream)
+                    else SubtitleConversion(cast(SubtitleStream, stream), container, codec)
+                )
                 self._conversions[stream.index], added = conversion, conversion.stream
                 added.metadata.update(_lasting(stream.metadata))
             else:
@@ -124,12 +154,14 @@ class Tracks:
                 packet.stream = self._copies[packet.stream_index]
                 yield packet
         for conversion in self._conversions.values():
-            yield from conversion.finish()
+            if isinstance(conversion, SoundConversion):
+                yield from conversion.finish()
 
 
-def copy_tags(original: InputContainer, picture: Stream, output: Stream) -> None:
-    """Give `output`, and its container, the tags and chapters of `picture` and its container."""
-    container, labels = output.container, _labels(original)
+def copy_tags(original: InputContainer, video: Video, output: Stream) -> None:
+    """Give `output`, and its container, the tags and chapters of `video`, open as `original`."""
+    container, labels = output.container, _labels(original, video)
+    picture = picture_stream(original, video.path)
     container.metadata.update(_lasting(original.metadata))
     container.set_chapters(original.chapters())
     output.metadata.update(_lasting(picture.metadata) | labels)
@@ -137,11 +169,25 @@ def copy_tags(original: InputContainer, picture: Stream, output: Stream) -> None
         container.metadata.update(labels)
 
 
-def _labels(original: InputContainer) -> dict[str, str]:
+def writes_keyed_tags(original: InputContainer, container: str) -> bool:
+    """A phone's tags, such as com.apple.quicktime.model, need the other of QuickTime's forms."""
+    return container in ("mp4", "mov") and any(key.startswith("com.") for key in original.metadata)
+
+
+def _lost_tags(original: InputContainer, container: str) -> list[str]:
+    """Those of the file as a whole."""
+    if container not in _TAGS_KEPT or writes_keyed_tags(original, container):
+        return []
+    tags = _without(_lasting(original.metadata), ("comment_",) * (container == "mxf"))
+    names = {re.sub(r"-[a-z]{3}$", "", key.lower()) for key in tags}  # without their language
+    return sorted(names - {*_TAGS_KEPT[container], *_LABELS, *_WRITER_TAGS})
+
+
+def _labels(original: InputContainer, video: Video) -> dict[str, str]:
     """The timecode and the reel name, wherever the format keeps them."""
-    places = [*(stream.metadata for stream in original.streams), original.metadata]
-    names = "timecode", "reel_name"
-    return {name: value for tags in places[::-1] for name in names if (value := tag(tags, name))}
+    coded = {"timecode": video.signalling.timecode or ""}
+    places = [*(stream.metadata for stream in original.streams), original.metadata, coded]
+    return {name: value for tags in places[::-1] for name in _LABELS if (value := tag(tags, name))}
 
 
 def _is_rewritten(stream: Stream, original: InputContainer) -> bool:
@@ -177,6 +223,12 @@ def _can_copy(stream: Stream, container: str, video: Video) -> bool:
     except (ValueError, av.FFmpegError):
         return False
     return True
+
+
+def _converter(stream: Stream, container: str, video: Video) -> str | None:
+    if isinstance(stream, SubtitleStream) and stream.codec_context:
+        return subtitle_codec(video.path, stream, container)
+    return sound_codec(stream, container) if _is_sound(stream) else None
 
 
 def _rehearse_copy(path: Path, index: int, container: str) -> None:

@@ -181,7 +181,8 @@ def _rate_of(stream: av.VideoStream) -> Fraction:
     guessed = Fraction(stream.guessed_rate or stream.average_rate or 25)
     average = Fraction(stream.average_rate or guessed)
     # A bare stream has no true average, and a millisecond clock blurs that of a steady rate.
-    is_bare = Flags.no_timestamps in Flags(stream.container.format.flags)
+    kind = stream.container.format
+    is_bare = Flags.no_timestamps in Flags(kind.flags) or kind.name == "dv"  # given as 60,000
     return guessed if is_bare or abs(guessed / average - 1) < 0.001 else average
 
 

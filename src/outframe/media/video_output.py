@@ -26,7 +26,7 @@ from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.packets import Packets, PacketWriter, read_packets
 from outframe.media.signalling import Marker
 from outframe.media.staging import reporting
-from outframe.media.tracks import TrackPlan, Tracks, copy_tags
+from outframe.media.tracks import TrackPlan, Tracks, copy_tags, writes_keyed_tags
 from outframe.media.video import Video
 
 _PIECE_FILE = "packets"
@@ -105,8 +105,8 @@ class VideoOutput:
             context.codec_tag = "hvc1"  # the only tag that Apple's players accept
         self._marker = Marker(layout, size, signalling.field_order)
         self._palette = _Palette(layout, size) if encoder.packed_format == "pal8" else None
-        if original and picture:
-            copy_tags(original, picture, stream)
+        if original and source:
+            copy_tags(original, source, stream)
             self._tracks = Tracks(original, container, form.tracks, form.origin)
 
     def start(self) -> None:
@@ -217,8 +217,7 @@ def open_video_piece(folder: Path, form: VideoForm) -> Iterator[VideoOutput]:
 def _muxer_options(container: str, original: InputContainer | None) -> dict[str, str]:
     if container not in ("mp4", "mov"):
         return {}
-    # A phone's tags, such as com.apple.quicktime.model, need the other of two forms.
-    has_keys = original is not None and any(key.startswith("com.") for key in original.metadata)
+    has_keys = original is not None and writes_keyed_tags(original, container)
     return {"movflags": "+faststart" + "+use_metadata_tags" * has_keys}
 
 
