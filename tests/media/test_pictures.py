@@ -799,7 +799,7 @@ def test_an_archive_of_frames_is_read_like_a_folder():
 
 @pytest.mark.parametrize("kind", [str, Path])
 def test_an_address_is_refused_without_its_password(kind):
-    with pytest.raises(InputError, match="https address is not a file") as refusal:
+    with pytest.raises(InputError, match=r"example\.invalid is an address") as refusal:
         open_clip(kind("https://me:hunter2@example.invalid/a.mp4?key=hunter2"))
     assert "hunter2" not in str(refusal.value)
 
