@@ -1,38 +1,36 @@
 """Encoded frames kept exactly as they left the encoder, to be joined into one stream later.
 
-A container would round their times and rewrite their bytes. A file here is a run of records; the
-first holds the encoder's own header.
+A container would shift their times or rewrite their bytes. A file here is a MessagePack stream: the
+encoder's own header, then an array for each packet.
 """
 
-import struct
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import heappush, heappushpop
 from pathlib import Path
 from typing import Any, BinaryIO, Final
 
 import av
+import msgpack
 
 from outframe.common.errors import OutputError
 from outframe.media.side_data import attach
 
 Packets = Sequence["av.Packet[Any]"]
 
-_RECORD = struct.Struct("<qqq?QQ")  # pts, dts, duration, is a key frame, bytes of data and of alpha
 _ALPHA: Final = "matroska_block_additional"  # VP9's alpha is a second stream, beside each packet
 _GIF_SCREEN_BYTES, _GIF_FRAME_START = 13, b"\x21\xf9\x04"
 
 
 class PacketWriter:
     def __init__(self, file: BinaryIO, encoder: av.VideoCodecContext) -> None:
-        self._file, header = file, encoder.extradata or b""
-        file.write(_RECORD.pack(0, 0, 0, False, len(header), 0) + header)
+        self._file = file
+        msgpack.pack(encoder.extradata or b"", file)
 
     def write(self, packets: Packets) -> None:
         for packet in packets:
             times = packet.pts, packet.dts, packet.duration or 0
             alpha = bytes(packet.get_sidedata(_ALPHA)) if packet.has_sidedata(_ALPHA) else b""
-            record = _RECORD.pack(*times, packet.is_keyframe, packet.size, len(alpha))
-            self._file.write(record + bytes(packet) + alpha)
+            msgpack.pack((*times, packet.is_keyframe, bytes(packet), alpha), self._file)
         self._file.flush()  # so that a full disk shows here, and not on closing
 
 
@@ -44,7 +42,7 @@ def read_packets(
     unused: list[int] = []  # times of showing that have not yet served as a time of decoding
     for path in files:
         records = _records(path)
-        if next(records)[-2] != (encoder.extradata or b""):
+        if next(records) != (encoder.extradata or b""):
             raise OutputError(
                 f"{path} comes from another encoder than this machine's. "
                 "Install the same PyAV on every machine, and delete the .resume folder."
@@ -66,8 +64,6 @@ def read_packets(
             yield packet
 
 
-def _records(path: Path) -> Iterator[tuple[int, int, int, bool, bytes, bytes]]:
+def _records(path: Path) -> Iterator[Any]:
     with path.open("rb") as file:
-        while fields := file.read(_RECORD.size):
-            pts, dts, duration, is_key, size, alpha_size = _RECORD.unpack(fields)
-            yield pts, dts, duration, is_key, file.read(size), file.read(alpha_size)
+        yield from msgpack.Unpacker(file, max_buffer_size=0)  # a frame may exceed its default
