@@ -109,3 +109,12 @@ def test_only_short_gaps_change_and_a_second_pass_changes_nothing(shown, speed):
     expected = re.sub(r"(?<=1)0{1,2}(?=1)", lambda gap: "1" * len(gap[0]), text)
     assert "".join(str(int(mask.any())) for mask in once) == expected
     np.testing.assert_array_equal(bridged(once), once)
+
+
+@pytest.mark.parametrize("blinks", [False, True])
+def test_a_still_mask_is_bridged_only_if_its_object_is_still_there(tmp_path, blinks):
+    masks = [disc(60)] * 6
+    shown = without(masks, 3) if blinks else masks
+    clip = open_clip(saved(tmp_path / "frames", shown))
+    found = list(open_masks(clip, saved(tmp_path / "masks", without(masks, 3))))
+    np.testing.assert_array_equal(found, shown)

@@ -6,12 +6,14 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Doubles, Mask
+from outframe.common.arrays import Doubles, Mask, white_level
+from outframe.common.boxes import Box
+from outframe.media.clip import Clip
 
 log = logging.getLogger(__name__)
 
@@ -19,15 +21,20 @@ _LONGEST = 2  # frames of a drop-out; what is gone for longer has left
 HISTORY = _LONGEST + 1  # earlier frames on which a frame's bridge depends
 _DIP = 0.95  # of the masked area on either side, below which objects are looked for
 _REMNANT = 0.3  # of an object, with less of which it counts as lost
+_VANISHED = 0.08  # of white: the mean change in its place that means an object is gone
 _MOST_OBJECTS = 16
 _MOST_WARNINGS = 20
 
 
 @dataclass
 class Bridge:
-    """Mends the masks of one source, called `name`, and warns once of each frame that it mends."""
+    """Mends the masks of one source, called `name`, and warns once of each frame that it mends.
+
+    `clip` is what the masks are for. It tells a thing that blinks on the spot from a lost one.
+    """
 
     name: str
+    clip: Clip | None = None
     _told: set[int] = field(default_factory=set)
 
     def across(self, masks: Iterable[Mask], first: int = 0) -> Iterator[Mask]:
@@ -37,10 +44,25 @@ class Bridge:
         for number, newest in enumerate(chain(mattes, repeat(None, _LONGEST)), first - _LONGEST):
             window.append(newest)
             if len(window) == window.maxlen and (now := window[HISTORY]):
-                lost = list(_lost_objects(list(window)))
+                lost = [
+                    crossing.covering(step, now.mask.shape)
+                    for crossing, step in _lost_objects(list(window))
+                    if not self._blinks(crossing, number - step, number)
+                ]
                 if lost:
                     self._tell(number)
                 yield np.logical_or.reduce([now.mask, *lost]) if lost else now.mask
+
+    def _blinks(self, crossing: "_Crossing", before: int, number: int) -> bool:
+        """Whether a still object that frame `before` shows is really gone in frame `number`."""
+        last = crossing.last
+        if self.clip is None or _length(crossing.next.centre - last.centre) >= 1:
+            return False
+        (left, top), (height, width) = last.corner.astype(int).tolist(), last.shape.shape
+        frames = islice(self.clip.frames_from(before), number - before + 1)
+        images = [frame.rgb(Box(left, top, left + width, top + height)) for frame in frames]
+        change = cv2.absdiff(images[0], images[-1])[last.shape].mean()
+        return bool(change > _VANISHED * white_level(images[0]))
 
     def _tell(self, number: int) -> None:
         if number not in self._told and len(self._told) < _MOST_WARNINGS:
@@ -90,8 +112,8 @@ def _objects_in(mask: Mask) -> Iterator[_Object]:
         yield _Object(shape, corner, points.mean(axis=0), len(points), bool(at_edge))
 
 
-def _lost_objects(window: list[_Matte | None]) -> Iterator[Mask]:
-    """Where the objects are that `window[HISTORY]` lacks."""
+def _lost_objects(window: list[_Matte | None]) -> Iterator[tuple["_Crossing", int]]:
+    """The objects that `window[HISTORY]` lacks, and how many frames ago each was last seen."""
     for length in range(1, _LONGEST + 1):
         for start in range(HISTORY - length + 1, HISTORY + 1):
             earlier, before, *between, after = window[start - 2 : start + length + 1]
@@ -105,7 +127,7 @@ def _lost_objects(window: list[_Matte | None]) -> Iterator[Mask]:
                 track = _track(last, earlier, after, length + 1)
                 # A mask that only jumps aside loses no area.
                 if track and usual - most > track.area / 2 and track.is_lost_in(gap):
-                    yield track.covering(HISTORY - start + 1, before.mask.shape)
+                    yield track, HISTORY - start + 1
 
 
 @dataclass(frozen=True)

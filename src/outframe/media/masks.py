@@ -178,7 +178,7 @@ def _open_source(
         tones.lowest > reading.threshold if invert else tones.highest <= reading.threshold
         for tones in sample
     )
-    bridge = Bridge(f"The mask {pictures.path}")
+    bridge = Bridge(f"The mask {pictures.path}", clip)
     return MaskSource(pictures, reading, bool(invert), clip.size, bridge), is_empty
 
 
