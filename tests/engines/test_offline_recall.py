@@ -8,6 +8,9 @@ from pictures import gain, psnr, shifted, texture
 import outframe
 from outframe import Camera, Origin
 from outframe.cameras import outer_mask
+from outframe.engines.base import Window
+from outframe.engines.recall.propagation import offline
+from outframe.engines.recall.propagation.confidence import confidence
 from outframe.scenes import Scene, straight, turn
 
 WALL = texture(120, 320)
@@ -48,6 +51,15 @@ def test_age_is_the_distance_to_a_frame_that_shows_the_pixel():
     masks = [LOGO if 1 <= n <= 8 else ~LOGO & LOGO for n in range(12)]
     view = filled(pan(12, speed=0), masks)[2]
     assert np.median(view.age[LOGO]) == 2
+
+
+@pytest.mark.parametrize("frame_size", [(160, 120), (1920, 1200)])  # the second is worked at half
+def test_the_features_of_a_filled_frame_give_its_confidence(frame_size):
+    window = Window(pan(8), [LOGO] * 8, range(8), frame_size, wanted=range(3, 4))
+    (frame,) = offline.filled_frames(window)
+    recalled = frame.view.origin == Origin.RECALLED
+    assert 0 < recalled.sum() < LOGO.sum()
+    assert np.array_equal(confidence(frame.recalled_features()), frame.view.confidence[recalled])
 
 
 def test_a_large_frame_gets_its_finest_detail():

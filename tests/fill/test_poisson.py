@@ -26,10 +26,12 @@ def test_a_laplace_fill_keeps_a_harmonic_function():
 @given(st.integers(1, 12), st.integers(1, 12), st.integers(0, 99))
 def test_any_weights_give_the_least_squares_answer(height, width, seed):
     rng = np.random.default_rng(seed)
-    values, steps_across, steps_down = rng.normal(size=(3, height, width, 4)).astype(np.float32)
-    anchors, across, down = np.exp(rng.normal(size=(3, height, width))).astype(np.float32)
-    anchors[1:][rng.random((height - 1, width)) < 0.7] = 0
-    anchors[rng.random((height, width)) < 0.1] = np.inf
+    values, gradients_across, gradients_down = rng.normal(size=(3, height, width, 4)).astype(
+        np.float32
+    )
+    data_weights, across, down = np.exp(rng.normal(size=(3, height, width))).astype(np.float32)
+    data_weights[1:][rng.random((height - 1, width)) < 0.7] = 0
+    data_weights[rng.random((height, width)) < 0.1] = np.inf
 
     def differences(count):
         return np.diff(np.eye(count), axis=0)
@@ -41,11 +43,15 @@ def test_any_weights_give_the_least_squares_answer(height, width, seed):
             np.kron(differences(height), np.eye(width)),
         ]
     )
-    parts = np.minimum(anchors, 1e9), across[:, :-1], down[:-1]
+    parts = np.minimum(data_weights, 1e9), across[:, :-1], down[:-1]
     weights = np.sqrt(np.concatenate(parts, axis=None), dtype=float)[:, None]
-    wanted = np.vstack([a.reshape(-1, 4) for a in (values, steps_across[:, :-1], steps_down[:-1])])
+    wanted = np.vstack(
+        [a.reshape(-1, 4) for a in (values, gradients_across[:, :-1], gradients_down[:-1])]
+    )
     expected = np.linalg.lstsq(weights * matrix, weights * wanted, rcond=None)[0].reshape(
         values.shape
     )
-    solved = poisson.solve(values, anchors, across, down, steps_across, steps_down, 1e-5)
+    solved = poisson.solve(
+        values, data_weights, across, down, gradients_across, gradients_down, 1e-5
+    )
     assert solved == pytest.approx(expected, abs=1e-3)

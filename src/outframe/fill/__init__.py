@@ -1,1 +1,1 @@
-"""Making pixels for a hole: warping, blending and spatial synthesis."""
+"""Filling a hole from the same picture: smoothly, from given gradients, or with texture."""

@@ -1,8 +1,9 @@
 """Covering a hole with patches from elsewhere in the picture, at one scale.
 
-A PatchMatch search (Barnes et al., 2009) on a grid of overlapping 8x8 patches. It runs from the
-rim inward, so that each patch continues what is already decided, and compares texture energy
-as well as colour (Newson et al., 2014), without which flat patches would win.
+A search on a grid of overlapping 8x8 patches (Barnes et al., "PatchMatch: A Randomized
+Correspondence Algorithm for Structural Image Editing", 2009). It runs from the rim inward, so that
+each patch continues what is already decided. It compares texture energy as well as colour (Newson
+et al., "Video Inpainting of Complex Scenes", 2014), without which flat patches would win.
 """
 
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from outframe.common.arrays import Array, Floats, Mask
 from outframe.common.jit import inline, kernel
 from outframe.common.simd import (
     PATCH,
+    WEIGHT,
     accumulate,
     lane,
     load_patch,
@@ -23,28 +25,16 @@ from outframe.common.simd import (
     total,
     where_known,
 )
+from outframe.fill.parameters import PATCHES as _P
 
 _STRIDE = 4  # patch (i, j) is centred on the _STRIDE x _STRIDE block (i, j)
 _OVERHANG = (PATCH - _STRIDE) // 2
-# Nearly a box: averaging unrelated patches over a wide overlap would blur them.
-_TAPER = np.array([0.02, 0.2, 0.8, 1, 1, 0.8, 0.2, 0.02], np.float32)
-_WINDOW = np.outer(_TAPER, _TAPER)
+_WINDOW = np.outer(*np.array([_P.taper] * 2, np.float32))
 # Brightness, and two differences of colour.
 _OPPONENT = np.array([[0.3, 0.59, 0.11], [0.7, -0.59, -0.11], [-0.3, -0.59, 0.89]], np.float32)
-
-# Weights in a patch's cost, beside 1 for the squared error of each decided pixel.
-_COARSER = 0.15  # each pixel of the coarser scale's result
-_CONTEXT = 0.3  # each decided pixel of the eight patches around, which keeps patterns in step
-_GUIDE = 2.0  # the mean colour
-_ENERGY = 30.0  # the mean texture energy
-_MEAN_IGNORED = 0.7  # of a step in brightness, which blending removes later
-_COHERENT = 0.7  # a factor for carrying on a neighbour's offset, which leaves no seam
-_DISTANCE = 0.003  # a share for each pixel of offset: what is near is more often alike
-_TINT = 0.8  # of the step in colour to its neighbours, which a patch gives up when pasted
-# Away from the rim the coarser scale counts for more, or whole objects would be copied.
-_FAR, _FARTHEST = 6.0, 24.0  # pixels at which its weight has doubled, and stops growing
-
-_INHERITED, _NEIGHBOURS, _BORROWED, _ANYWHERE, _NUDGES = 4, 8, 12, 8, 9
+_DY, _DX = 0, 1  # of a patch's offset to its source
+# Candidates: the offsets of the nearest coarser patches, of those around, and 3x3 about the best.
+_INHERITED, _NEIGHBOURS, _NUDGES = 4, 8, 9
 
 
 class Scale(NamedTuple):
@@ -59,7 +49,7 @@ class _Planes(NamedTuple):
     """What the search compares, padded so that patch (i, j) starts at _STRIDE * (i, j)."""
 
     decided: Floats  # brightness, NaN until decided, inside a further border one patch wide
-    coarser: Floats  # (3, h, w) the coarser scale's result, enlarged, in opponent colours
+    coarser: Floats  # (3, h, w) the coarser scale's result, upsampled, in opponent colours
     means: Floats  # (h, w, 4) weighted means of the patch that starts here
     pull: Floats  # for each patch (i, j), the weight of a pixel of `coarser`
     usable: Mask  # whether the patch that starts here may be copied
@@ -99,7 +89,7 @@ def cover(
     decided = np.full_like(brightness, np.nan)
     inner = np.s_[_OVERHANG:-PATCH, _OVERHANG:-PATCH]
     np.copyto(decided[inner], brightness[inner], where=~scale.hole)
-    weights = np.diag(np.sqrt([_GUIDE / 3] * 3 + [_ENERGY]))
+    weights = np.diag(np.sqrt([_P.guide / 3] * 3 + [_P.energy]))
     means = cv2.transform(cv2.blur(picture, (PATCH, PATCH), anchor=(0, 0)), weights)
     decided = cv2.copyMakeBorder(decided, *(PATCH, PATCH) * 2, cv2.BORDER_CONSTANT, None, np.nan)
 
@@ -109,14 +99,14 @@ def cover(
     inward = cv2.distanceTransform(undecided.view(np.uint8), cv2.DIST_L2, 3)
     depth = cv2.blur(inward, (PATCH, PATCH), anchor=(0, 0))[corners]
     cells = cells[np.argsort(depth[tuple(cells.T)], kind="stable")]
-    pull = _COARSER * (1 + (np.minimum(depth, _FARTHEST) / _FAR) ** 2)
+    pull = _P.coarser * (1 + (np.minimum(depth, _P.farthest) / _P.far) ** 2)
     planes = _Planes(decided, np.stack(cv2.split(soft)), means, pull, whole_patches(sources > 0))
     offsets = np.zeros((rows, columns, 2), np.int32)  # (0, 0) is never usable: it means none
     parents = np.zeros((1, 1, 2), np.int32) if inherited is None else inherited
     _search(planes, cells, parents, np.flatnonzero(planes.usable), effort, offsets)
-    votes = np.zeros_like(picture)
-    _paste(picture, cells, offsets, _WINDOW, votes)
-    return votes[inner], offsets
+    sums = np.zeros_like(picture)
+    _paste(picture, cells, offsets, _WINDOW, sums)
+    return sums[inner], offsets
 
 
 @inline
@@ -135,7 +125,7 @@ def _cost(planes: _Planes, top: int, left: int, y: int, x: int, limit: float) ->
         if cost < limit and around != 4:
             down, across = around // 3 * PATCH, around % 3 * PATCH
             misfit = _misfit(planes.decided, top + down, left + across, y + down, x + across)
-            cost += _CONTEXT * misfit
+            cost += _P.context * misfit
     return float(cost)
 
 
@@ -146,25 +136,26 @@ def _misfit(decided: Floats, top: int, left: int, y: int, x: int) -> float:
     error = load_patch(decided, y, x) - target
     shared = total(where_known(error, 1.0)) + 1e-3
     error = where_known(error, error)
-    squares = total(error * error) - _MEAN_IGNORED * total(error) ** 2 / shared
+    squares = total(error * error) - _P.mean_ignored * total(error) ** 2 / shared
     return float(squares * total(where_known(target, 1.0)) / shared)
 
 
 @inline
 def _offset_at(offsets: Array, i: int, j: int) -> tuple[int, int]:
     i, j = min(max(i, 0), offsets.shape[0] - 1), min(max(j, 0), offsets.shape[1] - 1)
-    return int(offsets[i, j, 0]), int(offsets[i, j, 1])
+    return int(offsets[i, j, _DY]), int(offsets[i, j, _DX])
 
 
 @kernel
 def _search(
     planes: _Planes, cells: Array, parents: Array, starts: Array, effort: int, offsets: Array
 ) -> None:
+    """Set the `offsets` of the (n, 2) `cells` in turn. `starts` are flat indices of sources."""
     height, width = planes.usable.shape
     neighbours = _INHERITED + _NEIGHBOURS
-    borrowed = neighbours + _BORROWED
-    anywhere = borrowed + _ANYWHERE
-    state = 1
+    borrowed = neighbours + _P.borrowed
+    anywhere = borrowed + _P.anywhere
+    state = 1  # of a linear congruential generator, so that the result is always the same
     for n in range(len(cells)):
         i, j = cells[n, 0], cells[n, 1]
         top, left = i * _STRIDE, j * _STRIDE
@@ -181,30 +172,28 @@ def _search(
             elif option < neighbours:
                 around = (option - _INHERITED + 5) % 9
                 dy, dx = _offset_at(offsets, i - 1 + around // 3, j - 1 + around % 3)
-                factor = _COHERENT
-            elif option < borrowed:  # in a regular pattern, what suits one patch suits all
+                factor = _P.coherent
+            elif option < borrowed:
                 other = first * n >> 20
                 dy, dx = _offset_at(offsets, cells[other, 0], cells[other, 1])
             elif option < anywhere:
                 y, x = divmod(starts[first * len(starts) >> 20], width)
                 dy, dx = y - top, x - left
             elif option < anywhere + effort:
-                reach = 4 << (option >> 1 & 3)
-                dy, dx = (
-                    (first * (2 * reach + 1) >> 20) - reach,
-                    (second * (2 * reach + 1) >> 20) - reach,
-                )
+                reach = _P.least_reach << (option >> 1 & 3)
+                dy = (first * (2 * reach + 1) >> 20) - reach
+                dx = (second * (2 * reach + 1) >> 20) - reach
                 dy, dx = (dy + best_y, dx + best_x) if option & 1 else (2 * dy, 2 * dx)
             else:
                 around = option - anywhere - effort
                 dy, dx = best_y - 1 + around // 3, best_x - 1 + around % 3
             y, x = top + dy, left + dx
             if 0 <= y < height and 0 <= x < width and planes.usable[y, x]:
-                factor *= 1 + _DISTANCE * (abs(dy) + abs(dx))
+                factor *= 1 + _P.distance * (abs(dy) + abs(dx))
                 cost = factor * _cost(planes, top, left, y, x, least / factor)
                 if cost < least:
                     least, best_y, best_x = cost, dy, dx
-        offsets[i, j, 0], offsets[i, j, 1] = best_y, best_x
+        offsets[i, j, _DY], offsets[i, j, _DX] = best_y, best_x
         top, left = top + PATCH, left + PATCH
         held = load_patch(planes.decided, top, left)
         copied = load_patch(planes.decided, top + best_y, left + best_x)
@@ -212,21 +201,20 @@ def _search(
 
 
 @kernel
-def _paste(picture: Floats, cells: Array, offsets: Array, window: Floats, votes: Floats) -> None:
-    """Add each patch to `votes`, tinted to meet those that are already there."""
+def _paste(picture: Floats, cells: Array, offsets: Array, window: Floats, sums: Floats) -> None:
+    """Add each patch to `sums`, tinted to meet those that are already there."""
     colour_only, one = pixel(1, 1, 1, 0), pixel(0, 0, 0, 1)
     for n in range(len(cells)):
         i, j = cells[n, 0], cells[n, 1]
-        top, left, dy, dx = i * _STRIDE, j * _STRIDE, offsets[i, j, 0], offsets[i, j, 1]
-        step = one * 0.01
+        top, left, dy, dx = i * _STRIDE, j * _STRIDE, offsets[i, j, _DY], offsets[i, j, _DX]
+        step = one * _P.tint_prior
         for y in range(top, top + PATCH):
             for x in range(left, left + PATCH):
-                held, copied = load_pixel(votes, y, x), load_pixel(picture, y + dy, x + dx)
-                step = (
-                    step + (held - copied * colour_only * lane(held, 3)) * window[y - top, x - left]
-                )
-        tint = step * colour_only * (_TINT / lane(step, 3)) + one
+                held, copied = load_pixel(sums, y, x), load_pixel(picture, y + dy, x + dx)
+                difference = held - copied * colour_only * lane(held, WEIGHT)
+                step = step + difference * window[y - top, x - left]
+        tint = step * colour_only * (_P.tint / lane(step, WEIGHT)) + one
         for y in range(top, top + PATCH):
             for x in range(left, left + PATCH):
                 copied = load_pixel(picture, y + dy, x + dx) * colour_only + tint
-                accumulate(votes, y, x, copied * window[y - top, x - left])
+                accumulate(sums, y, x, copied * window[y - top, x - left])

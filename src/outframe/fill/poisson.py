@@ -1,6 +1,8 @@
 """Screened Poisson problems on a grid, four channels at once.
 
-Conjugate gradients, preconditioned by a multigrid V-cycle. Time follows the number of cells.
+The problem is that of Bhat et al., "Fourier Analysis of the 2D Screened Poisson Equation for
+Gradient Domain Problems" (2008), with weights that vary. It is solved by conjugate gradients,
+preconditioned by a multigrid V-cycle, so time follows the number of cells.
 """
 
 import cv2
@@ -10,8 +12,12 @@ from outframe.common.arrays import Array, Floats, Mask
 from outframe.common.jit import inline, kernel
 from outframe.common.simd import Vector, accumulate, load_pixel, pixel, store, total
 
-_MOST_STEPS = 40
-_ACROSS, _DOWN, _ANCHOR, _INVERSE = range(4)  # a cell's links, own weight, and 1 / their sum
+_MOST_STEPS = 40  # bounds the time, should the tolerance be out of reach
+_COARSE_DATA = 0.8  # of the data weights that a coarser cell sums: less, so that it corrects more
+# A cell's smoothness weights to the right and below, its data weight, and 1 / the sum of all five.
+_ACROSS, _DOWN, _DATA, _INVERSE = range(4)
+# A level's place in the one array that holds them all, with rows of zeros between.
+_FIRST_ROW, _HEIGHT, _WIDTH = range(3)
 
 
 def blend(
@@ -24,6 +30,8 @@ def blend(
 ) -> Floats:
     """Fill a hole so that its differences best match those given, and it meets its surroundings.
 
+    See Pérez et al., "Poisson Image Editing" (2003).
+
     Args:
         image: (H, W, C) with C up to 4. Its hole is not read.
         across: (H, W, C), the wanted image[y, x + 1] - image[y, x]. None gives a Laplace fill.
@@ -34,13 +42,15 @@ def blend(
     left, top, width, height = cv2.boundingRect(hole.astype(np.uint8))
     box = np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
     inside, channels = hole[box], image.shape[2]
-    evidence, steps_across, steps_down = np.zeros((3, *inside.shape, 4), np.float32)
-    evidence[..., :channels] = np.where(inside[..., None], 0, image[box])
+    values, gradients_across, gradients_down = np.zeros((3, *inside.shape, 4), np.float32)
+    values[..., :channels] = np.where(inside[..., None], 0, image[box])
     if across is not None and down is not None:
-        steps_across[..., :channels], steps_down[..., :channels] = across[box], down[box]
-    anchors = np.where(inside, 0, np.inf).astype(np.float32)
-    links = np.ones(inside.shape, np.float32)
-    solved = solve(evidence, anchors, links, links, steps_across, steps_down, tolerance)
+        gradients_across[..., :channels], gradients_down[..., :channels] = across[box], down[box]
+    data_weights = np.where(inside, 0, np.inf).astype(np.float32)
+    smoothness = np.ones(inside.shape, np.float32)
+    solved = solve(
+        values, data_weights, smoothness, smoothness, gradients_across, gradients_down, tolerance
+    )
     result[box][inside] = solved[inside][:, :channels]
     return result
 
@@ -48,61 +58,68 @@ def blend(
 @kernel
 def solve(
     values: Floats,
-    anchors: Floats,
+    data_weights: Floats,
     across: Floats,
     down: Floats,
-    steps_across: Floats | None,
-    steps_down: Floats | None,
+    gradients_across: Floats | None,
+    gradients_down: Floats | None,
     tolerance: float,
 ) -> Floats:
     """The (h, w, 4) field u with the least sum of
 
-        anchors * (u - values)^2
-        + across * (u[y, x + 1] - u[y, x] - steps_across)^2
-        + down * (u[y + 1, x] - u[y, x] - steps_down)^2.
+        data_weights * (u - values)^2
+        + across * (u[y, x + 1] - u[y, x] - gradients_across)^2
+        + down * (u[y + 1, x] - u[y, x] - gradients_down)^2.
 
-    The weights are (h, w). An infinite anchor fixes its cell, which then costs almost no time.
-    `values` is also the first guess, so it must be finite.
+    Args:
+        values: (h, w, 4). It is also the first guess, so it must be finite.
+        data_weights: (h, w). An infinite one fixes its cell, which then costs almost no time.
+        across: (h, w) smoothness weights, each between a cell and the one to its right.
+        down: Likewise with the one below.
+        gradients_across: (h, w, 4) wanted differences. If either is None, both are 0.
+        tolerance: The root mean square error to stop at, in the values' unit.
     """
-    height, width = anchors.shape
+    height, width = data_weights.shape
     levels = _levels(height, width)
-    cells = np.zeros((levels[-1, 0] + 2, width + 3, 4), np.float32)
+    cells = np.zeros((levels[-1, _FIRST_ROW] + 2, width + 3, 4), np.float32)
     residual, correction = np.zeros_like(cells), np.zeros_like(cells)
     for y in range(height):
         for x in range(width):
-            free = np.isfinite(anchors[y, x])
-            cells[y + 1, x + 1, _ANCHOR] += anchors[y, x] if free else 0
+            free = np.isfinite(data_weights[y, x])
+            cells[y + 1, x + 1, _DATA] += data_weights[y, x] if free else 0
             for axis in range(2):
                 i, j = y + axis, x + 1 - axis
-                if i == height or j == width or not (free or np.isfinite(anchors[i, j])):
+                if i == height or j == width or not (free or np.isfinite(data_weights[i, j])):
                     continue
-                link = down[y, x] if axis else across[y, x]
+                smoothness = down[y, x] if axis else across[y, x]
                 excess = load_pixel(values, i, j) - load_pixel(values, y, x)
-                if steps_across is not None and steps_down is not None:
+                if gradients_across is not None and gradients_down is not None:
                     excess = excess - (
-                        load_pixel(steps_down, y, x) if axis else load_pixel(steps_across, y, x)
+                        load_pixel(gradients_down, y, x)
+                        if axis
+                        else load_pixel(gradients_across, y, x)
                     )
                 if free:
-                    accumulate(residual, y + 1, x + 1, excess * link)
-                if np.isfinite(anchors[i, j]):
-                    accumulate(residual, i + 1, j + 1, excess * -link)
+                    accumulate(residual, y + 1, x + 1, excess * smoothness)
+                if np.isfinite(data_weights[i, j]):
+                    accumulate(residual, i + 1, j + 1, excess * -smoothness)
                     if free:
-                        cells[y + 1, x + 1, axis] = link
+                        cells[y + 1, x + 1, axis] = smoothness
                     else:
-                        cells[i + 1, j + 1, _ANCHOR] += link
+                        cells[i + 1, j + 1, _DATA] += smoothness
                 else:
-                    cells[y + 1, x + 1, _ANCHOR] += link
+                    cells[y + 1, x + 1, _DATA] += smoothness
     _coarsen(cells, levels)
     return _conjugate_gradients(cells, levels, values.copy(), residual, correction, tolerance)
 
 
 @kernel
 def _levels(height: int, width: int) -> Array:
-    """(first row, height, width) of each level, as stacked in one array with zeros between."""
+    """(n, 3): the place of each level, from the finest down to a single cell."""
     levels = np.zeros((32, 3), np.int64)
     count, row = 0, 1
     while True:
-        levels[count, 0], levels[count, 1], levels[count, 2] = row, height, width
+        levels[count] = row, height, width
         count, row = count + 1, row + height + 1
         if height == 1 and width == 1:
             return levels[:count]
@@ -111,22 +128,23 @@ def _levels(height: int, width: int) -> Array:
 
 @kernel
 def _coarsen(cells: Floats, levels: Array) -> None:
+    """From the finest level's weights, fill in those of the others, and every `_INVERSE`."""
     for level in range(len(levels)):
-        first, height, width = levels[level, 0], levels[level, 1], levels[level, 2]
+        first, height, width = levels[level]
         for y in range(first, first + height):
             for x in range(1, width + 1):
-                across, down, anchor = (
-                    cells[y, x, _ACROSS],
-                    cells[y, x, _DOWN],
-                    cells[y, x, _ANCHOR],
-                )
-                weight = anchor + across + down + cells[y, x - 1, _ACROSS] + cells[y - 1, x, _DOWN]
+                across, down, data = cells[y, x, _ACROSS], cells[y, x, _DOWN], cells[y, x, _DATA]
+                weight = data + across + down + cells[y, x - 1, _ACROSS] + cells[y - 1, x, _DOWN]
                 cells[y, x, _INVERSE] = 1 / weight if weight > 1e-12 else 0
-                if level + 1 < len(levels):  # links twice as long are half as stiff
+                if level + 1 < len(levels):  # cells twice as far apart are held half as firmly
                     coarse = pixel(
-                        across * (1 - x % 2) / 2, down * ((y - first) % 2) / 2, 0.8 * anchor, 0
+                        across * (1 - x % 2) / 2,
+                        down * ((y - first) % 2) / 2,
+                        _COARSE_DATA * data,
+                        0,
                     )
-                    accumulate(cells, levels[level + 1, 0] + (y - first) // 2, (x + 1) // 2, coarse)
+                    coarse_y = levels[level + 1, _FIRST_ROW] + (y - first) // 2
+                    accumulate(cells, coarse_y, (x + 1) // 2, coarse)
 
 
 @inline
@@ -141,12 +159,12 @@ def _neighbours(cells: Floats, field: Floats, y: int, x: int) -> Vector:
 def _cycle(cells: Floats, levels: Array, residual: Floats, correction: Floats) -> None:
     """One symmetric V-cycle of red-black Gauss-Seidel, from the finest level's residual."""
     last = len(levels) - 1
-    residual[levels[0, 1] + 1 :] = 0
+    residual[levels[0, _HEIGHT] + 1 :] = 0
     for visit in range(2 * last + 1):
         descending = visit <= last
         level = visit if descending else 2 * last - visit
-        first, height, width = levels[level, 0], levels[level, 1], levels[level, 2]
-        below = levels[min(level + 1, last), 0]
+        first, height, width = levels[level]
+        below = levels[min(level + 1, last), _FIRST_ROW]
         for stage in range(3):
             for y in range(first, first + height):
                 coarse_y = below + (y - first) // 2
@@ -188,22 +206,16 @@ def _conjugate_gradients(
             for x in range(1, width + 1):
                 if cells[y, x, _INVERSE] > 0:
                     change = load_pixel(correction, y, x)
-                    energy, size = (
-                        energy + change * load_pixel(residual, y, x),
-                        size + change * change,
-                    )
+                    energy = energy + change * load_pixel(residual, y, x)
+                    size = size + change * change
                     count += 1
         if not total(size) > count * tolerance**2:
             break
         keep, previous = energy / previous, energy + 1e-30
         for y in range(1, height + 1):
             for x in range(1, width + 1):
-                store(
-                    direction,
-                    y,
-                    x,
-                    load_pixel(correction, y, x) + load_pixel(direction, y, x) * keep,
-                )
+                turned = load_pixel(correction, y, x) + load_pixel(direction, y, x) * keep
+                store(direction, y, x, turned)
         curvature = pixel(1e-30, 1e-30, 1e-30, 1e-30)
         for y in range(1, height + 1):
             for x in range(1, width + 1):

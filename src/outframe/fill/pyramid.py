@@ -1,4 +1,7 @@
-"""Smooth filling by push-pull, in which weak evidence shapes only the coarse scales."""
+"""Smooth filling by push-pull, in which weak evidence shapes only the coarse scales.
+
+See Gortler et al., "The Lumigraph" (1996).
+"""
 
 from collections.abc import Callable
 
@@ -7,7 +10,10 @@ import numpy as np
 
 from outframe.common.arrays import Floats
 from outframe.common.jit import inline, kernel
-from outframe.common.simd import Vector, lane, load_pixel, store
+from outframe.common.simd import WEIGHT, Vector, lane, load_pixel, store
+
+_GAIN = 3  # of a halved cell's weight: under its four cells' sum, as neighbouring cells share them
+_MOST_WEIGHT = 32  # of a halved cell, so that what is certain does not swamp its neighbours
 
 
 def push_pull(evidence: Floats, *enrich: Callable[[Floats], None] | None) -> Floats:
@@ -19,7 +25,7 @@ def push_pull(evidence: Floats, *enrich: Callable[[Floats], None] | None) -> Flo
     """
     height, width = evidence.shape[:2]
     if max(height, width) <= 2:
-        return evidence / (evidence[..., 3:] + 1e-12)
+        return evidence / (evidence[..., WEIGHT:] + 1e-12)
     coarse = _halved(evidence)
     if enrich and enrich[0]:
         enrich[0](coarse)
@@ -55,8 +61,8 @@ def _halved(evidence: Floats) -> Floats:
         for j in range(half.shape[1]):
             left, right = load_pixel(line, 0, 2 * j + 1), load_pixel(line, 0, 2 * j + 3)
             first, last = load_pixel(line, 0, 2 * j), load_pixel(line, 0, 2 * j + 4)
-            cell = _binomial(first, left, load_pixel(line, 0, 2 * j + 2), right, last) * 3
-            store(half, i, j, cell / (1 + lane(cell, 3) / 32))
+            cell = _binomial(first, left, load_pixel(line, 0, 2 * j + 2), right, last) * _GAIN
+            store(half, i, j, cell / (1 + lane(cell, WEIGHT) / _MOST_WEIGHT))
     return half
 
 
@@ -65,4 +71,4 @@ def _blend(evidence: Floats, filled: Floats) -> None:
     for y in range(evidence.shape[0]):
         for x in range(evidence.shape[1]):
             cell = load_pixel(evidence, y, x)
-            store(filled, y, x, (cell + load_pixel(filled, y, x)) / (lane(cell, 3) + 1))
+            store(filled, y, x, (cell + load_pixel(filled, y, x)) / (lane(cell, WEIGHT) + 1))

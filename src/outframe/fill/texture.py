@@ -1,4 +1,7 @@
-"""Inventing texture for what no frame reveals, from the rest of the same picture."""
+"""Inventing texture for what no frame reveals, from the rest of the same picture.
+
+Patches are copied coarse to fine, as in Wexler et al., "Space-Time Completion of Video" (2007).
+"""
 
 from collections.abc import Callable
 
@@ -7,15 +10,9 @@ import numpy as np
 
 from outframe.common.arrays import Floats, Mask
 from outframe.fill.isophotes import continue_edges
+from outframe.fill.parameters import TEXTURE as _P
 from outframe.fill.patches import Scale, cover, whole_patches
 from outframe.fill.pyramid import push_pull
-
-_MARGIN = 64  # sources lie within this many pixels of the hole's box, or twice its depth
-_COARSEST_DEPTH = 14  # pixels from the rim to the middle of the hole
-_FEWEST_PATCHES = 5000  # at a coarser scale; with fewer, each patch holds much of an object
-_MOST_TRIES, _FEWEST_TRIES = 384, 16  # random sources for each patch; halved at each finer scale
-_KNOWN = 0.3  # a pixel's weight in the guide: low, so that a thin line on the rim tints nothing
-_LOOSENESS = 1.3  # times the hole's depth: the square of the radius that follows the guide
 
 
 def synthesise(
@@ -59,21 +56,21 @@ def _surroundings(hole: Mask, sources: Mask) -> tuple[slice, slice]:
             max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin
         ]
 
-    margin = max(_MARGIN, round(2 * _depth(hole[within(1)])))
+    margin = max(_P.margin, round(2 * _depth(hole[within(1)])))
     while margin < max(hole.shape) and not _plenty(sources[within(margin)]):
         margin *= 2
     return within(margin)
 
 
 def _plenty(sources: Mask) -> bool:
-    return bool(np.count_nonzero(whole_patches(sources)) >= _FEWEST_PATCHES)
+    return bool(np.count_nonzero(whole_patches(sources)) >= _P.fewest_patches)
 
 
 def _fill(image: Floats, hole: Mask, sources: Mask, guide: Floats | None) -> Floats:
     known = ~hole & np.isfinite(cv2.transform(image, np.ones((1, 3)))).reshape(hole.shape)
     picture = cv2.copyTo(image, known.view(np.uint8))
     if guide is None:
-        guide = _spread(picture, known * np.float32(_KNOWN), None, continue_edges)
+        guide = _spread(picture, known * np.float32(_P.known_weight), None, continue_edges)
     cv2.copyTo(guide, (~known).view(np.uint8), picture)
     sources = sources & known
     if not whole_patches(sources).any():
@@ -81,7 +78,7 @@ def _fill(image: Floats, hole: Mask, sources: Mask, guide: Floats | None) -> Flo
 
     scales = [Scale(cv2.merge([picture, _energy(picture, known)]), ~known, sources)]
     depth = _depth(~known)
-    while depth > _COARSEST_DEPTH * 2 ** (len(scales) - 1):
+    while depth > _P.coarsest_depth * 2 ** (len(scales) - 1):
         if not _plenty((half := _halved(scales[-1])).sources):
             break
         scales.append(half)
@@ -89,14 +86,15 @@ def _fill(image: Floats, hole: Mask, sources: Mask, guide: Floats | None) -> Flo
     coarser = cv2.pyrDown(cv2.cvtColor(scales[-1].picture, cv2.COLOR_RGBA2RGB))
     offsets = None
     for step, scale in enumerate(reversed(scales)):
-        enlarged = cv2.pyrUp(coarser, dstsize=scale.hole.shape[::-1])
-        votes, offsets = cover(scale, enlarged, offsets, max(_MOST_TRIES >> step, _FEWEST_TRIES))
-        patchwork, reached = _normalised(votes)
+        upsampled = cv2.pyrUp(coarser, dstsize=scale.hole.shape[::-1])
+        tries = max(_P.most_tries >> step, _P.fewest_tries)
+        sums, offsets = cover(scale, upsampled, offsets, tries)
+        patchwork, reached = _normalised(sums)
         coarser = cv2.cvtColor(scale.picture, cv2.COLOR_RGBA2RGB)
         cv2.copyTo(patchwork, scale.hole.view(np.uint8), coarser)
 
     # Patches overhang the rim, which shows how far off their colour is there.
-    weight = np.where(known, reached, np.float32(1 / (_LOOSENESS * max(depth, 50))))
+    weight = np.where(known, reached, np.float32(1 / (_P.looseness * max(depth, _P.least_depth))))
     blended: Floats = patchwork + _spread(picture - patchwork, weight)
     return np.clip(blended, picture.min(), picture.max(), out=blended)
 
@@ -106,9 +104,9 @@ def _spread(colours: Floats, weight: Floats, *enrich: Callable[[Floats], None] |
     return cv2.cvtColor(push_pull(evidence, *enrich), cv2.COLOR_RGBA2RGB)
 
 
-def _normalised(votes: Floats) -> tuple[Floats, Mask]:
-    *sums, weight = cv2.split(votes)
-    return cv2.merge([plane / (weight + 1e-9) for plane in sums]), weight > 0.1
+def _normalised(sums: Floats) -> tuple[Floats, Mask]:
+    *planes, weight = cv2.split(sums)
+    return cv2.merge([plane / (weight + 1e-9) for plane in planes]), weight > _P.reached
 
 
 def _energy(picture: Floats, known: Mask) -> Floats:
@@ -117,10 +115,12 @@ def _energy(picture: Floats, known: Mask) -> Floats:
     energy = cv2.magnitude(*(cv2.Sobel(grey, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1))))
     measured = cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
     # Averaging roots keeps one strong edge at the rim from asking for edges everywhere.
-    roots = _spread(cv2.merge([np.sqrt(energy)] * 3), measured * np.float32(0.1))[..., 0]
-    return np.where(measured, energy, 1.15 * roots * roots)
+    roots = _spread(cv2.merge([np.sqrt(energy)] * 3), measured * np.float32(_P.energy_weight))[
+        ..., 0
+    ]
+    return np.where(measured, energy, _P.energy_gain * roots * roots)
 
 
 def _halved(scale: Scale) -> Scale:
     hole, sources = (cv2.pyrDown(mask * np.uint8(255)) for mask in (scale.hole, scale.sources))
-    return Scale(cv2.pyrDown(scale.picture), hole > 64, sources > 224)
+    return Scale(cv2.pyrDown(scale.picture), hole > _P.hole_above, sources > _P.source_above)

@@ -1,4 +1,7 @@
-"""Dense flow that needs no weights: OpenCV's dense inverse search."""
+"""Dense flow that needs no weights: OpenCV's dense inverse search.
+
+See Kroeger et al., "Fast Optical Flow using Dense Inverse Search" (2016).
+"""
 
 import cv2
 import numpy as np

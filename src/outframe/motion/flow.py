@@ -16,6 +16,7 @@ from outframe.common.arrays import Floats, Mask
 from outframe.common.grids import remap, upsample
 from outframe.common.jit import inline, kernel
 from outframe.common.simd import (
+    ALPHA,
     PATCH,
     Vector,
     lane,
@@ -26,40 +27,39 @@ from outframe.common.simd import (
     total,
     where_known,
 )
+from outframe.motion.parameters import FLOW as _P
 
 STRIDE = 4  # patch (i, j) is centred on the STRIDE x STRIDE block (i, j)
 DX, DY = 0, 1  # the first two channels of any flow
 REMATCH_MISFIT, REMATCH_CERTAINTY = 2, 3  # the other two of what `rematch` returns
-# The channels of `Matches.information`.
+# The channels of `Matches.information`: the flow's inverse covariance in 1 / px^2, and the relative
+# misfit, which is near 0 for a good match and 1 or more for none.
 INFO_XX, INFO_XY, INFO_YY, INFO_MISFIT = range(4)
-_PAD = 10
-_CORNER = _PAD - (PATCH - STRIDE) // 2
-_NOISE = 4.0  # variance of grey levels that even a perfect match shows
-_TETHER = 12.0  # the pull towards the coarser level's answer, as a sum of squared gradients
-_MEAN_IGNORED = 0.95  # of a patch's change in brightness
-_GREY_LEVEL = 120  # root mean square
-_COARSEST_SIDE = 12
+_ERROR = 3  # of a patch's moments: the mean squared error, after the gradients' xx, xy and yy
+_PAD = 10  # pixels of NaN around each level, so that no patch needs a bounds check
+_CORNER = _PAD - (PATCH - STRIDE) // 2  # where patch (0, 0) starts in a level
 
 
 class Matches(NamedTuple):
     """One match for each patch."""
 
-    flow: Floats  # (h, w, 2)
-    information: Floats  # (h, w, 4): inverse covariance xx, xy, yy in 1 / px^2, then the misfit,
-    # which is near 0 for a good match and 1 or more for none
+    flow: Floats  # (h, w, 2): DX and DY in pixels
+    information: Floats  # (h, w, 4): the INFO_ channels
     contrast: Floats  # (h, w): the patch's variance, or 0 if it has too few pixels
 
     @property
     def agreement(self) -> float:
         """The share of textured patches that found their match; 0 if there are none."""
-        misfits = self.information[..., 3][self.contrast > 60]
-        return int(np.count_nonzero(misfits < 0.5)) / (misfits.size + 3)
+        misfits = self.information[..., INFO_MISFIT][self.contrast > _P.textured]
+        return int(np.count_nonzero(misfits < _P.matched_misfit)) / (
+            misfits.size + _P.unmatched_prior
+        )
 
 
 def pyramid(grey: Floats, most: int = 99) -> list[Floats]:
     """Ever halved copies of a grey image, finest first, each inside a border of NaN."""
     levels = [cv2.copyMakeBorder(grey, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_CONSTANT, None, np.nan)]
-    while len(levels) < most and min(levels[-1].shape) - 2 * _PAD >= 2 * _COARSEST_SIDE:
+    while len(levels) < most and min(levels[-1].shape) - 2 * _PAD >= 2 * _P.coarsest_side:
         levels.append(_halve(levels[-1]))
     return levels
 
@@ -69,10 +69,10 @@ def levelled_pyramid(colour: Floats) -> tuple[list[Floats], float]:
 
     Every picture is brought to one brightness, so that night and day are matched alike.
     """
-    grey, cover = cv2.cvtColor(colour, cv2.COLOR_RGBA2GRAY), cv2.extractChannel(colour, 3)
-    boost = _GREY_LEVEL / (cv2.norm(grey) / (cv2.norm(cover) + 1) + 1e-3)
+    grey, cover = cv2.cvtColor(colour, cv2.COLOR_RGBA2GRAY), cv2.extractChannel(colour, ALPHA)
+    gain = _P.brightness / (cv2.norm(grey) / (cv2.norm(cover) + 1) + 1e-3)
     with np.errstate(invalid="ignore"):
-        return pyramid(grey * np.float32(boost) / cover), boost
+        return pyramid(grey * np.float32(gain) / cover), gain
 
 
 def unpadded(level: Floats) -> Floats:
@@ -86,7 +86,10 @@ def warped(level: Floats, where: Floats) -> Floats:
 
 
 def match(targets: list[Floats], sources: list[Floats], *, reach: int = 0) -> Matches:
-    """Match two pyramids down to their first level; `reach` is searched in full at the coarsest."""
+    """Match two pyramids from their coarsest level down to their first.
+
+    At the coarsest, every whole shift of up to `reach` pixels is tried.
+    """
     flow: Floats = np.zeros((1, 1, 2), np.float32)
     for target, source in zip(targets[::-1], sources[::-1], strict=True):
         rows, columns = (-(-side // STRIDE) for side in unpadded(target).shape)
@@ -102,13 +105,14 @@ def match(targets: list[Floats], sources: list[Floats], *, reach: int = 0) -> Ma
 def densify(target: Floats, source: Floats, matches: Matches) -> Floats:
     """(H, W, 2) flow: each pixel follows those of its patches that explain it best."""
     sums = np.zeros((3, *target.shape), np.float32)
-    _vote(target, source, matches.flow, matches.information, sums[0], sums[1], sums[2])
+    _sum_patches(target, source, matches.flow, sums[0], sums[1], sums[2])
     x, y, weight = (unpadded(plane) for plane in sums)
     return cv2.merge([x / weight, y / weight])
 
 
 @kernel
 def _halve(level: Floats) -> Floats:
+    """The next level: a (1, 3, 3, 1) binomial filter over the known pixels."""
     height, width = (level.shape[0] - 2 * _PAD + 1) // 2, (level.shape[1] - 2 * _PAD + 1) // 2
     half = np.full((height + 2 * _PAD, width + 2 * _PAD), np.nan, np.float32)
     sums, weights = np.empty(level.shape[1], np.float32), np.empty(level.shape[1], np.float32)
@@ -126,7 +130,7 @@ def _halve(level: Floats) -> Floats:
             at = 2 * x + _PAD
             value = sums[at - 1] + three * (sums[at] + sums[at + 1]) + sums[at + 2]
             weight = weights[at - 1] + three * (weights[at] + weights[at + 1]) + weights[at + 2]
-            if weight > 44:  # of 64; with less, the pixel's centre is off
+            if weight > _P.least_cover:
                 half[y + _PAD, x + _PAD] = value / weight
     return half
 
@@ -140,7 +144,7 @@ def _misfit(
     shared = total(where_known(difference, 1.0))
     difference = where_known(difference, difference)
     offset = total(difference)
-    squares = total(difference * difference) - _MEAN_IGNORED * offset * offset / (shared + 1e-3)
+    squares = total(difference * difference) - _P.mean_ignored * offset * offset / (shared + 1e-3)
     return float(squares + (count - shared) * lost)
 
 
@@ -148,50 +152,49 @@ def _misfit(
 def _refine(
     target: Floats, source: Floats, top: int, left: int, start: Vector, guess: Vector
 ) -> tuple[Vector, Vector]:
-    """Inverse-compositional Gauss-Newton steps from the shift `start`, tethered to `guess`.
+    """Inverse-compositional Gauss-Newton steps from the shift `start`, with `guess` as a prior.
+
+    See Baker and Matthews, "Lucas-Kanade 20 Years On: A Unifying Framework" (2004).
 
     Returns:
-        The shift, and (xx, xy, yy, misfit): the gradients' moments and the mean squared error.
-        The moments are 0 if too little of the patch has a match.
+        The shift, and the moments, which are all 0 if too little of the patch has a match.
     """
     across = (load_patch(target, top, left + 1) - load_patch(target, top, left - 1)) * 0.5
     down = (load_patch(target, top + 1, left) - load_patch(target, top - 1, left)) * 0.5
     template = load_patch(target, top, left) + (across + down) * 0.0  # NaN without a gradient
     shift = start
-    for _ in range(3):
-        difference = sample_patch(source, top + lane(shift, 1), left + lane(shift, 0)) - template
+    for _ in range(_P.steps):
+        difference = sample_patch(source, top + lane(shift, DY), left + lane(shift, DX)) - template
         shared = total(where_known(difference, 1.0)) + 1e-3
         gx, gy = where_known(difference, across), where_known(difference, down)
         difference = where_known(difference, difference)
         sum_x, sum_y, offset = total(gx), total(gy), total(difference)
-        share = _MEAN_IGNORED / shared
+        share = _P.mean_ignored / shared
         xx = total(gx * gx) - sum_x * sum_x * share
         xy = total(gx * gy) - sum_x * sum_y * share
         yy = total(gy * gy) - sum_y * sum_y * share
         misfit = (total(difference * difference) - offset * offset * share) / shared
-        tether = _TETHER + 1.5 * misfit
-        pull_x = total(gx * difference) - sum_x * offset * share + tether * lane(shift - guess, 0)
-        pull_y = total(gy * difference) - sum_y * offset * share + tether * lane(shift - guess, 1)
-        move = pixel(
-            (yy + tether) * pull_x - xy * pull_y, (xx + tether) * pull_y - xy * pull_x, 0, 0
-        )
-        move = move / ((xx + tether) * (yy + tether) - xy * xy)
+        prior = _P.prior_weight + _P.prior_per_misfit * misfit
+        pull_x = total(gx * difference) - sum_x * offset * share + prior * lane(shift - guess, DX)
+        pull_y = total(gy * difference) - sum_y * offset * share + prior * lane(shift - guess, DY)
+        move = pixel((yy + prior) * pull_x - xy * pull_y, (xx + prior) * pull_y - xy * pull_x, 0, 0)
+        move = move / ((xx + prior) * (yy + prior) - xy * xy)
         shift = shift - move
-        if _length(move) < 0.08:
+        if _length(move) < _P.converged:
             break
-    moments = pixel(xx, xy, yy, misfit) if shared > 16 else pixel(0, 0, 0, 0)
-    return (shift if _length(shift - start) < 3 else start), moments
+    moments = pixel(xx, xy, yy, misfit) if shared > _P.fewest_shared else pixel(0, 0, 0, 0)
+    return (shift if _length(shift - start) < _P.diverged else start), moments
 
 
 @inline
 def _length(shift: Vector) -> float:
-    return float(abs(lane(shift, 0)) + abs(lane(shift, 1)))
+    return float(abs(lane(shift, DX)) + abs(lane(shift, DY)))
 
 
 @inline
 def _shift_at(flow: Floats, i: int, j: int) -> Vector:
     i, j = min(max(i, 0), flow.shape[0] - 1), min(max(j, 0), flow.shape[1] - 1)
-    return pixel(flow[i, j, 0], flow[i, j, 1], 0, 0)
+    return pixel(flow[i, j, DX], flow[i, j, DY], 0, 0)
 
 
 @kernel
@@ -206,10 +209,10 @@ def _search(target: Floats, source: Floats, guesses: Floats, reach: int, matches
         top, left = i * STRIDE + _CORNER, j * STRIDE + _CORNER
         template = load_patch(target, top, left)
         count = total(where_known(template, 1.0))
-        if count < 12:
+        if count < _P.fewest_searched:
             continue
         matches.contrast[i, j] = contrast = _contrast(template, count)
-        guess, lost = _shift_at(guesses, i, j), _NOISE + 0.24 * contrast
+        guess, lost = _shift_at(guesses, i, j), _P.noise + _P.unmatched_cost * contrast
 
         # Its own answer so far, two neighbours', no motion, and then every shift in reach.
         least, best = np.inf, guess
@@ -219,15 +222,15 @@ def _search(target: Floats, source: Floats, guesses: Floats, reach: int, matches
                 shift = _shift_at(flow, i - step * (option == 1), j - step * (option == 2))
             elif option > 3:
                 shift = pixel((option - 4) % side - reach, (option - 4) // side - reach, 0, 0)
-            if option == 0 or _length(shift - best) > 0.3:
-                y, x = top + lane(shift, 1), left + lane(shift, 0)
+            if option == 0 or _length(shift - best) > _P.distinct_candidate:
+                y, x = top + lane(shift, DY), left + lane(shift, DX)
                 cost = _misfit(template, source, y, x, count, lost)
-                cost += 1.5 * _TETHER * _length(shift - guess)
+                cost += _P.candidate_prior * _P.prior_weight * _length(shift - guess)
                 if cost < least:
                     least, best = cost, shift
 
         best, moments = _refine(target, source, top, left, best, guess)
-        flow[i, j, 0], flow[i, j, 1] = lane(best, 0), lane(best, 1)
+        flow[i, j, DX], flow[i, j, DY] = lane(best, DX), lane(best, DY)
         store(matches.information, i, j, _information(moments, contrast))
 
 
@@ -239,18 +242,19 @@ def _contrast(template: Vector, count: float) -> float:
 
 @inline
 def _information(moments: Vector, contrast: float) -> Vector:
-    misfit = lane(moments, 3)
-    relative = misfit / (_NOISE + 0.3 * contrast) if total(moments) else 1
-    # Neighbouring pixels' errors are far from independent, hence the 16.
-    return moments * pixel(1, 1, 1, 0) / (16 * (misfit + _NOISE / 2)) + pixel(0, 0, 0, relative)
+    misfit = lane(moments, _ERROR)
+    relative = misfit / (_P.noise + _P.failed_misfit * contrast) if total(moments) else 1
+    variance = _P.correlated_pixels * (misfit + _P.noise / 2)
+    return moments * pixel(1, 1, 1, 0) / variance + pixel(0, 0, 0, relative)
 
 
 @inline
 def certainty(information: Vector) -> float:
-    """One weight for a match, high only if it is a good one and pinned down both ways."""
-    xx, xy, yy = lane(information, 0), lane(information, 1), lane(information, 2)
-    sharpness = (xx * yy - xy * xy) / (xx + yy + 1e-6) + 0.05 * (xx + yy)
-    return float(min(sharpness, 20) / (1 + 30 * lane(information, 3) ** 2))
+    """One weight for a match, in 1 / px^2: high only if it is good and pinned down both ways."""
+    xx, xy, yy = lane(information, INFO_XX), lane(information, INFO_XY), lane(information, INFO_YY)
+    sharpness = (xx * yy - xy * xy) / (xx + yy + 1e-6) + _P.edge_certainty * (xx + yy)
+    doubt = 1 + _P.misfit_penalty * lane(information, INFO_MISFIT) ** 2
+    return float(min(sharpness, _P.most_certainty) / doubt)
 
 
 @kernel
@@ -263,12 +267,14 @@ def rematch(
 ) -> Floats:
     """Correct the (h, w, 4) guesses of a box's `active` patches, on two levels of each pyramid.
 
+    `corner` is the box's (left, top) in pixels. `active` is (h, w), and both sides are even.
+
     Returns:
-        (h, w, 4): the change in dx and dy, the mean squared misfit, and the certainty of the
-        change. The misfit is negative where there was too little to compare.
+        (h, w, 4): the change in `DX` and `DY`; `REMATCH_MISFIT`, the mean squared error, which is
+        negative where there was too little to compare; and `REMATCH_CERTAINTY`.
     """
     found = np.zeros_like(guesses)
-    found[..., 2] = -1
+    found[..., REMATCH_MISFIT] = -1
     for row in range(0, active.shape[0], 2):
         for column in range(0, active.shape[1], 2):
             rough, tried = pixel(0, 0, 0, 0), False
@@ -279,7 +285,7 @@ def rematch(
                 top, left = corner[1] + i * STRIDE + _CORNER, corner[0] + j * STRIDE + _CORNER
                 template = load_patch(targets[0], top, left)
                 count = total(where_known(template, 1.0))
-                if count < 20:
+                if count < _P.fewest_rematched:
                     continue
                 guess, contrast = _shift_at(guesses, i, j), _contrast(template, count)
                 if not tried:
@@ -287,37 +293,34 @@ def rematch(
                     half = guess * 0.5
                     rough = _refine(targets[1], sources[1], y + _CORNER, x + _CORNER, half, half)[0]
                     rough, tried = rough * 2 - guess, True
-                start, lost = guess, _NOISE + 0.24 * contrast
-                if _length(rough) > 0.6:
-                    y0, x0 = top + lane(guess, 1), left + lane(guess, 0)
-                    y1, x1 = y0 + lane(rough, 1), x0 + lane(rough, 0)
-                    if _misfit(template, sources[0], y1, x1, count, lost) < _misfit(
-                        template, sources[0], y0, x0, count, lost
-                    ):
+                start, lost = guess, _P.noise + _P.unmatched_cost * contrast
+                if _length(rough) > _P.distinct_correction:
+                    y0, x0 = top + lane(guess, DY), left + lane(guess, DX)
+                    y1, x1 = y0 + lane(rough, DY), x0 + lane(rough, DX)
+                    corrected = _misfit(template, sources[0], y1, x1, count, lost)
+                    if corrected < _misfit(template, sources[0], y0, x0, count, lost):
                         start = guess + rough
                 best, moments = _refine(targets[0], sources[0], top, left, start, start)
                 if total(moments):
                     sure = certainty(_information(moments, contrast))
-                    store(found, i, j, best - guess + pixel(0, 0, max(lane(moments, 3), 0), sure))
+                    store(
+                        found, i, j, best - guess + pixel(0, 0, max(lane(moments, _ERROR), 0), sure)
+                    )
     return found
 
 
 @kernel
-def _vote(
-    target: Floats,
-    source: Floats,
-    flow: Floats,
-    information: Floats,
-    sum_x: Floats,
-    sum_y: Floats,
-    sum_weight: Floats,
+def _sum_patches(
+    target: Floats, source: Floats, flow: Floats, sum_x: Floats, sum_y: Floats, sum_weight: Floats
 ) -> None:
+    """Add each patch's flow to its pixels, weighted by how well it explains each."""
     for i in range(flow.shape[0]):
         for j in range(flow.shape[1]):
             top, left = i * STRIDE + _CORNER, j * STRIDE + _CORNER
-            u, v = flow[i, j, 0], flow[i, j, 1]
+            u, v = flow[i, j, DX], flow[i, j, DY]
             difference = sample_patch(source, top + v, left + u) - load_patch(target, top, left)
-            weight = where_known(difference, 1.0 / (difference * difference + 24)) + 0.0002
+            fit = 1.0 / (difference * difference + _P.densify_noise)
+            weight = where_known(difference, fit) + _P.densify_floor
             store(sum_x, top, left, load_patch(sum_x, top, left) + weight * u)
             store(sum_y, top, left, load_patch(sum_y, top, left) + weight * v)
             store(sum_weight, top, left, load_patch(sum_weight, top, left) + weight)

@@ -8,29 +8,17 @@ import numpy as np
 
 from outframe.common.arrays import Array, Image, Mask
 from outframe.media import Frame
-from outframe.motion.dis import dis_flow
-from outframe.selection.carrying import warp
+from outframe.motion.cuts import is_hard_cut
 
 _THUMBNAIL = 128, 72
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95]
+is_cut = is_hard_cut  # an object is followed through a flash and through fast motion
 
 
 def thumbnail(frame: Frame) -> Array:
     step = max(frame.size[0] // 512, 1)
     small = cv2.resize(frame.planes[0][::step, ::step], _THUMBNAIL, interpolation=cv2.INTER_AREA)
     return cv2.convertScaleAbs(small, alpha=255 / frame.layout.peak)
-
-
-def is_cut(one: Array, other: Array) -> bool:
-    """Whether two thumbnails differ in a way that neither motion nor a flash explains."""
-    if cv2.absdiff(cv2.blur(one, (4, 4)), cv2.blur(other, (4, 4))).mean() < 6:
-        return False
-    flow = dis_flow(cv2.merge([one] * 3), cv2.merge([other] * 3))
-    greys = one.astype(np.float32), warp(other.astype(np.float32), flow)
-    first, second = (cv2.blur(grey, (2, 2)) - cv2.blur(grey, (8, 8)) for grey in greys)
-    # A blank frame, as in a flash, is evidence of nothing.
-    spread = np.sqrt(np.mean(first**2) * np.mean(second**2))
-    return bool(np.mean(first * second) + 1 < 0.42 * (spread + 1))
 
 
 class Spool:

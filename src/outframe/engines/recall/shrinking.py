@@ -14,7 +14,12 @@ def seen_blocks(hole: Mask, factor: int) -> Mask:
 
 
 def shrink(image: Image, seen: Mask, factor: int, left: int = 0, top: int = 0) -> Floats:
-    """Means of the blocks from (left, top) on, as RGBA from 0 to 255; all 0 where not `seen`."""
+    """The means of the `factor` x `factor` blocks from pixel (left, top) on.
+
+    Returns:
+        (H, W, 4), where `seen` is (H, W): RGB from 0 to 255, and an alpha of 1. All four are 0
+        where a block is not `seen`, or not finite.
+    """
     return _shrink(image, seen, left, top, factor, 255 / (white_level(image) * factor**2))
 
 
