@@ -1,7 +1,7 @@
 """A first run that needs no files: widen a rendered drive, and show it beside the truth."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -10,6 +10,7 @@ import yaml
 
 from outframe.cameras import Camera
 from outframe.common.arrays import Image
+from outframe.common.progress import Progress, Stage
 from outframe.expansion import Expander
 from outframe.media import write_video
 from outframe.media.staging import reporting, staged_file
@@ -30,7 +31,7 @@ def run_demo(
     folder: str | os.PathLike[str],
     *,
     overwrite: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Path:
     """Write `demo.mp4` in `folder`, and return its path.
 
@@ -51,8 +52,7 @@ def run_demo(
         def pages() -> Iterator[Image]:
             for frame, page in drive():
                 frames.append(frame)
-                if progress:
-                    progress(len(frames), FRAMES)
+                Stage("Rendering").report(progress, len(frames), FRAMES)
                 yield page
 
         write_video(video, pages(), rate=RATE)

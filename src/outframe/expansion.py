@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, repeat, starmap
 from numbers import Integral
 from os import PathLike
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -211,12 +211,25 @@ class Expander:
         return self._layout
 
 
+class ExpanderOptions(TypedDict, total=False):
+    """The keywords of `Expander`, for the functions that pass them on."""
+
+    by: float | None
+    aspect: float | None
+    mask: ArrayLike | None
+    max_age: float | None
+    calibrated: bool
+    engine: str | Engine
+    weights: str | PathLike[str] | None
+    device: str | None
+
+
 def expand(
     frames: Iterable[ArrayLike],
     camera: Camera | None = None,
     *,
     lookahead: Lookahead = 0,
-    **options: Any,
+    **options: Unpack[ExpanderOptions],
 ) -> Iterator[View]:
     """Yield a view for each frame. The options are `Expander`'s.
 

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from jobs.long import BOX, pan
 
 from outframe import OutframeError
-from outframe.batch import Job, run_batch
-from outframe.cli.joblist import read_jobs
+from outframe.batch import Job, read_jobs, run_batch
 from outframe.common.messages import holds_address, redacted, without_secrets
 from outframe.jobs import inpaint_file
 from outframe.media import write_video
@@ -90,7 +89,7 @@ def test_switches_and_repeatable_options_may_come_twice():
 
 def test_a_row_overrides_the_arguments_for_all_rows():
     Path("jobs.csv").write_text("input,output,fov,overwrite\na,b,70,yes\nc,d,,\n")
-    jobs = read_jobs("jobs.csv", "expand", ["--fov=60", "--overwrite"])
+    jobs = read_jobs("jobs.csv", "expand", fov=60, overwrite=True)
     assert [(it.options["fov"], it.options["overwrite"]) for it in jobs] == [(70, True), (60, True)]
 
 

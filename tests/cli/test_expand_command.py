@@ -9,17 +9,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-import typer
 from cli.commands import outframe
 from hypothesis import given
 from hypothesis import strategies as st
 from media import awkward
 from media.make_inputs import BT709, encode, save, save_folder
 
-from outframe import Camera, Expander, Origin
+from outframe import Camera, Expander, InputError, Origin
 from outframe.cli import progress
-from outframe.cli.options import parse_aspect, parse_lookahead, parse_share
+from outframe.jobs.expand import _Expansion
 from outframe.media import open_clip, write_video
+from outframe.options.values import parse_aspect, parse_lookahead, parse_share
 
 FRAMES = awkward.panning(4, 160, 96)
 CALIBRATION = "1 PINHOLE 320 192 300 300 160 96\n2 PINHOLE 320 192 200 200 160 96\n"
@@ -96,6 +96,14 @@ def test_aspect_is_as_shown(inputs):
     assert open_clip("out.mp4").display_size == (288, 96)
 
 
+def test_a_transparent_picture_gets_transparent_margins(inputs):
+    for name, level in (("clear", 0), ("solid", 255)):
+        save_folder(name, [np.dstack([it, np.full((96, 160), level, np.uint8)]) for it in FRAMES])
+        expand(name, "-o", f"{name}-wide", "--aspect", "2:1")
+        alphas = [read(file)[..., 3] for file in Path(f"{name}-wide").iterdir()]
+        np.testing.assert_array_equal(alphas, np.full((4, 96, 192), level))
+
+
 def test_blind_spot(inputs):
     expand("in.mp4", "-o", "out.mp4", "--fov", 180, "--blind-spot", "50%", "--maps", "maps")
     filled = read("maps/origin/frame_000003.png") != Origin.SEEN
@@ -147,17 +155,17 @@ def test_a_calibration_is_never_overwritten(inputs):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("inside_compiled_code", [False, True])
 def test_a_signal_leaves_nothing_behind(inputs, monkeypatch, number, inside_compiled_code):
-    step = Expander.step
+    to_write = _Expansion.to_write
 
-    def interrupted(self, frame, timestamp):
-        if timestamp > 0.1:
+    def interrupted(self, result):
+        if result.frame.number == 3:
             try:
                 signal.raise_signal(number)
             except BaseException as error:
                 raise SystemError if inside_compiled_code else error from None
-        return step(self, frame, timestamp)
+        return to_write(self, result)
 
-    monkeypatch.setattr(Expander, "step", interrupted)
+    monkeypatch.setattr(_Expansion, "to_write", interrupted)
     result = outframe("expand", "in.mp4", "-o", "out.mp4", "--maps", "maps")
     assert result.status == 128 + number
     assert sorted(Path().iterdir()) == inputs
@@ -215,7 +223,7 @@ def test_values_read_as_written(percent, across, down):
 @pytest.mark.parametrize("parse", [parse_share, parse_aspect, parse_lookahead])
 @pytest.mark.parametrize("text", ["", "nan", "inf", "inf%", "-1", "1:0", "0:1", "wide"])
 def test_values_that_mean_nothing(parse, text):
-    with pytest.raises(typer.BadParameter):
+    with pytest.raises(InputError):
         parse(text)
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-import typer
 from cli.commands import outframe
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,10 +12,10 @@ from media import awkward
 from media.make_inputs import ffmpeg, save, save_folder
 from pictures import texture
 
-from outframe import Origin, inpaint
-from outframe.cli.options import parse_references
+from outframe import InputError, Origin, inpaint
 from outframe.engines.recall import Recall
 from outframe.media import open_clip, write_video
+from outframe.options.values import parse_references
 
 FRAMES = awkward.panning(6, 160, 96)
 BOX, HOLE = "50,40,30,20", np.s_[40:60, 50:80]
@@ -171,6 +170,16 @@ def test_an_interruption_leaves_the_earlier_output(inputs, monkeypatch):
     assert set(Path().iterdir()) == {*inputs, Path("out.mp4")}
 
 
+def test_text_in_the_alpha_channel_is_gone(inputs):
+    alpha = np.full((96, 160), 200, np.uint8)
+    cv2.putText(alpha[HOLE], "ab", (2, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.6, 0, 2)
+    assert alpha.min() == 0
+    save_folder("rgba", [np.dstack([frame, alpha]) for frame in FRAMES])
+    run("rgba", "-o", "out", "--box", BOX)
+    alphas = [read(file)[..., 3] for file in Path("out").iterdir()]
+    np.testing.assert_allclose(alphas, np.full((6, 96, 160), 200), atol=1)
+
+
 @given(st.dictionaries(st.integers(0, 10**6), st.text("ab=@ .", min_size=1)))
 def test_references_read_as_written(names):
     texts = [f"{number}={name}" for number, name in names.items()]
@@ -179,5 +188,5 @@ def test_references_read_as_written(names):
 
 @pytest.mark.parametrize("texts", [["a.png"], ["1="], ["-1=a.png"], ["1=a.png", "01=b.png"]])
 def test_references_that_mean_nothing(texts):
-    with pytest.raises(typer.BadParameter):
+    with pytest.raises(InputError):
         parse_references(texts)

@@ -12,9 +12,9 @@ from media.make_inputs import save, save_folder
 
 from outframe import InputError
 from outframe.batch import Job, run_batch
-from outframe.cli import stages
+from outframe.common.progress import Stopwatch
 from outframe.evaluation import Results, evaluate
-from outframe.jobs import inpaint_file
+from outframe.jobs import inpaint, inpaint_file
 from outframe.media import snapshot, write_video
 
 FRAMES = pan(30)
@@ -72,6 +72,19 @@ def test_no_output_and_no_part_is_kept(source, change, message):
     assert names() == before
 
 
+def test_a_change_while_the_input_is_opened(monkeypatch):
+    def open_clip(*arguments, opening=inpaint.open_clip, **options):
+        clip = opening(*arguments, **options)
+        grow("in.mp4")
+        return clip
+
+    monkeypatch.setattr(inpaint, "open_clip", open_clip)
+    before = names()
+    with pytest.raises(InputError, match=r"in\.mp4 changed"):
+        inpaint_file("in.mp4", "out.mp4", boxes=[BOX])
+    assert names() == before
+
+
 def test_a_stopped_run_keeps_no_part_of_a_changed_input():
     def progress(done, _):
         if done == 20:
@@ -123,11 +136,11 @@ def test_scores(json_path):
 
 
 def test_a_derived_data_set(monkeypatch):
-    def progress(_, stage, *__):
-        if stage == "InnerSphere":  # when the other half is complete
+    def progress(_, done, total):
+        if done.stage.title == "InnerSphere":  # when the other half is complete
             grow("in.mp4")
 
-    monkeypatch.setattr(stages.Stages, "__call__", progress)
+    monkeypatch.setattr(Stopwatch, "__call__", progress)
     result = outframe("dataset", "in.mp4", "-o", "set", "--fov", 90, "--size", "128x80")
     assert (result.status, "in.mp4 changed" in result.err) == (1, True)
     assert not Path("set").exists()
@@ -137,7 +150,7 @@ def test_training_footage(monkeypatch):
     pytest.importorskip("accelerate")
     for name in ("a", "b"):
         write_video(f"data/{name}.mp4", FRAMES, rate=25)
-    monkeypatch.setattr(stages.Stages, "__call__", lambda *_: grow("data/a.mp4"))
+    monkeypatch.setattr(Stopwatch, "__call__", lambda *_: grow("data/a.mp4"))
     small = "--steps 1 --device cpu --set size=[48,48] --set model.width=2"
     result = outframe("train", "lafc", "--data", "data", "-o", "run", *small.split())
     assert (result.status, "a.mp4 changed" in result.err) == (1, True)

@@ -1,4 +1,4 @@
-"""What counts towards the name under which a job's pieces are kept."""
+"""What counts towards the name under which a job's segments are kept."""
 
 import cv2
 
@@ -12,7 +12,7 @@ def test_a_folder_counts_by_its_files_but_not_by_a_jobs_state_in_it(tmp_path):
         return key_of(tmp_path)
 
     first = key_with("fgt.pth")
-    assert key_with(".outframe-out.resume/body/piece.json") == first
+    assert key_with(".outframe-out.resume/body/segment.json") == first
     assert key_with("lafc/lafc.pth") != first
 
 

@@ -11,9 +11,8 @@ from jobs.long import pan
 from media.make_inputs import save
 
 from outframe import InputError
-from outframe.batch import Job, jobs_in_folder
+from outframe.batch import Job, jobs_in_folder, read_jobs
 from outframe.batch.table import read_rows
-from outframe.cli.joblist import read_jobs
 from outframe.media import write_video
 
 PLAIN = """command,input,output,box,grow,by,lossless,mask

@@ -269,8 +269,12 @@ def test_a_network_resumes_with_the_same_weights_only(monkeypatch, engine):
     pytest.importorskip("torch")
     from networks.tiny import run_folder
 
-    for name, value in {"_PART": 3, "_PART_FADE": 1, "_CONTEXT": 1}.items():
-        monkeypatch.setattr(name, value)
+    for name, value in {
+        "driver._REMOVAL_PART": 3,
+        "driver._FADE": 1,
+        "windows._CONTEXT": 1,
+    }.items():
+        monkeypatch.setattr(f"outframe.engines.{name}", value)
     write_video("short.mp4", FRAMES[:6], rate=25)
     weights = shutil.copytree(run_folder(), Path("weights"))
     options = {"boxes": [BOX], "engine": engine, "weights": weights, "overwrite": True}

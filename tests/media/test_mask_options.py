@@ -9,9 +9,8 @@ from cli.commands import outframe
 from media.awkward import panning
 from media.make_inputs import save_folder
 
-from outframe.cli.joblist import read_jobs
+from outframe.batch import Job, read_jobs
 from outframe.jobs.identity import key_of
-from outframe.jobs.inpaint import Removal
 
 ISLANDS = [
     cv2.circle(np.zeros((48, 80), np.uint8), (20 + 6 * t, 24), 7, 1, -1) > 0 for t in range(3)
@@ -43,8 +42,11 @@ def test_the_flag_says_what_is_filled(flag, first_pass):
 
 
 def test_a_run_does_not_resume_one_of_the_other_polarity():
-    works = (Removal(mask="masks", invert=each).open("in", "out") for each in (True, False))
-    assert len({key_of(work.facts()) for work in works}) == 2
+    works = (
+        Job("inpaint", "in", "out", {"mask": "masks", "invert": each}).open()
+        for each in (True, False)
+    )
+    assert len({key_of(work.fingerprint()) for work in works}) == 2
 
 
 def test_a_box_is_not_inverted():

@@ -12,10 +12,11 @@ from media.awkward import needs_ffmpeg, panning
 from media.make_inputs import encode, save, save_folder
 
 from outframe import InputError
-from outframe.jobs.framing import Framing
+from outframe.jobs.framing import expander_for
 from outframe.media import Frame, open_clip, open_masks
 from outframe.media.layout import Layout
 from outframe.media.mattes import Tones, reading_of
+from outframe.options import Framing
 
 BLACK = np.zeros((48, 80), np.uint8)
 
@@ -181,7 +182,7 @@ def test_expand_takes_a_small_image_circle_but_not_an_inverted_blind_spot():
 
     def hole(picture, **options):
         framing = Framing(mask=save("mask.png", picture), **options)
-        return framing.expander(clip, None).hole
+        return expander_for(clip, framing, None).hole
 
     assert hole(255 - disc(40, 13)).sum() == (disc(40, 13) == 0).sum()
     with pytest.raises(InputError, match="looks inverted"):

@@ -40,7 +40,7 @@ def test_a_run_resumes_by_its_recipe_as_if_it_had_not_stopped(tmp_path):
         run,
         settings=settings,
         device="cpu",
-        progress=lambda stage, done, *_: steps.extend([done] * (stage == "lafc")),
+        progress=lambda done, _: steps.extend([done] * (done.stage.title == "lafc")),
     )
     assert steps == [2, 3]
     files = run / "lafc", HERE / "run/lafc", HERE / "lafc-after-3-steps"

@@ -213,7 +213,7 @@ def test_a_run_outlives_a_reload_and_another_tab_and_is_cancelled(new_tab, tmp_p
         outputs.append(output)
         return inpaint_file(source, output, progress=stall, **options)
 
-    monkeypatch.setattr("outframe.ui.recipes.inpaint_file", endless)
+    monkeypatch.setattr("outframe.ui.edits.inpaint_file", endless)
     monkeypatch.setattr("outframe.ui.example._FRAMES", 2)
     monkeypatch.setitem(sys.modules, "transformers", None)
     first = new_tab()

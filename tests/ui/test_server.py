@@ -26,8 +26,8 @@ def ask(address, method, path, body=None, **headers):
         return response.status, response.read()
 
 
-def upload(address, name, content, desk=None):
-    return ask(address, "PUT", f"/desks/{desk or uuid.uuid4()}/video?name={quote(name)}", content)
+def upload(address, name, content, tab=None):
+    return ask(address, "PUT", f"/tabs/{tab or uuid.uuid4()}/video?name={quote(name)}", content)
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_no_file_is_served_by_its_path(address, tmp_path, monkeypatch, bystander
     for file in (tmp_path / "private.txt", cached):
         file.write_text("not for the page")
     targets = ["private.txt", tmp_path / "private.txt", cached, bystander]
-    routes = ["/gradio_api/file=", "/gradio_api/file/", "/gradio_api/proxy=", "/desks/a/files/"]
+    routes = ["/gradio_api/file=", "/gradio_api/file/", "/gradio_api/proxy=", "/tabs/a/files/"]
     routes += [f"/{each}/{'../' * 12}" for each in ("assets", "static", "viewer")]
     for path in (f"{route}{target}" for route in routes for target in targets):
         for spelling in (path, path.replace("../", "%2e%2e%2f")):
@@ -75,21 +75,21 @@ def test_an_event_cannot_name_a_file(address, tmp_path, bystander):
             address, "POST", "/gradio_api/run/predict", event, Content_Type="application/json"
         )
 
-    assert send({"desk": "a"})[0] == 200
+    assert send({"tab": "a"})[0] == 200
     for path in (str(tmp_path / "private.txt"), f"{bystander}/video.mp4"):
         file = {"path": path, "meta": {"_type": "gradio.FileData"}}
-        assert send({"desk": "a", "more": [file]})[0] == 400
+        assert send({"tab": "a", "more": [file]})[0] == 400
 
 
 @needs_ffmpeg
-def test_an_upload_is_kept_as_it_is_for_its_own_desk_until_replaced(address, tmp_path):
+def test_an_upload_is_kept_as_it_is_for_its_own_tab_until_replaced(address, tmp_path):
     content, root = (
         encode(tmp_path / "in.mp4", scenery(2)).read_bytes(),
         os.environ["GRADIO_TEMP_DIR"],
     )
     assert upload(address, "first (é).mp4", content, "mine")[0] == 200
-    assert ask(address, "GET", "/desks/mine/files/video") == (200, content)
-    assert ask(address, "GET", "/desks/yours/files/video")[0] == 404
+    assert ask(address, "GET", "/tabs/mine/files/video") == (200, content)
+    assert ask(address, "GET", "/tabs/yours/files/video")[0] == 404
     (copy,) = Path(root).parent.glob("*/first (é).mp4")
     assert upload(address, "second.mp4", content, "mine")[0] == 200
     assert not copy.exists()

@@ -17,7 +17,8 @@ from outframe.batch.steps import Answer, Plan, Step
 from outframe.common.errors import InputError, OutframeError
 from outframe.common.extras import require_extra
 from outframe.common.messages import without_secrets
-from outframe.jobs import Job, Progress, Report
+from outframe.common.progress import Progress, Stage
+from outframe.jobs import Job, Report
 from outframe.jobs.state import State
 from outframe.media.publishing import is_unfinished
 from outframe.media.snapshot import Snapshot
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 _ATTEMPTS = 3  # at a step whose worker dies
 _MOST_OPEN = 512  # jobs, as each holds a file open
 _MOST_FAULTS = 20  # that are shown
+_PARTS = Stage("Parts", counts_frames=False)
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,7 @@ def run_batch(
     schedule = _Schedule(jobs, pool, Path.cwd() if ray else Path(), finished)
     with closing(schedule), closing(pool):  # the workers stop before the locks are let go
         while schedule.advance():
-            if progress:
-                progress(*schedule.progress())
+            _PARTS.report(progress, *schedule.progress())
     return [schedule.outcomes[index] for index in range(len(jobs))]
 
 

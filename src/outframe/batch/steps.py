@@ -11,7 +11,7 @@ from outframe.common.messages import hearing_warnings
 from outframe.jobs import Job, Report, running
 from outframe.jobs.expand import is_bag_name
 from outframe.jobs.identity import program_key
-from outframe.jobs.pieces import Pieces
+from outframe.jobs.segments import Segments
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
 from outframe.media.snapshot import Snapshot
@@ -23,7 +23,7 @@ _opened: dict[str, Work] = {}  # the latest, as opening reads a whole file and m
 
 @dataclass(frozen=True)
 class Plan:
-    """What `begin` found: the name of the pieces if there are any, and the parts to share out."""
+    """What `begin` found: the name of the segments if there are any, and the parts to share out."""
 
     memory: int = 700_000_000
     key: str | None = None
@@ -87,7 +87,7 @@ def _take(step: Step) -> Plan | Report | None:
         return Plan(_BAG_BYTES) if step.kind == "begin" else job.run()
     if step.ticket not in _opened:
         _opened.clear()
-        _opened[step.ticket] = job.checked().open(job.source, job.output)
+        _opened[step.ticket] = job.open()
     work, key = _opened[step.ticket], step.plan.key
     if step.kind == "begin":
         work.check()
@@ -95,12 +95,12 @@ def _take(step: Step) -> Plan | Report | None:
             return Plan(work.memory)
         parts = tuple(begun.missing() if work.can_seek else ())
         return Plan(work.memory, begun.key, parts, begun.tally().frames)
-    pieces = Pieces(work, work.plan, state, key) if key and work.plan else None
+    segments = Segments(work, work.plan, state, key) if key and work.plan else None
     if step.kind == "finish":
-        return running.finish(_opened.pop(step.ticket), state, pieces, None, started)
-    assert pieces
+        return running.finish(_opened.pop(step.ticket), state, segments, None, started)
+    assert segments
     if step.kind == "fill":
-        pieces.fill(step.part, 1)
+        segments.fill(step.part, 1)
     else:
-        pieces.mend(step.part)
+        segments.mend(step.part)
     return None

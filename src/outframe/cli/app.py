@@ -18,7 +18,6 @@ from outframe.cli.evaluate import evaluate
 from outframe.cli.expand import expand
 from outframe.cli.inpaint import inpaint
 from outframe.cli.perceive import perceive
-from outframe.cli.requests import carry_out
 from outframe.cli.train import train
 from outframe.cli.ui import ui
 from outframe.common.errors import OutframeError
@@ -28,7 +27,6 @@ app = typer.Typer(
     cls=DiscreetGroup,
     add_completion=False,
     no_args_is_help=True,
-    result_callback=carry_out,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -73,6 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # down severalfold as soon as another program takes a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report its faults
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "0" if sys.stderr.isatty() else "1")
     try:
         with _stopping_on_signals():
             app(arguments, prog_name="outframe")

@@ -20,10 +20,10 @@ _TAKE_ADDRESSES = {
 
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        self.check(ctx, args)
+        self._check(ctx, args)
         return super().parse_args(ctx, args)
 
-    def check(self, context: Any, arguments: Sequence[str]) -> None:
+    def _check(self, context: Any, arguments: Sequence[str]) -> None:
         """Refuse an option of which only the last would count, and a URL in place of a file."""
         values, extra, order = self.make_parser(context).parse_args(list(arguments))
         if extra and not context.allow_extra_args and any(map(holds_address, arguments)):

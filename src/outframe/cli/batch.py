@@ -1,22 +1,19 @@
 """`outframe batch`."""
 
-import os
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from outframe.cli import options
-from outframe.common.errors import InputError
 from outframe.common.messages import printable
 
 if TYPE_CHECKING:
-    from outframe.batch import Job, Outcome
+    from outframe.batch import Outcome
 
 SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
-_LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def batch(
@@ -54,22 +51,18 @@ def batch(
     A job list has the columns command, input and output, and one for each option used.
     """
     from outframe.batch import run_batch
-    from outframe.cli.progress import showing_warnings
-    from outframe.cli.stages import showing_stages
+    from outframe.cli.joblist import jobs_of
+    from outframe.cli.progress import showing_progress
 
     def finished(outcome: "Outcome") -> None:
         if not quiet and outcome.status != "skipped":
             print(printable(f"{outcome.status.title()}: {outcome.job.source}"), file=sys.stderr)
 
-    with showing_warnings(), showing_stages(quiet=quiet) as stages:
-        jobs = _jobs(context, source, command, ["--overwrite"] * overwrite)
+    with showing_progress(quiet=quiet) as progress:
+        jobs = jobs_of(context, source, command, overwrite)
         try:
             outcomes = run_batch(
-                jobs,
-                workers=workers,
-                ray=ray,
-                progress=lambda done, total: stages("Parts", done, total),
-                finished=finished,
+                jobs, workers=workers, ray=ray, progress=progress, finished=finished
             )
         except BaseException as stop:
             if not isinstance(stop, Exception):
@@ -79,29 +72,6 @@ def batch(
     if failed or not quiet:
         _show(failed if quiet else outcomes, Counter(outcome.status for outcome in outcomes))
     raise typer.Exit(1 if failed else 0)
-
-
-def _jobs(context: Any, source: Path, command: str | None, flags: list[str]) -> list["Job"]:
-    from outframe.batch import jobs_in_folder
-    from outframe.batch.videos import is_video
-    from outframe.cli.joblist import job_of, read_jobs
-
-    given = context.args
-    if not os.path.lexists(source):
-        raise InputError(f"{source} does not exist. Give a folder, a video or a job list.")
-    may_be_list = not given or source.suffix.lower() in _LIST_SUFFIXES  # a list takes no options
-    if may_be_list and not (source.is_dir() or is_video(source)):
-        if given or (command or "").startswith("-"):
-            raise InputError(f"{source} is taken for a job list. Put the options in its columns.")
-        return read_jobs(source, command, flags)
-    if command is None or command.startswith("-"):
-        raise InputError(f"Say what to do first, as in: outframe batch {source} expand -o OUTPUT")
-    if command in ("inpaint", "expand"):
-        parser = context.parent.command.get_command(context.parent, command)
-        own = typer.Context(parser, context.parent, command, **parser.context_settings)
-        parser.check(own, ["INPUT", *given])
-    job = job_of(command, str(source), [*given, *flags])
-    return jobs_in_folder(job) if source.is_dir() else [job]
 
 
 def _show(outcomes: list["Outcome"], counts: Counter[str]) -> None:

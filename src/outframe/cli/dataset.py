@@ -2,14 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from outframe.cli import options
-
-if TYPE_CHECKING:
-    from outframe.datasets.layouts import Side
 
 
 def dataset(
@@ -17,9 +14,7 @@ def dataset(
         Path,
         typer.Argument(metavar="SOURCE", help="KITTI-360, or a folder of one camera's videos."),
     ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="Gets a folder for each side.")
-    ],
+    output: Annotated[Path, options.output_option("Gets a folder for each side.", "DIR")],
     side: Annotated[
         Literal["outer", "inner", "both"], typer.Option(help="Mask the border, or the centre.")
     ] = "both",
@@ -27,9 +22,7 @@ def dataset(
         Path | None,
         typer.Option(metavar="FILE", help="The camera's calibration.  [default: KITTI-360's own]"),
     ] = None,
-    camera: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which camera, if the file has several.")
-    ] = None,
+    camera: options.Camera = None,
     fov: Annotated[
         float | None, typer.Option(metavar="DEG", help="Or the horizontal field of view.")
     ] = None,
@@ -47,20 +40,14 @@ def dataset(
     quiet: options.Quiet = False,
 ) -> None:
     """Derive a beyond-FoV data set, with its masks."""
-    from outframe.cli.stages import showing_stages
+    from outframe.cli.progress import showing_progress
     from outframe.datasets.derive import derive
-    from outframe.datasets.paths import footage_paths
-    from outframe.media.publishing import together
-    from outframe.media.snapshot import Snapshot
 
-    sides: tuple[Side, ...] = ("outer", "inner") if side == "both" else (side,)
-    footage = (path for each in sides for path in footage_paths(source, "all", each))
-    inputs = Snapshot([*footage, *filter(None, [calib])])
-    with showing_stages(quiet=quiet) as progress, inputs.watched(), together([output]):
+    with showing_progress(quiet=quiet) as progress:
         results = derive(
             source,
             output,
-            sides=sides,
+            sides=("outer", "inner") if side == "both" else (side,),
             calib=calib,
             camera=camera,
             fov=fov,

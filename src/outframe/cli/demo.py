@@ -9,9 +9,7 @@ from outframe.cli import options
 
 
 def demo(
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write in.")
-    ],
+    output: Annotated[Path, options.output_option("The folder to write in.", "DIR")],
     overwrite: options.Overwrite = False,
 ) -> None:
     """Widen a rendered drive, and show it beside the truth."""

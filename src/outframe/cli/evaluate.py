@@ -1,14 +1,16 @@
 """`outframe eval`."""
 
 import re
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from outframe.cli import options, perceive
-from outframe.cli.options import parse_share
+from outframe.cli import options
+from outframe.options import Models
+from outframe.options.values import parse_share
 
 if TYPE_CHECKING:
     from outframe.evaluation import Evaluation, Results, Trial
@@ -22,6 +24,11 @@ def _option(metavar: str, text: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, **more)
 
 
+def _parse_rate(text: str) -> Any:
+    return options.parsed(parse_share, text, "--rate")
+
+
+@options.with_options(Models)
 def evaluate(
     result: Annotated[
         Path | None, _option("PATH", "Any tool's output: a video, frames, or a folder of either.")
@@ -50,7 +57,7 @@ def evaluate(
     ] = None,
     rate: Annotated[
         list[float] | None,
-        _option("10%", "How much to hide. Repeatable.  [default: 5, 10, 20%]", parser=parse_share),
+        _option("10%", "How much to hide. Repeatable.  [default: 5, 10, 20%]", parser=_parse_rate),
     ] = None,
     grow: Annotated[int | None, _option("PX", "Dilate the holes.  [default: 4]")] = None,
     size: Annotated[
@@ -58,7 +65,7 @@ def evaluate(
     ] = None,
     frames: Annotated[int | None, _option("N", "Use only the start of each video.")] = None,
     calib: Annotated[Path | None, _option("FILE", "The calibration of the data's camera.")] = None,
-    camera: Annotated[str | None, _option("NAME", "Which camera, if it holds several.")] = None,
+    camera: options.Camera = None,
     weights: options.Weights = None,
     device: options.Device = None,
     lpips: Annotated[
@@ -68,11 +75,7 @@ def evaluate(
     vfid: Annotated[
         str | None, _option("WEIGHTS", "Add VFID: I3D's file or hf:// address.")
     ] = None,
-    detect: perceive.Detect = False,
-    segment: perceive.Segment = False,
-    detector: perceive.DetectorName = None,
-    segmenter: perceive.SegmenterName = None,
-    min_score: perceive.MinScore = 0.7,
+    *,
     labels: Annotated[
         Path | None, _option("DIR", "True class pictures, rather than the full view's. Segments.")
     ] = None,
@@ -86,13 +89,18 @@ def evaluate(
     ] = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
+    **for_models: Any,
 ) -> None:
     """Score any tool's output, or engines on a data set."""
     from outframe import evaluation
     from outframe.cli.progress import showing_progress
+    from outframe.perception.models import load_models
 
-    detect, segment = bool(detect or detector or boxes), bool(segment or segmenter or labels)
-    if data and (detect or segment):  # their tables compare each engine with the limited view
+    models = Models(**options.keywords_in(Models, for_models))
+    models = replace(
+        models, detect=bool(models.detect or boxes), segment=bool(models.segment or labels)
+    )
+    if data and (models.detects or models.segments):  # their tables compare with the limited view
         engine = list(dict.fromkeys([*(engine or ["recall"]), "limited"]))
     for_engines = {
         "engines": engine,
@@ -108,7 +116,7 @@ def evaluate(
     }
     given = {name: value for name, value in for_engines.items() if value is not None}
     subject = _subject(result, truth, data, mask, size, device, given)
-    finder, divider = perceive.load_models(detect, detector, segment, segmenter, min_score, device)
+    finder, divider = load_models(models, device)
     meters: list[Any] = [evaluation.Objects(finder, boxes, every)] if finder else []
     meters += [evaluation.Semantics(divider, labels, every)] if divider else []
     with showing_progress(quiet=quiet) as progress:

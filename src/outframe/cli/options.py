@@ -1,15 +1,28 @@
-"""The options that commands share, and the forms that their values take."""
+"""Putting the options that `outframe.options` declares on the command line."""
 
-import math
-import re
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-_WHOLE_NUMBER = r"\d{1,9}"
+from outframe.common.errors import InputError
+from outframe.options import Framing, Option, Options, Removal
 
-Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A video file or a folder of frames.")]
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+
+def output_option(text: str, metavar: str = "OUTPUT") -> Any:
+    return typer.Option("--output", "-o", metavar=metavar, help=text)
+
+
+def _typer_option(option: Option, default: object = None) -> Any:
+    is_shown = option.metavar and default not in (None, ())
+    text = f"{option.help}  [default: {default}]" if is_shown else option.help
+    return typer.Option(option.flag, metavar=option.metavar or None, help=text)
+
+
 AnyInput = Annotated[
     str,
     typer.Argument(
@@ -17,109 +30,48 @@ AnyInput = Annotated[
         help="A video, a folder of frames or a bag. Live: /dev/video0, a URL, or - (a pipe).",
     ),
 ]
-Output = Annotated[
-    Path,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="OUTPUT",
-        help="A video file (.mp4, .mov, .mkv, .webm, .mxf, .ts, .gif), "
-        "or a folder if it has no suffix.",
-    ),
-]
-Invert = Annotated[
-    bool | None,
-    typer.Option(
-        "--invert/--no-invert",
-        help="Fill what is black in --mask; or what is white, even if it looks inverted.",
-    ),
-]
-Rate = Annotated[
-    str | None,
-    typer.Option("--fps", metavar="RATE", help="Frames a second of a folder.  [default: 25]"),
-]
-Maps = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="Also save each pixel's origin, age and confidence here."),
-]
-Engine = Annotated[str, typer.Option(metavar="NAME", help="What does the filling.")]
-Weights = Annotated[
-    Path | None, typer.Option(metavar="PATH", help="The engine's checkpoint, if it takes one.")
-]
-Device = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Where the engine runs, if it has a choice.")
-]
-Codec = Annotated[
-    str | None,
-    typer.Option(
-        parser=lambda text: _known_codec(text),
-        metavar="NAME",
-        help="The video codec: h264, hevc, av1, vp9, prores, dnxhr, ffv1 and others.  "
-        "[default: an editing codec is kept; else by suffix]",
-    ),
-]
-Quality = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N", help="The CRF of h264, hevc, av1 or vp9. Lower is better and larger."
-    ),
-]
-Lossless = Annotated[
-    bool, typer.Option("--lossless", help="Keep every pixel that is not filled bit for bit.")
-]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier output.")]
+Camera = Annotated[str | None, _typer_option(Framing.declared()["camera_name"])]
+Weights = Annotated[Path | None, _typer_option(Removal.declared()["weights"])]
+Device = Annotated[str | None, _typer_option(Removal.declared()["device"])]
+Overwrite = Annotated[bool, _typer_option(Removal.declared()["overwrite"])]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show only warnings and errors.")]
 
 
-def parse_share(text: str) -> float:
-    """A fraction, from "20%" or "0.2". A bare 20 could mean either, and is refused."""
-    number = text.strip().removesuffix("%")
-    is_percentage = number != text.strip()
-    share = _number(number) / (100 if is_percentage else 1)
-    if not 0 <= share < (math.inf if is_percentage else 1):
-        raise typer.BadParameter(f"{text!r} is not a share. Write it as 20% or as 0.2.")
-    return share
+def with_options(record: type[Options]) -> Callable[[_Command], _Command]:
+    """Put a record's options in place of a command's `**given`, where Typer looks for them.
+
+    They are listed before its keyword-only parameters, and arrive as text, for `keywords_in`.
+    """
+
+    def parameter(name: str, option: Option) -> inspect.Parameter:
+        kind: Any = list[str] if option.repeatable else str if option.metavar else bool
+        annotation = Annotated[kind | None, _typer_option(option, getattr(record, name))]
+        return inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        )
+
+    def decorate(command: _Command) -> _Command:
+        *own, _ = inspect.signature(command).parameters.values()
+        taken = [parameter(*each) for each in record.declared().items()]
+        ordered = sorted([*taken, *own], key=lambda it: it.kind)
+        vars(command)["__signature__"] = inspect.Signature(ordered)
+        return command
+
+    return decorate
 
 
-def parse_aspect(text: str) -> float:
-    """Width over height, from "16:9", "16/9", "16x9" or "2.39"."""
-    width, colon, height = text.replace("/", ":").replace("x", ":").partition(":")
-    across, down = _number(width), _number(height) if colon else 1
-    if not (across > 0 and down > 0 and 0 < across / down < math.inf):
-        raise typer.BadParameter(f"{text!r} is not a shape. Write it as 16:9 or as 2.39.")
-    return across / down
+def keywords_in(record: type[Options], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values of the record's options that were given."""
+    keywords = {}
+    for name, option in record.declared().items():
+        if given[name] not in (None, (), []):
+            keywords[name] = parsed(option.read, given[name], option.flag)
+    return keywords
 
 
-def parse_lookahead(text: str) -> int | Literal["all"]:
-    if text.lower() == "all":
-        return "all"
-    if not re.fullmatch(_WHOLE_NUMBER, text):
-        raise typer.BadParameter(f"{text!r} is not a look-ahead. Give a number of frames, or all.")
-    return int(text)
-
-
-def parse_references(texts: list[str]) -> dict[int, Path]:
-    """Pictures by frame number, from "12=plate.png" and the like."""
-    references: dict[int, Path] = {}
-    for text in texts:
-        number, _, name = text.partition("=")
-        if not (name and re.fullmatch(_WHOLE_NUMBER, number)):
-            raise typer.BadParameter(f"{text!r} is not a reference. Write it as 12=plate.png.")
-        if int(number) in references:
-            raise typer.BadParameter(f"Frame {int(number)} has two references. Choose one.")
-        references[int(number)] = Path(name)
-    return references
-
-
-def _known_codec(name: str) -> str:
-    from outframe.media.encoders import parse_codec
-
-    parse_codec(name)
-    return name
-
-
-def _number(text: str) -> float:
+def parsed(parse: Callable[[Any], Any], given: Any, flag: str) -> Any:
+    """A value, or a usage error."""
     try:
-        return float(text)
-    except ValueError:
-        return math.nan
+        return parse(given)
+    except InputError as error:
+        raise typer.BadParameter(str(error), param_hint=repr(flag)) from None

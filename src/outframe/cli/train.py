@@ -8,8 +8,6 @@ import typer
 
 from outframe.cli import options
 
-_QUIRKS = ("model.reversed_flow", "model.shrunk_flow", "model.misaligned_hub")
-
 
 def train(
     network: Annotated[
@@ -23,10 +21,7 @@ def train(
         ),
     ],
     output: Annotated[
-        Path,
-        typer.Option(
-            "--output", "-o", metavar="RUN", help="A folder. The same command resumes a run in it."
-        ),
+        Path, options.output_option("A folder. The same command resumes a run in it.", "RUN")
     ],
     steps: Annotated[
         int | None, typer.Option(metavar="N", help="In all.  [default: as published]")
@@ -58,9 +53,7 @@ def train(
     calib: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Shape the masks by this calibration.")
     ] = None,
-    camera: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which camera, if the file has several.")
-    ] = None,
+    camera: options.Camera = None,
     mask: Annotated[
         Path | None, typer.Option(metavar="IMAGE", help="Learn to fill what is white in this.")
     ] = None,
@@ -80,27 +73,17 @@ def train(
 ) -> None:
     """Train a network on your own footage, or as its paper did."""
     from outframe import training
-    from outframe.cli.stages import showing_stages
-    from outframe.datasets.paths import footage_paths
-    from outframe.media.snapshot import Snapshot
+    from outframe.cli.progress import showing_progress
 
     settings = training.read_settings(config, assignments or ())
     settings |= {} if steps is None else {"steps": steps}
-    settings |= dict.fromkeys(_QUIRKS if as_described else (), False)
-    footage = footage_paths(data, "train", side) + footage_paths(validation or data, "test", side)
-    inputs = Snapshot([*footage, *filter(None, [calib, mask])])
-
-    def progress(stage: str, done: int, total: int, remark: str) -> None:
-        if (stage, done) == ("reading", total):  # from here on, training reads its own copy
-            inputs.check()
-        show(stage, done, total, remark)
-
-    with showing_stages(quiet=quiet or os.environ.get("RANK", "0") != "0") as show:
+    with showing_progress(quiet=quiet or os.environ.get("RANK", "0") != "0") as progress:
         reports = training.train(
             network,
             data,
             output,
             settings=settings,
+            as_described=as_described,
             init=init,
             lafc=lafc,
             validation=validation,

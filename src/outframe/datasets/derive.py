@@ -1,7 +1,7 @@
 """Deriving a beyond-FoV data set, in the layout of KITTI360-EX, from calibrated footage."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import chain, count, islice
 from pathlib import Path
@@ -11,6 +11,7 @@ from outframe.cameras import Camera
 from outframe.cameras.field import inner_mask, outer_mask
 from outframe.common.errors import InputError, OutputError
 from outframe.common.parallel import parallel_map
+from outframe.common.progress import Progress, Stage
 from outframe.datasets.archives import encoded, write_archive
 from outframe.datasets.calibration import camera_of, kitti360_calibration
 from outframe.datasets.footage import Footage, Size, resized
@@ -23,6 +24,9 @@ from outframe.datasets.layouts import (
     hold_out,
     open_dataset,
 )
+from outframe.datasets.paths import footage_paths
+from outframe.media.publishing import together
+from outframe.media.snapshot import Snapshot
 from outframe.media.staging import reporting, staged_folder
 
 PERCENTS = (5, 10, 20)
@@ -46,13 +50,13 @@ def derive(
     fov: float | None = None,
     test: Sequence[str] = (),
     size: Size | None = None,
-    progress: Callable[[str, int, int], None] = lambda *_: None,
+    progress: Progress | None = None,
 ) -> list[Derived]:
     """Write a folder for each side in `output`. The arguments are those of `outframe dataset`."""
     if calib and fov:
         raise InputError("Both --calib and --fov describe the camera. Give one of them.")
-    plans = []
-    for side in dict.fromkeys(sides):
+
+    def writer(side: Side) -> _Writer:
         folder = output / HALVES[side]
         if folder.exists():
             raise OutputError(f"{folder} already exists. Remove it, or choose another output.")
@@ -66,8 +70,12 @@ def derive(
             lens = camera_of(first, *kitti360_calibration(source, side))
         else:
             raise InputError(f"The camera of {source} is not known. Give --calib or --fov.")
-        plans.append(_Writer(folder, side, lens, size or (lens.width, lens.height), splits))
-    return [plan.write(progress) for plan in plans]
+        return _Writer(folder, side, lens, size or (lens.width, lens.height), splits)
+
+    footage = (path for side in sides for path in footage_paths(source, "all", side))
+    with Snapshot([*footage, *filter(None, [calib])]).watched(), together([output]):
+        writers = [writer(side) for side in dict.fromkeys(sides)]
+        return [each.write(progress) for each in writers]
 
 
 def _splits(
@@ -111,7 +119,7 @@ class _Writer:
             )
         self._masks = {percent: encoded(mask) for percent, mask in masks.items()}
 
-    def write(self, progress: Callable[[str, int, int], None]) -> Derived:
+    def write(self, progress: Progress | None) -> Derived:
         videos = [(split, video) for split in self._splits for video in self._splits[split]]
         lengths: dict[str, dict[str, int]] = {split: {} for split in self._splits}
         sources, numbers = {}, count()
@@ -119,7 +127,7 @@ class _Writer:
             (root / "JPEGImages").mkdir(parents=True)
             (root / "test_masks").mkdir()
             for done, (split, video) in enumerate(videos):
-                progress(self._folder.name, done, len(videos))
+                Stage(self._folder.name, counts_frames=False).report(progress, done, len(videos))
                 for index, frames in enumerate(self._pieces(video)):
                     name = f"{next(numbers):08}"
                     self._write_video(root, name, split, frames)

@@ -2,11 +2,12 @@
 
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from outframe.common.errors import OutframeError, OutputError
+from outframe.common.progress import Progress
 from outframe.datasets.paths import footage_paths
 from outframe.evaluation.previews import Previews
 from outframe.evaluation.report import html_report
@@ -36,7 +37,7 @@ def evaluate(
     report: Path | str | None = None,
     overwrite: bool = False,
     protect: Sequence[Path] = (),
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Evaluation:
     """Do what `outframe eval` does; docs/evaluation.md describes the options.
 

@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Protocol
 
 from outframe.common.arrays import Image, Mask
 from outframe.common.parallel import submit
+from outframe.common.progress import Progress, Stage
 from outframe.evaluation.metrics import IDENTICAL_DB, psnr, ssim
 from outframe.evaluation.warping import MotionFinder
 from outframe.view import View
@@ -124,7 +125,7 @@ class Fidelity:
 
 
 def score(
-    cases: Sequence[Case], meters: Sequence[Meter], progress: Callable[[int, int], None] | None
+    cases: Sequence[Case], meters: Sequence[Meter], progress: Progress | None
 ) -> dict[str, MethodScores]:
     """Stream every case through the meters. Only numbers are kept."""
     videos: defaultdict[str, list[VideoScores]] = defaultdict(list)
@@ -145,8 +146,7 @@ def score(
                 rows[method].append(attempt.scores)
                 _add(tallies[method], attempt.tallies)
             done += 1
-            if progress:
-                progress(done, expected)
+            Stage("Scoring").report(progress, done, expected)
         for method, frames in rows.items():
             keys = sorted({key for frame in frames for key in frame})
             curves = {key: [frame.get(key, math.nan) for frame in frames] for key in keys}

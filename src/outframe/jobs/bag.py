@@ -5,26 +5,25 @@ from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from heapq import merge
 
+from outframe.common.progress import FILLING
 from outframe.jobs.feed import Feed
-from outframe.jobs.render import Destination, Progress, Report, Tally
+from outframe.jobs.render import Destination, Report, Tally
 from outframe.media import ahead
 from outframe.media.bags.output import Publisher, Record, open_bag_output
 
 
-def render_bag(
-    feeds: Sequence[Feed], destination: Destination, progress: Progress | None = None
-) -> Report:
+def render_bag(feeds: Sequence[Feed], destination: Destination) -> Report:
     """Run each feed on threads of its own, and write their messages in order of recording."""
     started, clips = time.perf_counter(), [feed.clip for feed in feeds]
     total = sum(clip.frame_count for clip in clips)
-    tally = Tally()
+    tally, options = Tally(), destination.options
     with ExitStack() as stack:
         bag = stack.enter_context(
             open_bag_output(
                 destination.path,
                 compress=any(clip.lossy for clip in clips),
-                overwrite=destination.overwrite,
-                inputs=[*clips[0].files, *destination.protect],
+                overwrite=options.overwrite,
+                inputs=[*clips[0].files, *options.protected],
             )
         )
         streams = []
@@ -34,16 +33,14 @@ def render_bag(
                 feed.clip,
                 feed.expander.camera,
                 calibrated=feed.calibrated,
-                lossless=destination.lossless,
+                lossless=options.lossless,
             )
             streams.append(stack.enter_context(closing(_packed(feed, publisher))))
-        if progress:
-            progress(0, total)
+        FILLING.report(options.progress, 0, total)
         for logged, records, counts in merge(*streams, key=lambda packed: packed[0]):
             bag.write(logged, records)
             tally.add(counts)
-            if progress:
-                progress(tally.frames, total)
+            FILLING.report(options.progress, tally.frames, total)
     canvas, seconds = feeds[0].expander.camera, time.perf_counter() - started
     size = canvas.width, canvas.height
     return Report(destination.path, tally.frames, size, seconds, tally.recalled, tally.invented)

@@ -15,9 +15,9 @@ from outframe.common.errors import reading
 _BYSTANDERS = ("cli", "datasets", "evaluation", "perception", "scenes", "training", "ui")
 
 
-def key_of(*facts: object) -> str:
-    """Paths among the facts count by their names and contents, and not by where they are."""
-    text = json.dumps([program_key(), facts], default=_described, sort_keys=True)
+def key_of(*fingerprint: object) -> str:
+    """Paths in a fingerprint count by their names and contents, and not by where they are."""
+    text = json.dumps([program_key(), fingerprint], default=_described, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
@@ -33,12 +33,12 @@ def program_key() -> str:
     return digest.hexdigest()
 
 
-def _described(fact: object) -> object:
-    if not isinstance(fact, Path):
-        return repr(fact)
-    with reading(fact):
-        if fact.is_dir():  # less what is hidden, as a job's own state may be there
-            found = sorted(file.relative_to(fact) for file in fact.rglob("*") if file.is_file())
-            return [fact / it for it in found if not any(name[0] == "." for name in it.parts)]
-        with fact.open("rb") as file:
-            return fact.name, hashlib.file_digest(file, "sha256").hexdigest()
+def _described(value: object) -> object:
+    if not isinstance(value, Path):
+        return repr(value)
+    with reading(value):
+        if value.is_dir():  # less what is hidden, as a job's own state may be there
+            found = sorted(file.relative_to(value) for file in value.rglob("*") if file.is_file())
+            return [value / it for it in found if not any(name[0] == "." for name in it.parts)]
+        with value.open("rb") as file:
+            return value.name, hashlib.file_digest(file, "sha256").hexdigest()

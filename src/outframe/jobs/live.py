@@ -1,71 +1,83 @@
 """Widening a camera or a stream as it runs."""
 
 import os
-import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
 from outframe.common.errors import InputError
+from outframe.common.progress import FILLING
 from outframe.expansion import Expander
-from outframe.jobs.expand import Annotate
-from outframe.jobs.framing import Framing, outliner
-from outframe.jobs.render import Progress, Report, Tally
-from outframe.media.live import LiveSource, check_sink, is_stream, open_sink, shown
+from outframe.jobs.expand import expand_file
+from outframe.jobs.framing import expander_for, lens_of, outliner
+from outframe.jobs.render import Report, Tally
+from outframe.media.live import LiveSource, check_sink, is_live, is_stream, open_sink, shown
 from outframe.media.live.sink import live_encoder
 from outframe.media.staging import reporting, staged_file
+from outframe.options import AnyWidening, LiveWidening, Name, Widening, keywords_of
 
 
-def expand_live(
-    source: Path | str,
-    output: Path | str,
-    *,
-    timeout: float = 10,
-    drop: bool = True,
-    stop: threading.Event | None = None,
-    outline: bool = False,
-    codec: str | None = None,
-    quality: int | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-    annotator: Callable[[Expander], Annotate] | None = None,
-    **options: Any,
-) -> Report:
+@keywords_of(AnyWidening)
+def expand_any(source: Name, output: Name, options: AnyWidening) -> Report:
+    """Do what `outframe expand` does: `expand_live` for a live source, else `expand_file`."""
+    if is_live_run(source, output, options):
+        return expand_live(source, output, **LiveWidening.among(vars(options)))
+    return expand_file(source, output, **Widening.among(vars(options)))
+
+
+def is_live_run(source: Name, output: Name, options: AnyWidening) -> bool:
+    """Whether the source is live. An output or an option for the other kind is refused."""
+    if not is_live(str(source)):
+        check_not_streamed(source, output)
+        return False
+    for name, option in Widening.declared().items():
+        if name not in LiveWidening.declared() and getattr(options, name):
+            raise InputError(f"{option.flag} is for files, not for a live source. Leave it out.")
+    return True
+
+
+def check_not_streamed(file: Name, output: Name) -> None:
+    if is_stream(str(output)):
+        raise InputError(
+            f"{file} is a file, and only a live source is written to a stream. "
+            "Play it into one: ffmpeg -re -i FILE -f mpegts - | outframe expand - -o OUTPUT"
+        )
+
+
+@keywords_of(LiveWidening)
+def expand_live(source: Name, output: Name, options: LiveWidening) -> Report:
     """Widen a camera, URL or pipe until it ends or `stop` is set; see docs/live.md.
 
     A source that stalls or fails raises `InputError`, after the output has been finished.
-    `progress` is given a total of 0, and the other `options` are those of `Framing`.
+    `progress` is given a total of 0.
     """
-    framing, output = Framing(**options), str(output)
+    output, codec, quality = str(output), options.codec, options.quality
     check_sink(output)
     live_encoder(codec, quality)  # refused before an earlier file is replaced
     name = shown(output, "standard output")
-    live = LiveSource(str(source), timeout=timeout, drop=drop, stop=stop)
+    live = LiveSource(str(source), timeout=options.timeout, drop=options.drop, stop=options.stop)
     tally = Tally()
     with ExitStack() as stack:
         # An earlier file is replaced only when the source and the options have proved good.
         with ExitStack() as claim:
             if not is_stream(output):
                 staging = staged_file(
-                    Path(output), overwrite=overwrite, inputs=_inputs(framing, source)
+                    Path(output), overwrite=options.overwrite, inputs=_inputs(source, options)
                 )
                 with reporting(Path(output)):
                     claim.enter_context(staging).touch()
-            if progress:
-                progress(0, 0)
-            if framing.engine == "recall":
+            FILLING.report(options.progress, 0, 0)
+            if options.engine == "recall":
                 _compile()
             clip = stack.enter_context(live).clip()
-            expander = framing.expander(clip, framing.lens(clip))
+            expander = expander_for(clip, options, lens_of(clip, options))
         size, started = (expander.camera.width, expander.camera.height), time.perf_counter()
         send = stack.enter_context(open_sink(output, size, clip.rate, codec=codec, quality=quality))
-        draw = outliner(expander.hole) if outline else None
-        annotate = annotator(expander) if annotator else lambda _, view: view
+        draw = outliner(expander.hole) if options.outline else None
+        annotate = options.annotator(expander) if options.annotator else lambda _, view: view
         fault = None
         try:
             for frame in clip.frames():
@@ -74,8 +86,7 @@ def expand_live(
                     draw(view.image)
                 send(view.image, frame.time)
                 tally.add(Tally.of_frame([view]))
-                if progress:
-                    progress(tally.frames, 0)
+                FILLING.report(options.progress, tally.frames, 0)
         except InputError as error:
             fault = error
     if fault:
@@ -87,9 +98,9 @@ def expand_live(
     return Report(name, tally.frames, size, seconds, tally.recalled, tally.invented, live.dropped)
 
 
-def _inputs(framing: Framing, source: Path | str) -> list[Path]:
+def _inputs(source: Name, options: LiveWidening) -> list[Path]:
     file = "/dev/stdin" if source == "-" else source
-    return [*framing.files, *([Path(file)] if os.path.exists(file) else [])]  # noqa: PTH110
+    return [*options.protected, *([Path(file)] if os.path.exists(file) else [])]  # noqa: PTH110
 
 
 def _compile() -> None:

@@ -10,16 +10,18 @@ from pathlib import Path
 from typing import Literal
 
 from outframe.common.arrays import Mask
+from outframe.common.progress import Progress, Stage
 from outframe.inpainting import inpaint
-from outframe.jobs.framing import Framing
-from outframe.jobs.render import Progress
+from outframe.jobs.framing import expander_for, lens_of
 from outframe.media import open_clip, open_masks
 from outframe.media.masks import marked_in
 from outframe.media.scrubbing import Scrubber
 from outframe.media.video import Video
+from outframe.options import Framing
 from outframe.selection import Prompt, Selector, follow
 from outframe.view import View
 
+PREVIEWING = Stage("Previewing")
 _CONTEXT = 12  # frames at each end that are only copied from
 
 
@@ -34,7 +36,7 @@ def preview_inpaint(
     grow: int | None = None,
     progress: Progress | None = None,
 ) -> Iterator[View]:
-    """A view for each of `frames`. `progress` counts the masks, then starts again at 0."""
+    """A view for each of `frames`. `progress` is told of the selecting, and when that ends."""
     read = _around(video, frames, _CONTEXT, _CONTEXT)
     with tempfile.TemporaryDirectory(prefix="outframe-") as folder:
         if prompts or shadow:
@@ -54,8 +56,7 @@ def preview_inpaint(
             )
         else:
             masks = open_masks(video, mask, invert=False).starting_at(read.start)
-        if progress:
-            progress(0, len(frames))
+        PREVIEWING.report(progress, 0, len(frames))
         frame = Scrubber(video).frame
         views = inpaint((frame(n).rgb() for n in read), masks, grow=grow)
         yield from islice(views, frames.start - read.start, frames.stop - read.start)
@@ -68,7 +69,7 @@ def preview_expand(
     context = 2 * _CONTEXT  # cheap here, and the edges fill only as the camera moves on
     read = _around(video, frames, context, context if lookahead == "all" else lookahead)
     frame = Scrubber(video).frame  # which keeps the latest, so none is decoded twice
-    views = framing.expander(video, framing.lens(video)).views(
+    views = expander_for(video, framing, lens_of(video, framing)).views(
         (frame(n).rgb() for n in read), (frame(n).taken for n in read), lookahead=lookahead
     )
     return islice(views, frames.start - read.start, frames.stop - read.start)

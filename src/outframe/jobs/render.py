@@ -18,13 +18,13 @@ from outframe.media.folder_output import frame_stems
 from outframe.media.staging import DryRun, link_files, reporting
 from outframe.media.threads import Background
 from outframe.media.writer import Output, Target
+from outframe.options import FileWriting
 from outframe.view import Origin, View
 
-Progress = Callable[[int, int], None]  # frames done, frames in all
 Tick = Callable[[], None]  # called for each frame that is written
 Filled = tuple[Frame, list[Fill]]
 
-_FRAMES, _MAPS = "frames", "maps"  # the folders of a piece
+_FRAMES, _MAPS = "frames", "maps"  # the folders of a segment
 
 
 @dataclass(frozen=True)
@@ -67,17 +67,10 @@ class Tally:
 
 @dataclass(frozen=True)
 class Destination:
-    """Where and how a job's result is written; `protect` lists inputs besides the clip."""
+    """Where and how a job's result is written."""
 
     path: Path
-    maps: Path | None = None
-    lossless: bool = False
-    overwrite: bool = False
-    protect: tuple[Path, ...] = ()
-    layer: bool = False
-    masks: Path | None = None
-    codec: str | None = None
-    quality: int | None = None
+    options: FileWriting
 
     def __post_init__(self) -> None:
         for one, other in permutations(self.paths, 2):
@@ -88,11 +81,15 @@ class Destination:
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path in (self.path, self.maps, self.masks) if path]
+        return [self.path, *self.options.outputs]
+
+    @property
+    def maps(self) -> Path | None:
+        return Path(self.options.maps) if self.options.maps else None
 
 
 class Renderer:
-    """Writes the frames of `clip` with their fills, at once or in pieces.
+    """Writes the frames of `clip` with their fills, at once or in segments.
 
     Pixels marked as seen come from the file itself; with `whole`, they too come from the fills.
     """
@@ -104,16 +101,17 @@ class Renderer:
         margins: tuple[int, int, int, int] = (0, 0, 0, 0),
         *,
         whole: bool = False,
+        layer: bool = False,
     ) -> None:
         self.destination, self._whole = destination, whole
         self.target = Target.of(
             destination.path,
             clip,
             margins,
-            lossless=destination.lossless,
-            layer=destination.layer,
-            codec=destination.codec,
-            quality=destination.quality,
+            lossless=destination.options.lossless,
+            layer=layer,
+            codec=destination.options.codec,
+            quality=destination.options.quality,
         )
 
     def check(self) -> None:
@@ -125,24 +123,24 @@ class Renderer:
         with self._opened() as (output, maps), closing(filled):
             return self._paint(output, maps, 0, filled, tick)
 
-    def write_piece(
+    def write_segment(
         self, folder: Path, start: int, filled: Iterable[Filled], tick: Tick | None
     ) -> Tally:
         maps = self.destination.maps and folder / _MAPS
         with self.target.piece(folder / _FRAMES, start) as output:
             return self._paint(output, maps, start, filled, tick)
 
-    def join(self, pieces: Sequence[Path]) -> None:
+    def join(self, segments: Sequence[Path]) -> None:
         with self._opened() as (output, maps):
             with reporting(self.destination.path):
-                output.append(piece / _FRAMES for piece in pieces)
+                output.append(segment / _FRAMES for segment in segments)
             if maps and self.destination.maps:
                 with reporting(self.destination.maps):
-                    link_files((piece / _MAPS for piece in pieces), maps)
+                    link_files((segment / _MAPS for segment in segments), maps)
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[Output, Path | None]]:
-        overwrite, protect = self.destination.overwrite, self.destination.protect
+        overwrite, protect = self.destination.options.overwrite, self.destination.options.protected
         with ExitStack() as stack:
             maps = self.destination.maps and stack.enter_context(
                 staged_maps(

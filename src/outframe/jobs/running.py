@@ -6,26 +6,35 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from outframe.common.errors import InputError
+from outframe.common.progress import FILLING, Progress
 from outframe.jobs.identity import key_of
-from outframe.jobs.pieces import Pieces
-from outframe.jobs.render import Progress, Report
+from outframe.jobs.render import Report
+from outframe.jobs.segments import Segments
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
 from outframe.media.publishing import together
 from outframe.media.snapshot import Snapshot
+from outframe.options import Name, Options
 
 
-def run(work: Work, progress: Progress | None = None) -> Report:
-    started, state = time.perf_counter(), State(work.outputs[0])
-    inputs = Snapshot(work.inputs)
+@contextmanager
+def watching(source: Name, options: Options) -> Iterator[Snapshot]:
+    """Open the inputs in this block. If one changes from now on, nothing in it is published."""
+    inputs = Snapshot([Path(source), *options.inputs])
+    with inputs.watched():
+        yield inputs
+
+
+def run(work: Work, inputs: Snapshot) -> Report:
+    started, state, progress = time.perf_counter(), State(work.outputs[0]), work.options.progress
     work.check()
-    with resuming(state, work.outputs, inputs):
+    with _resuming(state, work.outputs, inputs):
         return finish(work, state, begin(work, state, progress), progress, started)
 
 
 @contextmanager
-def resuming(state: State, outputs: Collection[Path], inputs: Snapshot) -> Iterator[None]:
-    """Hold the state. An error that leaves finished pieces in it gets a note that says so."""
+def _resuming(state: State, outputs: Collection[Path], inputs: Snapshot) -> Iterator[None]:
+    """Hold the state. An error that leaves finished segments in it gets a note that says so."""
     try:
         with state.held(outputs, inputs), inputs.watched():
             yield
@@ -37,11 +46,10 @@ def resuming(state: State, outputs: Collection[Path], inputs: Snapshot) -> Itera
         raise
 
 
-def begin(work: Work, state: State, progress: Progress | None = None) -> Pieces | None:
+def begin(work: Work, state: State, progress: Progress | None = None) -> Segments | None:
     """Make the first pass, and drop what another job left. None if the job is a single part."""
-    target, destination = work.renderer.target, work.renderer.destination
-    clip = target.clip
-    for path in (clip.path, *destination.protect) if state.names() else ():
+    target, clip = work.renderer.target, work.renderer.target.clip
+    for path in (clip.path, *work.options.protected) if state.names() else ():
         if path.resolve().is_relative_to(state.folder):
             raise InputError(f"{path} lies in a folder that outframe removes. Copy it elsewhere.")
     target.warn()
@@ -49,32 +57,28 @@ def begin(work: Work, state: State, progress: Progress | None = None) -> Pieces 
     if work.plan is None or work.plan.count_in(clip.frame_count) < 2:
         state.clear(but=kept)
         return None
-    form = target.path.name, target.lossless, target.layer, destination.maps is None
-    coding = destination.codec, destination.quality
     made = [state.folder / name for name in kept]
-    key = key_of(clip.files, clip.rate, form, coding, work.plan, made, work.facts())
+    key = key_of(clip.files, clip.rate, target.path.name, work.plan, made, work.fingerprint())
     state.clear(but=[*kept, key])
-    return Pieces(work, work.plan, state, key)
+    return Segments(work, work.plan, state, key)
 
 
 def finish(
-    work: Work, state: State, pieces: Pieces | None, progress: Progress | None, started: float
+    work: Work, state: State, segments: Segments | None, progress: Progress | None, started: float
 ) -> Report:
     """Do what is left, write the outputs, and clear the state."""
     renderer = work.renderer
     total = renderer.target.clip.frame_count
-    done = resumed = pieces.tally().frames if pieces else 0
+    done = resumed = segments.tally().frames if segments else 0
 
     def tick() -> None:
         nonlocal done
         done += 1
-        if progress:
-            progress(min(done, total), total)
+        FILLING.report(progress, min(done, total), total)
 
-    if progress:
-        progress(done, total)
+    FILLING.report(progress, done, total)
     with together(work.outputs):
-        tally = pieces.join(tick) if pieces else renderer.write(work.filled(state), tick)
+        tally = segments.join(tick) if segments else renderer.write(work.filled(state), tick)
         work.publish(state)
     state.clear()
     return Report(

@@ -1,4 +1,4 @@
-"""The hidden folder beside an output, in which finished pieces of a job wait for the rest."""
+"""The hidden folder beside an output, in which finished segments of a job wait for the rest."""
 
 import json
 import os
@@ -23,12 +23,12 @@ FORMAT_VERSION = 1
 
 Note = dict[str, Any]
 
-_NOTE = "piece.json"
+_NOTE = "segment.json"
 _OWN_NAME = re.compile(r"[0-9a-f]{32}-[a-z]+-\d+(\.\w+\.partial)?")  # all that is ever removed
 
 
 class State:
-    """Named pieces. Each is a folder that is there whole, with a checksum, or does not count."""
+    """Named segments. Each is a folder that is there whole, with a checksum, or does not count."""
 
     def __init__(self, output: Path) -> None:
         self.output, target = output, Path(os.path.realpath(output))
@@ -40,7 +40,7 @@ class State:
 
     @contextmanager
     def held(self, outputs: Collection[Path], inputs: Snapshot) -> Iterator[None]:
-        """Keep other runs away. On leaving, only the pieces that were not cleared stay.
+        """Keep other runs away. On leaving, only the segments that were not cleared stay.
 
         If `inputs` have changed none stay, as there is no telling which they were made from.
         """
@@ -74,7 +74,7 @@ class State:
         return sorted(it.name for it in self.folder.glob("*") if _OWN_NAME.fullmatch(it.name))
 
     def note(self, name: str) -> Note | None:
-        """What was noted with a piece, unless it is missing or damaged."""
+        """What was noted with a segment, unless it is missing or damaged."""
         if name not in self._sound:
             with suppress(OSError, ValueError, LookupError, TypeError):
                 stored = json.loads((self.folder / name / _NOTE).read_bytes())
@@ -84,10 +84,10 @@ class State:
 
     @contextmanager
     def adding(self, name: str) -> Iterator[tuple[Path, Note]]:
-        """Yield a folder and a note to fill. They become the piece if the block succeeds."""
+        """Yield a folder and a note to fill. They become the segment if the block succeeds."""
         note: Note = {}
         with reporting(self.output):
-            folder = Path(tempfile.mkdtemp(".partial", f"{name}.", self.folder)) / "piece"
+            folder = Path(tempfile.mkdtemp(".partial", f"{name}.", self.folder)) / "segment"
             folder.mkdir()  # with the usual permissions, unlike its parent
         try:
             yield folder, note
@@ -104,7 +104,7 @@ class State:
         shutil.rmtree(self.folder / name, ignore_errors=True)
 
     def clear(self, but: Collection[str] = ()) -> None:
-        """Remove the pieces, but for those whose names begin in one of the given ways."""
+        """Remove the segments, but for those whose names begin in one of the given ways."""
         for name in self.names():
             if not name.startswith(tuple(but)):
                 self.remove(name)

@@ -5,20 +5,18 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from outframe.common.progress import Progress
 from outframe.engines import Input, Result
 from outframe.engines.driver import Driver, PartPlan
-from outframe.jobs.render import Filled, Progress, Renderer
+from outframe.jobs.render import Filled, Renderer
 from outframe.jobs.state import State
 from outframe.media.masks import Read
+from outframe.options import FileWriting
 
 
 class Work(ABC):
     renderer: Renderer
     driver: Driver
-
-    @abstractmethod
-    def facts(self) -> object:
-        """Every option and file, besides the clip and the output's form, that decides the fills."""
 
     @abstractmethod
     def frames(self, state: State, read: Read, start: int) -> Generator[Input, None, None]:
@@ -46,10 +44,12 @@ class Work(ABC):
         return self.driver.plan
 
     @property
-    def inputs(self) -> list[Path]:
-        clip = self.renderer.target.clip
-        frames = (clip.path,) if clip.path.is_dir() else clip.files
-        return [*frames, *self.renderer.destination.protect]
+    def options(self) -> FileWriting:
+        return self.renderer.destination.options
+
+    def fingerprint(self) -> dict[str, object]:
+        """Every option and file, besides the clip, that decides the output."""
+        return self.options.fingerprint()
 
     @property
     def outputs(self) -> list[Path]:
@@ -71,7 +71,7 @@ class Work(ABC):
         self.renderer.check()
 
     def first_pass(self, state: State, progress: Progress | None) -> list[str]:
-        """Do what must precede filling, unless it is in `state`. Returns the pieces' names."""
+        """Do what must precede filling, unless it is in `state`. Returns the segments' names."""
         return []
 
     def publish(self, state: State) -> None:  # noqa: B027

@@ -1,6 +1,6 @@
 """Detecting and segmenting in the widened picture. docs/perception.md has examples."""
 
-from outframe.perception.files import perceive_file, perceive_live
+from outframe.perception.files import perceive_any, perceive_file, perceive_live
 from outframe.perception.models import load_detector, load_segmenter
 from outframe.perception.percepts import Detection, Perceiver, Percept, perceive
 
@@ -11,6 +11,7 @@ __all__ = [
     "load_detector",
     "load_segmenter",
     "perceive",
+    "perceive_any",
     "perceive_file",
     "perceive_live",
 ]

@@ -2,57 +2,76 @@
 
 import json
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from outframe.common.errors import OutputError
 from outframe.expansion import Expander
 from outframe.jobs import Report, expand_file, expand_live
-from outframe.jobs.expand import Annotate
 from outframe.jobs.framing import outliner
+from outframe.jobs.live import is_live_run
 from outframe.media import Frame
 from outframe.media.staging import reporting, staged_file
+from outframe.options import LiveWidening, Name, Perception, Widening, keywords_of
+from outframe.options.records import Annotate, Logging
 from outframe.perception.drawing import drawn
+from outframe.perception.models import load_models
 from outframe.perception.percepts import Perceiver
 from outframe.view import View
 
 FORMAT_VERSION = 1
 
 
-def perceive_file(
-    source: Path | str,
-    output: Path | str,
-    perceiver: Perceiver,
-    *,
-    json_path: Path | str | None = None,
-    **options: Any,
-) -> Report:
-    """Do what `outframe perceive` does. The options are `outframe.jobs.expand_file`'s."""
+@dataclass(frozen=True)
+class _Perceiving(Logging):
+    perceiver: Perceiver
+
+
+@dataclass(frozen=True)
+class _FilePerceiving(_Perceiving, Widening):
+    pass
+
+
+@dataclass(frozen=True)
+class _LivePerceiving(_Perceiving, LiveWidening):
+    pass
+
+
+@keywords_of(Perception)
+def perceive_any(source: Name, output: Name, options: Perception) -> Report:
+    """Do what `outframe perceive` does: load the models, and run them on any source."""
+    is_live = is_live_run(source, output, options)
+    perceiver = Perceiver(*load_models(options, options.device), options.max_invented)
+    if options.engine == "recall":  # it runs on the CPU, wherever the models do
+        options = replace(options, device=None)
+    if is_live:
+        return perceive_live(source, output, perceiver, **_LivePerceiving.among(vars(options)))
+    return perceive_file(source, output, perceiver, **_FilePerceiving.among(vars(options)))
+
+
+@keywords_of(_FilePerceiving)
+def perceive_file(source: Name, output: Name, options: _FilePerceiving) -> Report:
+    """Draw what `perceiver` finds. The other options are `outframe.jobs.expand_file`'s."""
+    perceiver, json_path = options.perceiver, options.json_path
     with ExitStack() as stack:
         lines = None
         if json_path is not None:
             staged = stack.enter_context(_staged_json(Path(json_path), source, output, options))
             stack.enter_context(reporting(Path(json_path)))
             lines = stack.enter_context(staged.open("w", buffering=1))
-        return expand_file(
-            source, output, annotator=lambda it: _annotating(it, perceiver, lines), **options
-        )
+        options = replace(options, annotator=lambda it: _annotating(it, perceiver, lines))
+        return expand_file(source, output, **Widening.among(vars(options)))
 
 
-def perceive_live(
-    source: Path | str,
-    output: Path | str,
-    perceiver: Perceiver,
-    *,
-    json_path: Path | str | None = None,
-    **options: Any,
-) -> Report:
+@keywords_of(_LivePerceiving)
+def perceive_live(source: Name, output: Name, options: _LivePerceiving) -> Report:
     """The same for a camera, URL or pipe, with the options of `outframe.jobs.expand_live`.
 
     Like the recording, the JSON is written in place: it can be followed, and outlasts a failure.
     """
+    perceiver, json_path = options.perceiver, options.json_path
     with ExitStack() as stack, ExitStack() as claim:
         if json_path is not None:
             stack.enter_context(reporting(Path(json_path)))
@@ -65,20 +84,20 @@ def perceive_live(
             lines = stack.enter_context(Path(json_path).open("w", buffering=1))
             return _annotating(expander, perceiver, lines)
 
-        return expand_live(source, output, annotator=annotator, **options)
+        options = replace(options, annotator=annotator)
+        return expand_live(source, output, **LiveWidening.among(vars(options)))
 
 
 def _staged_json(
-    path: Path, source: Path | str, output: Path | str, options: dict[str, Any]
+    path: Path, source: Name, output: Name, options: _FilePerceiving | _LivePerceiving
 ) -> AbstractContextManager[Path]:
-    others = output, options.get("maps")
-    if any(path.resolve().is_relative_to(Path(it).resolve()) for it in others if it):
+    others = output, *Widening.outputs_in(vars(options))
+    if any(path.resolve().is_relative_to(Path(it).resolve()) for it in others):
         raise OutputError(f"{path} lies in another output. Give it a place of its own.")
-    source = "/dev/stdin" if source == "-" else source
-    named = source, *map(options.get, ("calibration", "mask", "weights", "poses"))
-    inputs = [file for it in named if it for file in (Path(it), *Path(it).glob("*"))]
+    named = Path("/dev/stdin" if source == "-" else source), *options.inputs
+    inputs = [file for it in named for file in (it, *it.glob("*"))]
     frames = [file for file in inputs if file.suffix != ".jsonl"]  # not an earlier run's
-    return staged_file(path, overwrite=options.get("overwrite", False), inputs=frames)
+    return staged_file(path, overwrite=options.overwrite, inputs=frames)
 
 
 def _annotating(expander: Expander, perceiver: Perceiver, lines: TextIO | None) -> Annotate:

@@ -4,12 +4,22 @@ from pathlib import Path
 
 from outframe.common.errors import InputError
 from outframe.common.extras import require_extra
+from outframe.options.records import MIN_SCORE, Models
 from outframe.perception.percepts import Detector, Segmenter
 
 DETECTOR = "facebook/detr-resnet-50"
 SEGMENTER = "nvidia/segformer-b0-finetuned-cityscapes-1024-1024"
-MIN_SCORE = 0.7
 _EXTRA = ("perception", "These models need", "torch", "transformers", "timm")
+
+
+def load_models(models: Models, device: str | None) -> tuple[Detector | None, Segmenter | None]:
+    detector, segmenter = models.detector or DETECTOR, models.segmenter or SEGMENTER
+    return (
+        load_detector(detector, min_score=models.min_score, device=device)
+        if models.detects
+        else None,
+        load_segmenter(segmenter, device=device) if models.segments else None,
+    )
 
 
 def load_detector(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from outframe.cameras import Camera
 from outframe.common.arrays import Array, Image, as_type, white_level
 from outframe.common.errors import InputError
-from outframe.expansion import Expander
+from outframe.expansion import Expander, ExpanderOptions
 from outframe.view import Origin, View
 
 # Both take (H, W, 3) uint8 RGB. A detector gives (box, label, score) for each object, and a
@@ -84,7 +84,7 @@ def perceive(
     segmenter: Segmenter | None = None,
     max_invented: float = MAX_INVENTED,
     lookahead: int | Literal["all"] = 0,
-    **options: Any,
+    **options: Unpack[ExpanderOptions],
 ) -> Iterator[Percept]:
     """Widen each frame, and yield what the models find in it. The options are `Expander`'s."""
     perceiver, expander = Perceiver(detector, segmenter, max_invented), Expander(camera, **options)

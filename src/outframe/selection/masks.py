@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise, repeat
@@ -13,6 +13,7 @@ import numpy as np
 
 from outframe.common.arrays import Array, Image, Mask
 from outframe.common.errors import InputError
+from outframe.common.progress import SELECTING, Progress
 from outframe.media import Clip, open_masks
 from outframe.media.dropouts import Bridge
 from outframe.media.staging import frame_stem, reporting, staged_folder
@@ -49,7 +50,7 @@ def follow(
     frames: range | None = None,
     overwrite: bool = False,
     protect: Iterable[Path] = (),
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> None:
     """Follow what the prompts select both ways through their shots, and write the masks.
 
@@ -102,20 +103,18 @@ def follow(
 class _FrameCounter:
     """Reports several kinds of work as one count of frames, which never goes back."""
 
-    report: Callable[[int, int], None] | None
+    progress: Progress | None
     frames: int
     planned: float
     done: float = 0.0
 
     def advance(self, work: float = 1.0) -> None:
         self.done += work
-        if self.report:
-            count = int(self.frames * self.done / self.planned)
-            self.report(min(count, self.frames - 1), self.frames)
+        count = int(self.frames * self.done / self.planned)
+        SELECTING.report(self.progress, min(count, self.frames - 1), self.frames)
 
     def finish(self) -> None:
-        if self.report:
-            self.report(self.frames, self.frames)
+        SELECTING.report(self.progress, self.frames, self.frames)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """How a user points at an object: by a click or a box, in one frame."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from outframe.common.errors import InputError
 from outframe.media import Clip
@@ -83,12 +84,26 @@ def named(prompt: Prompt) -> str:
     return f"The {'click' if isinstance(prompt, Click) else 'tracked box'} {prompt}"
 
 
-def check_prompts(prompts: Sequence[Prompt], clip: Clip) -> None:
-    """Refuse prompts that cannot select anything in `clip`, as far as shows without a model."""
-    if len(prompts) > MAX_PROMPTS:
+def read_prompts(clicks: Iterable[Click | str], tracks: Iterable[TrackedBox | str]) -> list[Prompt]:
+    """Prompts, given as they are or as text. They are counted before they are parsed."""
+    clicks, tracks = list(islice(clicks, MAX_PROMPTS + 1)), list(islice(tracks, MAX_PROMPTS + 1))
+    _check_count(len(clicks) + len(tracks))
+    return [
+        *(Click.parse(it) if isinstance(it, str) else it for it in clicks),
+        *(TrackedBox.parse(it) if isinstance(it, str) else it for it in tracks),
+    ]
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_PROMPTS:
         raise InputError(
             f"There are more than {MAX_PROMPTS} clicks and tracked boxes. Cut the video in parts."
         )
+
+
+def check_prompts(prompts: Sequence[Prompt], clip: Clip) -> None:
+    """Refuse prompts that cannot select anything in `clip`, as far as shows without a model."""
+    _check_count(len(prompts))
     for prompt in prompts:
         check_inside(prompt, clip.display_size, f"{clip.path}, which is {sizes_of(clip)}")
         if not 0 <= prompt.frame < clip.frame_count:

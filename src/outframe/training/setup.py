@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -11,7 +12,10 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.state import AcceleratorState
 
 from outframe.common.errors import InputError, OutputError
+from outframe.common.progress import Progress, Stage
 from outframe.datasets.layouts import Side
+from outframe.datasets.paths import footage_paths
+from outframe.media.snapshot import Snapshot
 from outframe.networks import LAFC, Discriminator, DiscriminatorConfig, probes
 from outframe.networks.checkpoints import Network
 from outframe.networks.runtime import Precision, best_device, place
@@ -25,11 +29,13 @@ from outframe.training.tasks.fgt import FGTTask
 from outframe.training.tasks.flowlens import FlowLensTask
 from outframe.training.tasks.lafc import LAFCTask
 from outframe.training.teachers import Teacher
-from outframe.training.trainer import Progress, Trainer, TrainingReport
+from outframe.training.trainer import Trainer, TrainingReport
 
 PathName = str | PathLike[str]
 
 _PRECISIONS = {"float32": "no", "bfloat16": "bf16", "float16": "fp16"}
+_QUIRKS = ("model.reversed_flow", "model.shrunk_flow", "model.misaligned_hub")
+_READING = Stage("reading", counts_frames=False)
 _SHARED_WITH_LAFC = ("steps", "teacher", "precision", "seed", "size", "crop_from", "masks")
 
 
@@ -39,6 +45,7 @@ def train(
     output: PathName,
     *,
     settings: Settings | None = None,
+    as_described: bool = False,
     init: PathName | None = None,
     lafc: PathName | None = None,
     validation: PathName | None = None,
@@ -48,7 +55,7 @@ def train(
     mask: Path | None = None,
     device: str | None = None,
     overwrite: bool = False,
-    progress: Progress = lambda *_: None,
+    progress: Progress | None = None,
 ) -> list[TrainingReport]:
     """Train a network into the folder `output`, or resume the same run there.
 
@@ -62,6 +69,10 @@ def train(
     if name not in NETWORKS:
         raise InputError(f"There is no network {name!r}. Choose {', '.join(NETWORKS)}.")
     folder, settings = Path(output), flattened(settings or {})
+    settings = {**settings, **dict.fromkeys(_QUIRKS if as_described else (), False)}
+    footage = footage_paths(Path(data), "train", side)
+    footage += footage_paths(Path(validation or data), "test", side)
+    inputs = Snapshot([*footage, *map(Path, filter(None, [calib, mask]))])
     material = TrainingData.open(data, validation, side, calib, camera, mask)
     start = NETWORKS[name].load(init) if init else None
     if init and NETWORKS[name].find(init).resolve() == RunFolder(folder, name).weights.resolve():
@@ -74,7 +85,7 @@ def train(
 
     recipe = recipe_of(name, settings, start)
     with _accelerating(recipe, device) as accelerator:
-        job = _Preparation(material, accelerator, overwrite, progress)
+        job = _Preparation(material, inputs, accelerator, overwrite, progress)
         reports = []
         if name == "fgt" and lafc is None:
             lafc, lafc_run = folder, RunFolder(folder, "lafc")
@@ -89,10 +100,15 @@ def train(
 
 class _Preparation:
     def __init__(
-        self, material: TrainingData, accelerator: Accelerator, overwrite: bool, progress: Progress
+        self,
+        material: TrainingData,
+        inputs: Snapshot,
+        accelerator: Accelerator,
+        overwrite: bool,
+        progress: Progress | None,
     ) -> None:
         self.material, self.accelerator, self.overwrite = material, accelerator, overwrite
-        self.progress: Progress = progress if accelerator.is_main_process else lambda *_: None
+        self.inputs, self.progress = inputs, progress if accelerator.is_main_process else None
 
     def train(
         self,
@@ -115,8 +131,9 @@ class _Preparation:
             recipe,
             run.reels,
             accelerator.process_index / processes,
-            lambda done, total: self.progress("reading", done, total, ""),
+            partial(_READING.report, self.progress),
         )
+        self.inputs.check()  # from here on, training reads its own copy
         listing = repr([(reel.name, reel.span) for reel in training]).encode(errors="replace")
         identity["data's checksum"] = hashlib.sha256(listing).hexdigest()[:12]
         if not self.overwrite:

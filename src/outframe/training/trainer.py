@@ -1,7 +1,7 @@
 """The training loop, with its curves, validation and checkpoints."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +13,13 @@ from torch.utils.tensorboard import SummaryWriter
 
 from outframe.common.errors import OutframeError
 from outframe.common.parallel import parallel_map
+from outframe.common.progress import Progress, Stage
 from outframe.training.learner import Learner
 from outframe.training.reels import PreparedVideo
 from outframe.training.runs import Notes, RunFolder
 from outframe.training.sampling import validation_places
 from outframe.training.tasks.base import Batch
 from outframe.training.validation import validate
-
-Progress = Callable[[str, int, int, str], None]  # the stage, how much of how much, and a remark
 
 _LOG_EVERY = 20  # steps
 
@@ -48,7 +47,7 @@ class Trainer:
     training: Sequence[PreparedVideo]
     held_out: Sequence[PreparedVideo]
     identity: Notes
-    progress: Progress
+    progress: Progress | None
 
     def __post_init__(self) -> None:
         self._task, self._recipe = self.learner.task, self.learner.task.recipe
@@ -84,7 +83,8 @@ class Trainer:
     def _steps_from(self, first: int) -> None:
         recipe, accelerator = self._recipe, self.accelerator
         saved, remark = time.monotonic(), ""
-        self.progress(self.run.name, first, recipe.steps, remark)
+        stage = Stage(self.run.name, counts_frames=False)
+        stage.report(self.progress, first, recipe.steps)
         batches = parallel_map(self._batch, range(first, recipe.steps))
         for step, (batch, new_video) in enumerate(batches, first + 1):
             batch = {key: maps.to(accelerator.device) for key, maps in batch.items()}
@@ -99,7 +99,7 @@ class Trainer:
             if accelerator.check_trigger() and not last:
                 self._save(step)
                 saved = time.monotonic()
-            self.progress(self.run.name, step, recipe.steps, remark)
+            stage._replace(remark=remark).report(self.progress, step, recipe.steps)
         self._save(recipe.steps)
 
     def _batch(self, step: int) -> tuple[Batch, bool]:

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 # upload, serve and proxy files, are never reached.
 _EVENTS = "/gradio_api/run/predict"
 _PAGE = r"/|/theme\.css|/manifest\.json|/(assets|static|viewer)(/\w[\w.-]*)+"
-_ROUTES = {"GET": rf"{_PAGE}|/desks/.+", "PUT": "/desks/.+", "POST": _EVENTS}
+_ROUTES = {"GET": rf"{_PAGE}|/tabs/.+", "PUT": "/tabs/.+", "POST": _EVENTS}
 
 # Gradio's page runs inline scripts, and evaluates others.
 _POLICY = (

@@ -1,4 +1,4 @@
-"""The page: its controls, and what each does to the tab's desk."""
+"""The page: its controls, and what each does to the tab's state."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -10,8 +10,8 @@ from fastapi import FastAPI
 
 from outframe.selection import Click
 from outframe.ui.brush import Stroke
-from outframe.ui.desk import AppState, Desks, Settings
-from outframe.ui.scene import ViewModel
+from outframe.ui.state import AppState, AppStates, Settings
+from outframe.ui.view_model import ViewModel
 
 _VIEWER = "document.querySelector('outframe-viewer')"
 _HEAD = '<link rel="icon" href="/viewer/icon.svg">'
@@ -41,9 +41,9 @@ _FORMATS = [("As the source", ""), *((it, it) for it in (".mp4", ".mov", ".mkv",
 Action = Callable[[AppState, Any], object]  # takes what the viewer reported
 
 
-def mount_page(application: FastAPI, desks: Desks) -> None:
+def mount_page(application: FastAPI, states: AppStates) -> None:
     with gr.Blocks(title="outframe", analytics_enabled=False, fill_width=True) as blocks:
-        _Page(desks)
+        _Page(states)
     theme = gr.themes.Base(  # the system's fonts, where the default would fetch some
         primary_hue="blue",
         neutral_hue="zinc",
@@ -69,10 +69,10 @@ def mount_page(application: FastAPI, desks: Desks) -> None:
 
 
 class _Page:
-    def __init__(self, desks: Desks) -> None:
-        self.desks = desks
+    def __init__(self, states: AppStates) -> None:
+        self.states = states
         self.controls: dict[str, Any] = {}  # by the names of `Settings`
-        with gr.Row(elem_id="desk"):
+        with gr.Row(elem_id="workspace"):
             with gr.Column(elem_id="stage"):
                 self.viewer = gr.HTML(html_template="", js_on_load=_START_VIEWER)
                 self.command = _html("command", _COPY)
@@ -130,14 +130,14 @@ class _Page:
             edits.append(control.change if is_typed else control.input)
         self._on(edits, None, trigger_mode="always_last")
         self._on([self.viewer.input], _act)
-        self._on([self.remove.select], lambda desk, _: setattr(desk, "mode", "remove"))
-        self._on([self.widen.select], lambda desk, _: setattr(desk, "mode", "widen"))
-        self._on([self.undo.click], lambda desk, _: _act(desk, {"kind": "undo"}))
-        self._on([self.clear.click], lambda desk, _: desk.marks.clear())
-        self._on([self.uncalibrate.click], lambda desk, _: setattr(desk, "calibration", None))
-        self._on([self.preview.click], lambda desk, report: desk.preview(report["frame"]))
-        self._on([self.run.click], lambda desk, _: desk.run())
-        self._on([self.cancel.click], lambda desk, _: desk.cancel())
+        self._on([self.remove.select], lambda state, _: setattr(state, "mode", "remove"))
+        self._on([self.widen.select], lambda state, _: setattr(state, "mode", "widen"))
+        self._on([self.undo.click], lambda state, _: _act(state, {"kind": "undo"}))
+        self._on([self.clear.click], lambda state, _: state.marks.clear())
+        self._on([self.uncalibrate.click], lambda state, _: setattr(state, "calibration", None))
+        self._on([self.preview.click], lambda state, report: state.preview(report["frame"]))
+        self._on([self.run.click], lambda state, _: state.run())
+        self._on([self.cancel.click], lambda state, _: state.cancel())
         self._listen([self.timer.tick], self._poll, [], "once")
         self._listen([self.viewer.load], self._restore, [], "once")
         self.calibrate.click(None, js=f"() => {_VIEWER}.find('#calibration').click()")
@@ -148,20 +148,20 @@ class _Page:
         """Take over the controls' values, do `action`, and show what comes of it."""
 
         def handle(event: gr.EventData, sender: dict[str, Any], *values: Any) -> Any:
-            desk = self.desks[sender["desk"]]
-            with desk.lock:
+            state = self.states[sender["tab"]]
+            with state.lock:
                 settings = Settings(**dict(zip(self.controls, values, strict=True)))
                 details = event._data if isinstance(event._data, dict) else {}
                 is_upload = details.get("kind") == "upload"  # which has just left its own notices
-                if (action and not is_upload) or settings != desk.settings:
-                    desk.notices = []
-                desk.settings = settings
+                if (action and not is_upload) or settings != state.settings:
+                    state.notices = []
+                state.settings = settings
                 try:
                     if action:
-                        action(desk, sender | details)
+                        action(state, sender | details)
                 except Exception as fault:
-                    desk.tell(fault)
-                return self._updates(desk)
+                    state.tell(fault)
+                return self._updates(state)
 
         self._listen(triggers, handle, list(self.controls.values()), trigger_mode)
 
@@ -173,7 +173,7 @@ class _Page:
             handle,
             [self.sender, *inputs],
             [*shown, *buttons, self.calibrate, self.uncalibrate, *self.controls.values()],
-            js=f"(_, ...rest) => [{{ desk: {_VIEWER}.desk, frame: {_VIEWER}.frame }}, ...rest]",
+            js=f"(_, ...rest) => [{{ tab: {_VIEWER}.tab, frame: {_VIEWER}.frame }}, ...rest]",
             queue=False,  # a queue holds a connection open, and a browser has six for all its tabs
             preprocess=False,  # which would refuse a number that is still being typed
             show_progress="hidden",
@@ -182,41 +182,43 @@ class _Page:
         )
 
     def _poll(self, sender: dict[str, Any]) -> Any:
-        desk = self.desks[sender["desk"]]
-        with desk.lock:
-            return {self.status: ViewModel.of(desk).status()} if desk.task else self._updates(desk)
+        state = self.states[sender["tab"]]
+        with state.lock:
+            return (
+                {self.status: ViewModel.of(state).status()} if state.task else self._updates(state)
+            )
 
     def _restore(self, sender: dict[str, Any]) -> Any:
-        desk = self.desks[sender["desk"]]
-        with desk.lock:
-            updates = self._updates(desk) | {self.tabs: gr.update(selected=desk.mode)}
-            for name, value in asdict(desk.settings).items():
+        state = self.states[sender["tab"]]
+        with state.lock:
+            updates = self._updates(state) | {self.tabs: gr.update(selected=state.mode)}
+            for name, value in asdict(state.settings).items():
                 control = self.controls[name]
                 updates[control] = updates.get(control, gr.update()) | {"value": value}
             return updates
 
-    def _updates(self, desk: AppState) -> dict[Any, Any]:
-        standing, settings, busy = ViewModel.of(desk), desk.settings, desk.task is not None
-        idle = not busy and not standing.is_finished
-        can_start = gr.update(visible=idle, interactive=standing.recipe is not None)
-        calibration = desk.calibration and desk.calibration.name
+    def _updates(self, state: AppState) -> dict[Any, Any]:
+        model, settings, busy = ViewModel.of(state), state.settings, state.task is not None
+        idle = not busy and not model.is_finished
+        can_start = gr.update(visible=idle, interactive=model.edit is not None)
+        calibration = state.calibration and state.calibration.name
         return {
-            self.viewer: gr.update(value=standing.scene()),
-            self.command: standing.command(),
-            self.status: standing.status(),
+            self.viewer: gr.update(value=model.scene()),
+            self.command: model.command(),
+            self.status: model.status(),
             self.timer: gr.update(active=busy),
             self.preview: can_start,
             self.run: can_start.copy(),
             self.cancel: gr.update(visible=busy),
-            self.undo: gr.update(interactive=bool(desk.marks)),
-            self.clear: gr.update(interactive=bool(desk.marks)),
+            self.undo: gr.update(interactive=bool(state.marks)),
+            self.clear: gr.update(interactive=bool(state.marks)),
             self.calibrate: gr.update(visible=not calibration),
             self.uncalibrate: gr.update(
                 visible=bool(calibration), value=f"Go without {calibration}"
             ),
             self.controls["tool"]: gr.update(info=_HINTS[settings.tool]),
             self.controls["brush"]: gr.update(visible=settings.tool == "brush"),
-            self.controls["grow"]: gr.update(visible=desk.mode == "remove"),
+            self.controls["grow"]: gr.update(visible=state.mode == "remove"),
             self.controls["by"]: gr.update(visible=not settings.reframe),
             self.controls["aspect"]: gr.update(visible=settings.reframe),
             self.controls["fov"]: gr.update(visible=not calibration),
@@ -224,17 +226,17 @@ class _Page:
         }
 
 
-def _act(desk: AppState, report: dict[str, Any]) -> None:
+def _act(state: AppState, report: dict[str, Any]) -> None:
     """Do what the user did in the viewer."""
     match report:
         case {"kind": "click", "x": int(x), "y": int(y), "frame": int(frame), "keep": keep}:
-            desk.mark(Click(x, y, frame, positive=not keep))
+            state.mark(Click(x, y, frame, positive=not keep))
         case {"kind": "stroke", "points": [_, *_] as points, "radius": int(radius), "keep": keep}:
-            desk.mark(Stroke(tuple((int(x), int(y)) for x, y in points), radius, keep))
-        case {"kind": "undo"} if desk.mode == "remove":
-            del desk.marks[-1:]
+            state.mark(Stroke(tuple((int(x), int(y)) for x, y in points), radius, keep))
+        case {"kind": "undo"} if state.mode == "remove":
+            del state.marks[-1:]
         case {"kind": "example"}:
-            desk.open_example()
+            state.open_example()
 
 
 def _html(name: str, script: str | None = None) -> gr.HTML:

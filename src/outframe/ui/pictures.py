@@ -9,7 +9,9 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Array, Image
-from outframe.jobs import Progress, Report
+from outframe.common.progress import Progress
+from outframe.jobs import Report
+from outframe.jobs.preview import PREVIEWING
 from outframe.media import Frame, open_clip
 from outframe.media.layout import Layout
 from outframe.media.scrubbing import Scrubber, thumbnail
@@ -19,7 +21,7 @@ from outframe.media.video import Video
 from outframe.overlay import colour_origins
 from outframe.selection import Click
 from outframe.ui.brush import Stroke, painted
-from outframe.ui.recipes import Edit, selector
+from outframe.ui.edits import Edit, selector
 from outframe.ui.storage import Folder
 from outframe.view import View
 
@@ -27,7 +29,7 @@ _LONGEST_SIDE = 2048  # so 1080p is shown whole, and 4K at half size
 _DECODING_SECONDS = 0.05  # before a request is answered with the frame reached so far
 _MASK_BGRA = (94, 63, 244, 115)
 
-# Shared by all desks, so that memory does not grow with the tabs that were ever open.
+# Shared by all tabs, so that memory does not grow with the tabs that were ever open.
 scrubber = lru_cache(maxsize=6)(Scrubber)
 
 
@@ -35,29 +37,29 @@ scrubber = lru_cache(maxsize=6)(Scrubber)
 class Rendering:
     """A finished job, or without `video` and `report` a preview, which is kept as pictures."""
 
-    recipe: Edit
+    edit: Edit
     folder: Folder
     frames: range
     video: Video | None = None
     report: Report | None = None
 
     @classmethod
-    def of_run(cls, recipe: Edit, folder: Folder, progress: Progress) -> "Rendering":
-        report = recipe.run(folder.path, progress)
-        return cls(recipe, folder, range(report.frames), Video.open(Path(report.output)), report)
+    def of_run(cls, edit: Edit, folder: Folder, progress: Progress) -> "Rendering":
+        report = edit.run(folder.path, progress)
+        return cls(edit, folder, range(report.frames), Video.open(Path(report.output)), report)
 
     @classmethod
     def of_preview(
-        cls, recipe: Edit, frames: range, folder: Folder, progress: Progress
+        cls, edit: Edit, frames: range, folder: Folder, progress: Progress
     ) -> "Rendering":
-        outcome = cls(recipe, folder, frames)
+        outcome = cls(edit, folder, frames)
         outcome._origin_path(0).parent.mkdir(parents=True)
-        for done, view in enumerate(recipe.preview(frames, folder.path, progress)):
+        for done, view in enumerate(edit.preview(frames, folder.path, progress)):
             layout = Layout("rgb", 8 * view.image.itemsize)
             frame = Frame(tuple(view.image[..., channel] for channel in (1, 2, 0)), layout)
             outcome._preview_path(frames[done]).write_bytes(jpeg(thumbnail(frame, _LONGEST_SIDE)))
             write_pixels(outcome._origin_path(frames[done]), view.origin)
-            progress(done + 1, len(frames))
+            PREVIEWING.report(progress, done + 1, len(frames))
         return outcome
 
     def picture(self, number: int) -> tuple[int, Image]:

@@ -1,4 +1,4 @@
-"""Files in and out. An address names something on a desk, and never a path on the disk."""
+"""Files in and out. An address names something that a tab holds, and never a path on the disk."""
 
 from pathlib import Path
 from typing import Literal
@@ -12,8 +12,8 @@ from starlette.requests import ClientDisconnect
 
 from outframe.common.errors import InputError, OutframeError
 from outframe.ui.brush import painted
-from outframe.ui.desk import Desks
 from outframe.ui.pictures import jpeg, mask_overlay, picture_toward
+from outframe.ui.state import AppStates
 from outframe.ui.storage import File, Folder
 from outframe.ui.tasks import sentence
 
@@ -21,30 +21,30 @@ _PRIVATE = {"Cache-Control": "no-store"}  # or footage would outlive the app in 
 _BYTES = "application/octet-stream"
 
 
-def add_routes(application: FastAPI, desks: Desks) -> None:
+def add_routes(application: FastAPI, states: AppStates) -> None:
     application.mount("/viewer", StaticFiles(directory=Path(__file__).with_name("static")))
 
     @application.exception_handler(OutframeError)
     @application.exception_handler(Exception)
     def refuse(_: Request, fault: Exception) -> Response:
         status = 400 if isinstance(fault, OutframeError) else 500
-        return PlainTextResponse(sentence(fault, desks.root), status)
+        return PlainTextResponse(sentence(fault, states.root), status)
 
-    @application.put("/desks/{key}/{kind}")
+    @application.put("/tabs/{key}/{kind}")
     async def upload(
         key: str, kind: Literal["video", "calibration"], name: str, request: Request
     ) -> None:
-        file = File(Folder(desks.root), name)
+        file = File(Folder(states.root), name)
         await _save(request, file)
         if kind == "video":
-            await run_in_threadpool(desks[key].open, file)
+            await run_in_threadpool(states[key].open, file)
         else:
-            desks[key].calibration = file
+            states[key].calibration = file
 
-    @application.get("/desks/{key}/frames/{folder}/{layer}/{number}")
+    @application.get("/tabs/{key}/frames/{folder}/{layer}/{number}")
     def frame(key: str, folder: str, layer: str, number: int) -> Response:
-        desk = desks[key]
-        footage, outcomes = desk.footage, [*desk.previews.values(), *desk.results.values()]
+        state = states[key]
+        footage, outcomes = state.footage, [*state.previews.values(), *state.results.values()]
         outcome = next((each for each in outcomes if each.folder.path.name == folder), None)
         if outcome and number in outcome.frames:
             reached, image = (outcome.origins if layer == "origins" else outcome.picture)(number)
@@ -55,27 +55,27 @@ def add_routes(application: FastAPI, desks: Desks) -> None:
         headers = _PRIVATE | {"Frame": str(reached)}
         return Response(jpeg(image), media_type="image/jpeg", headers=headers)
 
-    @application.get("/desks/{key}/overlay/{version}")
+    @application.get("/tabs/{key}/overlay/{version}")
     def overlay(key: str, frame: int | None = None) -> Response:
-        desk = desks[key]
-        if not desk.footage:
+        state = states[key]
+        if not state.footage:
             return _gone()
-        clicks = [click for click in desk.clicks if click.frame == frame]
-        picture = mask_overlay(desk.footage.video, desk.strokes, clicks)
+        clicks = [click for click in state.clicks if click.frame == frame]
+        picture = mask_overlay(state.footage.video, state.strokes, clicks)
         return Response(picture, media_type="image/png", headers=_PRIVATE)
 
-    @application.get("/desks/{key}/files/{kind}")
+    @application.get("/tabs/{key}/files/{kind}")
     def download(key: str, kind: str) -> Response:
-        desk = desks[key]
-        if kind == "mask" and desk.footage:
-            mask = painted(desk.strokes, desk.footage.video.display_size)
+        state = states[key]
+        if kind == "mask" and state.footage:
+            mask = painted(state.strokes, state.footage.video.display_size)
             return Response(cv2.imencode(".png", mask)[1].data, 200, _PRIVATE, "image/png")
         files: dict[str, File | None] = {
-            "video": desk.footage.file if desk.footage else None,
-            "calibration": desk.calibration,
+            "video": state.footage.file if state.footage else None,
+            "calibration": state.calibration,
             **{
-                str(mode): File(it.folder, it.recipe.output_name)
-                for mode, it in desk.results.items()
+                str(mode): File(it.folder, it.edit.output_name)
+                for mode, it in state.results.items()
             },
         }
         if not (file := files.get(kind)):

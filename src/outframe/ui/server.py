@@ -13,9 +13,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from outframe.common.errors import OutframeError
-from outframe.ui.desk import Desks
 from outframe.ui.guard import Guard
 from outframe.ui.routes import add_routes
+from outframe.ui.state import AppStates
 
 _LOOPBACK = "127.0.0.1"
 
@@ -27,9 +27,9 @@ def serving(port: int = 0) -> Iterator[str]:
         listener = stack.enter_context(_listen(port))
         scratch = tempfile.TemporaryDirectory(prefix="outframe-ui-", ignore_cleanup_errors=True)
         folder = Path(stack.enter_context(scratch))
-        desks = stack.enter_context(closing(Desks(folder)))
+        states = stack.enter_context(closing(AppStates(folder)))
         config = uvicorn.Config(
-            Guard(_application(desks, folder)),
+            Guard(_application(states, folder)),
             log_level="warning",
             ws="none",
             proxy_headers=False,
@@ -62,7 +62,7 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-def _application(desks: Desks, folder: Path) -> FastAPI:
+def _application(states: AppStates, folder: Path) -> FastAPI:
     # Some fifty variables steer Gradio, among them ones that share the app, start more servers
     # and expose folders. It reads several on import, so they go first.
     for name in [name for name in os.environ if name.startswith("GRADIO_")]:
@@ -71,6 +71,6 @@ def _application(desks: Desks, folder: Path) -> FastAPI:
     from outframe.ui.page import mount_page
 
     application = FastAPI(openapi_url=None)
-    add_routes(application, desks)
-    mount_page(application, desks)
+    add_routes(application, states)
+    mount_page(application, states)
     return application

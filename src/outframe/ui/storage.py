@@ -1,4 +1,4 @@
-"""The files that a desk holds. Each is deleted when nothing refers to it any more."""
+"""The files that a tab holds. Each is deleted when nothing refers to it any more."""
 
 import shutil
 import tempfile

@@ -2,13 +2,13 @@
 
 const GONE = "outframe is not answering. Start it again with: outframe ui";
 
-/** The name of this tab's desk. It outlives a reload, but a duplicated tab gets a new one. */
-export function claimDesk(name = sessionStorage.desk ?? crypto.randomUUID()) {
+/** The name of this tab. It outlives a reload, but a duplicated tab gets a new one. */
+export function claimTab(name = sessionStorage.tab ?? crypto.randomUUID()) {
   return new Promise((resolve) => {
-    const holdForEver = () => new Promise(() => resolve((sessionStorage.desk = name)));
+    const holdForEver = () => new Promise(() => resolve((sessionStorage.tab = name)));
     navigator.locks
       .request(name, { signal: AbortSignal.timeout(1000) }, holdForEver)
-      .catch(() => resolve(claimDesk(crypto.randomUUID())));
+      .catch(() => resolve(claimTab(crypto.randomUUID())));
   });
 }
 

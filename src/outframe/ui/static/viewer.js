@@ -2,17 +2,17 @@
 // `show` takes the scene that scene.py describes, and "act" events report what the user did.
 
 import * as drawing from "./drawing.js";
-import { claimDesk, fetchPicture, upload } from "./requests.js";
+import { claimTab, fetchPicture, upload } from "./requests.js";
 
 const LOADING = " The first click loads the model.";
 
-const [markup, desk] = await Promise.all([
+const [markup, tab] = await Promise.all([
   fetch("/viewer/viewer.html").then((response) => response.text()),
-  claimDesk(),
+  claimTab(),
 ]);
 
 export class Viewer extends HTMLElement {
-  desk = desk;
+  tab = tab;
   frame = 0;
   scene = { revision: -1 };
   view = "original";
@@ -63,7 +63,7 @@ export class Viewer extends HTMLElement {
     const along = (frame) => `${(100 * frame) / Math.max(video.frames - 1, 1)}%`;
     const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
     this.find("#name").textContent = video.name;
-    this.find("#facts").textContent = video.facts;
+    this.find("#details").textContent = video.details;
     this.find("#scrub").max = video.frames - 1;
     const flags = [...new Set(clicks.map((click) => click.frame))].map((frame) =>
       make("button", {
@@ -291,7 +291,7 @@ export class Viewer extends HTMLElement {
     const send = async (kind, file) => {
       const report = (share) => this.say("upload", `Opening ${file.name}: ${Math.round(100 * share)}%`);
       try {
-        await upload(`/desks/${desk}/${kind}`, file, report);
+        await upload(`/tabs/${tab}/${kind}`, file, report);
         this.say("upload", "");
         this.act("upload");
       } catch (error) {

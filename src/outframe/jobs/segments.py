@@ -1,4 +1,4 @@
-"""Writing a long job in pieces, in any order and in any process, and joining them.
+"""Writing a long job in segments, in any order and in any process, and joining them.
 
 A part's frames are encoded as they come, into its `body`, but for those that it shares with its
 neighbours. Their fills wait as its `head` and its `tail`, until both sides of a cut are there to
@@ -22,8 +22,8 @@ from outframe.media.staging import reporting
 
 
 @dataclass
-class Pieces:
-    """The pieces of `work`, whose names in `state` begin with `key`."""
+class Segments:
+    """The segments of `work`, whose names in `state` begin with `key`."""
 
     work: Work
     plan: PartPlan
@@ -120,7 +120,7 @@ class Pieces:
             self._save("head", part, islice(filled, fade), sought)
         with self.state.adding(self._name("body", part)) as (folder, note):
             start, body = plan.filled(part).start + fade, islice(filled, plan.length - fade)
-            tally = self.work.renderer.write_piece(folder, start, body, tick)
+            tally = self.work.renderer.write_segment(folder, start, body, tick)
             last = not self._save("tail", part, filled, sought)
             note.update(tally=vars(tally), sought=sought, last=last)
 
@@ -144,7 +144,7 @@ class Pieces:
         )
         mixed = ((frame, fade(fills)) for frame, fills in head)
         with self.state.adding(self._name("seam", part)) as (folder, note):
-            tally = self.work.renderer.write_piece(
+            tally = self.work.renderer.write_segment(
                 folder, self.plan.filled(part).start, mixed, tick
             )
             note.update(tally=vars(tally), sought=max(sought, tail["sought"]))
@@ -152,7 +152,7 @@ class Pieces:
         self.state.remove(self._name("head", part))
 
     # A seek counts the frames that a file lists. Whoever meets one that does not decode leaves a
-    # `gap`. Pieces that were begun by a seek to a later frame are then made again, without one.
+    # `gap`. Segments that were begun by a seek to a later frame are then made again, without one.
 
     def _read(self, clip: Clip, start: int) -> Iterator[Frame]:
         listed = self._seek_to(start) == start

@@ -13,26 +13,26 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from outframe.cli.options import parse_aspect, parse_lookahead, parse_share
-from outframe.jobs import Progress, Report, expand_file, inpaint_file
-from outframe.jobs.framing import Framing
-from outframe.jobs.preview import preview_expand, preview_inpaint
+from outframe.common.progress import Progress
+from outframe.jobs import Report, expand_file, inpaint_file
+from outframe.jobs.framing import expander_for, lens_of
+from outframe.jobs.preview import PREVIEWING, preview_expand, preview_inpaint
 from outframe.media.encoders import CONTAINERS
 from outframe.media.stills import write_pixels
 from outframe.media.video import Video
+from outframe.options import Options, Removal, Widening
 from outframe.selection import Click, Selector
 from outframe.ui.brush import Stroke, painted
 from outframe.ui.storage import File, OpenVideo
 from outframe.view import View
 
 Margins = tuple[int, int, int, int]
-Options = list[tuple[str, object]]  # True stands for a flag; False and None are left out
 
 _load_selector, _loading = cache(Selector), threading.Lock()
 
 
 def selector() -> Selector:
-    """The one model that all desks share, loaded by the first to click."""
+    """The one model that all tabs share, loaded by the first to click."""
     with _loading:
         return _load_selector()
 
@@ -45,6 +45,7 @@ class Edit(ABC):
     suffix: str
     lossless: bool
     verb: ClassVar[str]
+    record: ClassVar[type[Options]]
     ending: ClassVar[str]
 
     @property
@@ -60,19 +61,18 @@ class Edit(ABC):
 
     def command(self) -> str:
         """The command that makes the same result, in a folder that holds the inputs."""
-        words = ["outframe", self.verb, _as_argument(self.footage.file.name)]
-        options = [("-o", self.output_name), *self._options(), ("--lossless", self.lossless)]
-        for name, value in options:
-            if value is not None and value is not False:
-                words += [name] if value is True else [name, str(value)]
+        words = [
+            "outframe",
+            self.verb,
+            _as_argument(self.footage.file.name),
+            "-o",
+            self.output_name,
+        ]
+        for name, given in (self._given() | {"lossless": self.lossless}).items():
+            words += self.record.declared()[name].words(given)
         if os.name == "nt":  # whose shells take double quotes, which no file's name can hold
             return " ".join(it if re.fullmatch(r"[\w.-]+", it) else f'"{it}"' for it in words)
         return shlex.join(words)
-
-    @property
-    def preparation(self) -> list[str]:
-        """Titles for the stages that come before the filling."""
-        return []
 
     def margins(self) -> Margins:
         """The samples that the result adds left, top, right and bottom. Checks the settings."""
@@ -90,7 +90,8 @@ class Edit(ABC):
     def _run(self, source: Path, output: Path, **common: Any) -> Report: ...
 
     @abstractmethod
-    def _options(self) -> Options: ...
+    def _given(self) -> dict[str, Any]:
+        """The options as the command line gives them, by keyword."""
 
 
 @dataclass(frozen=True)
@@ -100,15 +101,12 @@ class RemovalEdit(Edit):
     shadow: bool
     grow: int | None
     verb = "inpaint"
+    record = Removal
     ending = "clean"
 
     @property
     def mask_name(self) -> str | None:
         return f"{self._stem}-mask.png" if self.strokes else None
-
-    @property
-    def preparation(self) -> list[str]:
-        return ["Making the masks"] if self.clicks or self.shadow else []
 
     def preview(self, frames: range, folder: Path, progress: Progress) -> Iterator[View]:
         video, options = self.footage.video, self._selection(folder)
@@ -130,14 +128,14 @@ class RemovalEdit(Edit):
         model = selector() if self.clicks else None
         return {"mask": mask, "shadow": self.shadow, "grow": self.grow, "selector": model}
 
-    def _options(self) -> Options:
-        return [
-            *(("--click", click) for click in self.clicks),
-            ("--mask", self.mask_name),
-            ("--no-invert", self._is_mostly_painted),
-            ("--shadow", self.shadow),
-            ("--grow", self.grow),
-        ]
+    def _given(self) -> dict[str, Any]:
+        return {
+            "clicks": self.clicks,
+            "mask": self.mask_name,
+            "invert": False if self._is_mostly_painted else None,
+            "shadow": self.shadow,
+            "grow": self.grow,
+        }
 
 
 @dataclass(frozen=True)
@@ -151,43 +149,39 @@ class WideningEdit(Edit):
     camera: str | None
     lookahead: str
     verb = "expand"
+    record = Widening
     ending = "wide"
 
     def margins(self) -> Margins:
-        parse_lookahead(self.lookahead)
-        return _margins(self.footage.video, Framing(**self._framing()))
+        return _margins(self.footage.video, Widening(**self._keywords()))
 
     def preview(self, frames: range, folder: Path, progress: Progress) -> Iterator[View]:
-        framing, lookahead = Framing(**self._framing()), parse_lookahead(self.lookahead)
-        return preview_expand(self.footage.video, frames, framing, lookahead=lookahead)
+        options = Widening(**self._keywords())
+        PREVIEWING.report(progress, 0, len(frames))
+        return preview_expand(self.footage.video, frames, options, lookahead=options.lookahead)
 
     def _run(self, source: Path, output: Path, **common: Any) -> Report:
-        lookahead = parse_lookahead(self.lookahead)
-        return expand_file(source, output, lookahead=lookahead, **self._framing(), **common)
+        return expand_file(source, output, **self._keywords(), **common)
 
-    def _framing(self) -> dict[str, Any]:
+    def _keywords(self) -> dict[str, Any]:
+        declared, given = Widening.declared(), self._given()
+        keywords = {name: declared[name].read(it) for name, it in given.items() if it is not None}
+        return keywords | {"calibration": self.calibration and self.calibration.path}
+
+    def _given(self) -> dict[str, Any]:
         return {
-            "by": None if self.by is None else parse_share(self.by),
-            "aspect": None if self.aspect is None else parse_aspect(self.aspect),
+            "by": self.by,
+            "aspect": self.aspect,
             "fov": self.fov,
-            "calibration": self.calibration and self.calibration.path,
+            "calibration": self.calibration and _as_argument(self.calibration.name),
             "camera_name": self.camera,
+            "lookahead": self.lookahead,
         }
-
-    def _options(self) -> Options:
-        return [
-            ("--by", self.by),
-            ("--aspect", self.aspect),
-            ("--fov", self.fov),
-            ("--calib", self.calibration and _as_argument(self.calibration.name)),
-            ("--camera", self.camera),
-            ("--lookahead", self.lookahead),
-        ]
 
 
 @lru_cache(maxsize=16)
-def _margins(video: Video, framing: Framing) -> Margins:
-    return framing.expander(video, framing.lens(video)).margins
+def _margins(video: Video, options: Widening) -> Margins:
+    return expander_for(video, options, lens_of(video, options)).margins
 
 
 def _as_argument(name: str) -> str:

@@ -13,9 +13,9 @@ from outframe.common.messages import hearing_warnings
 from outframe.jobs import Progress
 from outframe.selection import Click
 from outframe.ui.brush import Stroke
+from outframe.ui.edits import Edit, RemovalEdit, WideningEdit
 from outframe.ui.example import write_example
 from outframe.ui.pictures import Rendering, scrubber
-from outframe.ui.recipes import Edit, RemovalEdit, WideningEdit
 from outframe.ui.storage import File, Folder, OpenVideo
 from outframe.ui.tasks import BackgroundTask, Cancelled, sentence
 
@@ -66,7 +66,7 @@ class AppState:
     def strokes(self) -> tuple[Stroke, ...]:
         return tuple(mark for mark in self.marks if isinstance(mark, Stroke))
 
-    def recipe(self) -> Edit | None:
+    def edit(self) -> Edit | None:
         """What Run would do, or None while there is nothing to do."""
         if not self.footage:
             return None
@@ -86,10 +86,10 @@ class AppState:
             lookahead=chosen.lookahead,
         )
 
-    def outcome_of(self, recipe: Edit | None) -> Rendering | None:
-        """The result of this very recipe, or else its preview."""
+    def outcome_of(self, edit: Edit | None) -> Rendering | None:
+        """The result of this very edit, or else its preview."""
         kept = self.results.get(self.mode), self.previews.get(self.mode)
-        return next((each for each in kept if each and each.recipe == recipe), None)
+        return next((each for each in kept if each and each.edit == edit), None)
 
     def open(self, file: File) -> None:
         warnings: list[str] = []
@@ -106,7 +106,7 @@ class AppState:
             if not self.footage:  # the user may have opened a video meanwhile
                 self.open(file)
 
-        self._start(["Rendering the example"], work)
+        self._start(work)
 
     def mark(self, mark: Click | Stroke) -> None:
         if isinstance(mark, Click):
@@ -117,28 +117,28 @@ class AppState:
             self.marks.append(mark)
 
     def preview(self, first: int) -> None:
-        """Try the recipe on the second that begins at this frame, or on the last second."""
-        if (recipe := self.recipe()) is None:
+        """Try the edit on the second that begins at this frame, or on the last second."""
+        if (edit := self.edit()) is None:
             return
-        video, mode = recipe.footage.video, self.mode
+        video, mode = edit.footage.video, self.mode
         count = min(max(round(video.rate), 1), _LONGEST_PREVIEW, video.frame_count)
         first = max(min(first, video.frame_count - count), 0)
 
         def work(progress: Progress) -> None:
             frames = range(first, first + count)
-            self.previews[mode] = Rendering.of_preview(recipe, frames, Folder(self.root), progress)
+            self.previews[mode] = Rendering.of_preview(edit, frames, Folder(self.root), progress)
 
-        self._start([*recipe.preparation, "Previewing"], work)
+        self._start(work)
 
     def run(self) -> None:
-        if (recipe := self.recipe()) is None:
+        if (edit := self.edit()) is None:
             return
         mode = self.mode
 
         def work(progress: Progress) -> None:
-            self.results[mode] = Rendering.of_run(recipe, Folder(self.root), progress)
+            self.results[mode] = Rendering.of_run(edit, Folder(self.root), progress)
 
-        self._start([*recipe.preparation, "Filling"], work)
+        self._start(work)
 
     def cancel(self) -> None:
         if self.task:
@@ -149,11 +149,11 @@ class AppState:
         if notice not in self.notices:
             self.notices.append(notice)
 
-    def _start(self, stages: list[str], work: Callable[[Progress], None]) -> None:
+    def _start(self, work: Callable[[Progress], None]) -> None:
         def attempt(task: BackgroundTask) -> None:
             try:
                 with hearing_warnings(self.tell, own_thread=True):
-                    work(task.progress)
+                    work(task)
             except Cancelled:
                 self.tell("Cancelled.")
             except Exception as fault:
@@ -162,23 +162,23 @@ class AppState:
                 self.task = None
 
         if not self.task:
-            self.task = BackgroundTask(stages, attempt)
+            self.task = BackgroundTask(attempt)
             self.task.thread.start()
 
 
-class Desks:
-    """Every tab's desk, by the random name that the tab chose."""
+class AppStates:
+    """Every tab's app state, by the random name that the tab chose."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._desks: dict[str, AppState] = {}
+        self._states: dict[str, AppState] = {}
 
     def __getitem__(self, name: str) -> AppState:
-        return self._desks.setdefault(name, AppState(name, self.root))
+        return self._states.setdefault(name, AppState(name, self.root))
 
     def close(self) -> None:
         """Stop the jobs, and close the files, so that they can be deleted."""
-        tasks = [task for desk in self._desks.values() if (task := desk.task)]
+        tasks = [task for state in self._states.values() if (task := state.task)]
         for task in tasks:
             task.cancelled = True
         for task in tasks:

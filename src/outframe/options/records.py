@@ -1,0 +1,422 @@
+"""One record for each command, with the parts that they share as bases.
+
+docs/command.md describes the options. `--help` imports this, so the checks import what they need.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from operator import not_
+from threading import Event
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from outframe.common.errors import InputError
+from outframe.common.progress import Progress
+from outframe.options.base import Name, Option, Options, Role
+from outframe.options.values import (
+    parse_aspect,
+    parse_lookahead,
+    parse_number,
+    parse_references,
+    parse_share,
+    parse_whole,
+)
+
+if TYPE_CHECKING:
+    from fractions import Fraction
+
+    from outframe.expansion import Expander
+    from outframe.media import Frame, TimedBox
+    from outframe.selection import Click, Prompt, Selector, TrackedBox
+    from outframe.view import View
+
+Annotate = Callable[["Frame", "View"], "View"]  # may draw anywhere on the view
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filling(Options):
+    """What is filled, and by which engine. Each command says what it takes as a `mask`."""
+
+    mask: Name | None = None
+    invert: Annotated[
+        bool | None,
+        Option(
+            "--invert/--no-invert",
+            "",
+            "Fill what is black in --mask; or what is white, even if it looks inverted.",
+        ),
+    ] = None
+    engine: Annotated[str, Option("--engine", "NAME", "What does the filling.")] = "recall"
+    weights: Annotated[
+        Name | None,
+        Option("--weights", "PATH", "The engine's checkpoint, if it takes one.", role=Role.INPUT),
+    ] = None
+    device: Annotated[
+        str | None, Option("--device", "NAME", "Where the engine runs, if it has a choice.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        from outframe.media.masks import check_invert
+
+        super().__post_init__()
+        check_invert(self.mask, self.invert)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Writing(Options):
+    codec: Annotated[
+        str | None,
+        Option(
+            "--codec",
+            "NAME",
+            "The video codec: h264, hevc, av1, vp9, prores, dnxhr, ffv1 and others.  "
+            "[default: an editing codec is kept; else by suffix]",
+        ),
+    ] = None
+    quality: Annotated[
+        int | None,
+        Option(
+            "--quality",
+            "N",
+            "The CRF of h264, hevc, av1 or vp9. Lower is better and larger.",
+            parse_whole,
+        ),
+    ] = None
+    overwrite: Annotated[
+        bool, Option("--overwrite", "", "Replace an earlier output.", keyed=False)
+    ] = False
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        from outframe.media.encoders import parse_codec
+
+        super().__post_init__()
+        if self.codec:
+            parse_codec(self.codec)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileWriting(Writing):
+    rate: Annotated[
+        "float | Fraction | str | None",
+        # Keyed as the clip's rate, however it is written.
+        Option("--fps", "RATE", "Frames a second of a folder.  [default: 25]", keyed=False),
+    ] = None
+    maps: Annotated[
+        Name | None,
+        Option(
+            "--maps",
+            "DIR",
+            "Also save each pixel's origin, age and confidence here.",
+            role=Role.OUTPUT,
+        ),
+    ] = None
+    lossless: Annotated[
+        bool, Option("--lossless", "", "Keep every pixel that is not filled bit for bit.")
+    ] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Removal(Filling, FileWriting):
+    """The options of `outframe inpaint`.
+
+    A box or click may be given as its text, such as "40,20,200,60@0-99". `references` are
+    pictures by frame number, from 0. What selects is not keyed, as the masks that it makes are.
+    """
+
+    mask: Annotated[
+        Name | None,
+        Option(
+            "--mask",
+            "PATH",
+            "Remove what is white, or opaque, in this picture, folder or video.",
+            role=Role.INPUT,
+        ),
+    ] = None
+    boxes: Annotated[
+        "Iterable[TimedBox | str]",
+        Option(
+            "--box",
+            "X,Y,W,H[@A-B]",
+            "Remove this rectangle, in all frames or from A to B, counted from 0. Repeatable.",
+            repeatable=True,
+        ),
+    ] = ()
+    clicks: Annotated[
+        "Iterable[Click | str]",
+        Option(
+            "--click",
+            "[not:]X,Y[@FRAME]",
+            "Remove the object at this point, through its whole shot; with not: in front, "
+            "leave out what is there. Repeatable.",
+            repeatable=True,
+            keyed=False,
+        ),
+    ] = ()
+    tracks: Annotated[
+        "Iterable[TrackedBox | str]",
+        Option(
+            "--track",
+            "X,Y,W,H[@FRAME]",
+            "Remove the object in this rectangle, through its whole shot. Repeatable.",
+            repeatable=True,
+            keyed=False,
+        ),
+    ] = ()
+    shadow: Annotated[
+        bool,
+        Option("--shadow", "", "Also remove the shadow that it casts on the ground.", keyed=False),
+    ] = False
+    save_masks: Annotated[
+        Name | None,
+        Option(
+            "--save-masks",
+            "DIR",
+            "Keep the masks here, for --mask to read.",
+            role=Role.OUTPUT,
+            keyed=False,
+        ),
+    ] = None
+    selector: Annotated[
+        "Selector | Name | None",
+        Option(
+            "--selector",
+            "MODEL",
+            "The SAM 2.1 model for --click and --track, by name or folder.  "
+            "[default: facebook/sam2.1-hiera-tiny]",
+            role=Role.INPUT_OR_NAME,
+            keyed=False,
+        ),
+    ] = None
+    grow: Annotated[
+        int | None,
+        Option(
+            "--grow",
+            "PX",
+            "Enlarge the masks; 0 is exact.  [default: a few pixels, by frame size]",
+            parse_whole,
+        ),
+    ] = None
+    references: Annotated[
+        Mapping[int, Name] | None,
+        Option(
+            "--reference",
+            "FRAME=IMAGE",
+            "A clean picture of one frame, counted from 0, to fill from. Repeatable.",
+            parse_references,
+            Role.INPUT,
+            repeatable=True,
+        ),
+    ] = None
+    layer: Annotated[
+        bool, Option("--layer", "", "Write only the fill, with its matte as alpha.")
+    ] = False
+
+    def __post_init__(self) -> None:
+        timed, prompts = self.timed, self.prompts
+        vars(self)["boxes"] = timed  # keyed alike as text and as values
+        if self.mask is None and not timed and not prompts:
+            raise InputError("Nothing is marked for removal. Add --mask, --box or --click.")
+        super().__post_init__()
+        if self.mask is None and not prompts and (self.shadow or self.save_masks):
+            raise InputError(
+                "A fixed box has no shadow to find, and no masks to save. Add --click or --track, "
+                "or leave out --shadow and --save-masks."
+            )
+
+    @cached_property
+    def timed(self) -> "list[TimedBox]":
+        from outframe.media import TimedBox
+        from outframe.media.masks import MAX_BOXES
+
+        if len(boxes := list(islice(self.boxes, MAX_BOXES + 1))) > MAX_BOXES:
+            raise InputError(f"There are more than {MAX_BOXES} boxes. Draw them in a mask video.")
+        return [TimedBox.parse(it) if isinstance(it, str) else it for it in boxes]
+
+    @cached_property
+    def prompts(self) -> "list[Prompt]":
+        from outframe.selection.prompts import read_prompts
+
+        return read_prompts(self.clicks, self.tracks)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Framing(Filling):
+    """The lens, what to fill, and what fills it.
+
+    `by` and `blind_spot` are fractions, and `aspect` is width over height as shown.
+    """
+
+    calibration: Annotated[
+        Name | None, Option("--calib", "FILE", "The camera's calibration.", role=Role.INPUT)
+    ] = None
+    camera_name: Annotated[
+        str | None, Option("--camera", "NAME", "Which camera, if the file holds several.")
+    ] = None
+    fov: Annotated[
+        float | None,
+        Option("--fov", "DEG", "Instead of --calib: the horizontal field of view.", parse_number),
+    ] = None
+    by: Annotated[
+        float | None,
+        Option(
+            "--by",
+            "20%",
+            "Widen each field angle by this much: 20% if nothing else is asked for.",
+            parse_share,
+        ),
+    ] = None
+    aspect: Annotated[
+        float | None, Option("--aspect", "16:9", "Instead: extend to this shape.", parse_aspect)
+    ] = None
+    mask: Annotated[
+        Name | None,
+        Option(
+            "--mask", "PICTURE", "Fill what is white, or opaque, in this picture.", role=Role.INPUT
+        ),
+    ] = None
+    blind_spot: Annotated[
+        float | None, Option("--blind-spot", "10%", "Fill this much of the centre.", parse_share)
+    ] = None
+    max_age: Annotated[
+        float | None,
+        Option(
+            "--max-age",
+            "SECONDS",
+            "Use only frames within this time.  "
+            "[default: 3 into the past of a live or travelling camera]",
+            parse_number,
+        ),
+    ] = None
+    outline: Annotated[bool, Option("--outline", "", "Draw a line around what the sensor saw.")] = (
+        False
+    )
+    annotator: "Callable[[Expander], Annotate] | None" = None
+
+    def __post_init__(self) -> None:
+        if self.calibration is not None and self.fov is not None:
+            raise InputError("Both a calibration and a field of view are given. Choose one.")
+        super().__post_init__()
+        if self.camera_name is not None and self.calibration is None:
+            raise InputError(
+                f"The camera {self.camera_name} is named, but no calibration. Add --calib."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Playback(Options):
+    """What only a recording allows."""
+
+    lookahead: Annotated[
+        int | Literal["all"],
+        Option("--lookahead", "N|all", "Also fill from this many later frames.", parse_lookahead),
+    ] = 0
+    topics: Annotated[
+        Sequence[str],
+        Option(
+            "--topic",
+            "NAME",
+            "A bag's image topic. Repeat it for several cameras.",
+            repeatable=True,
+        ),
+    ] = ()
+    poses: Annotated[
+        Name | None,
+        Option(
+            "--poses",
+            "FILE|TOPIC",
+            "A KITTI or TUM trajectory, or a bag's odometry.",
+            role=Role.INPUT_OR_NAME,
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.poses is not None and self.lookahead != 0:
+            raise InputError("Poses are used only without look-ahead. Leave out one of the two.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pacing(Options):
+    """What only a live source needs. Setting `stop` ends the run."""
+
+    timeout: Annotated[
+        float,
+        Option(
+            "--timeout", "SECONDS", "Give up on a live INPUT silent for this long.", parse_number
+        ),
+    ] = 10
+    drop: Annotated[
+        bool, Option("--no-drop", "", "Make a live INPUT wait, however late that gets.", not_)
+    ] = True
+    stop: Event | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Widening(Framing, Playback, FileWriting):
+    """The options of `outframe expand` for files."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveWidening(Framing, Pacing, Writing):
+    """The options of `outframe expand` for a live source."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnyWidening(Widening, LiveWidening):
+    """The options of `outframe expand`, whichever its source turns out to be."""
+
+
+MIN_SCORE = 0.7
+_MODEL = "A Transformers model's hub name or folder. Implies --{}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Models(Options):
+    """The detector and the segmenter of `outframe perceive` and `outframe eval`."""
+
+    detect: Annotated[bool, Option("--detect", "", "Detect objects, by default with DETR.")] = False
+    segment: Annotated[bool, Option("--segment", "", "Segment, by default with SegFormer.")] = False
+    detector: Annotated[str | None, Option("--detector", "MODEL", _MODEL.format("detect"))] = None
+    segmenter: Annotated[str | None, Option("--segmenter", "MODEL", _MODEL.format("segment"))] = (
+        None
+    )
+    min_score: Annotated[
+        float, Option("--min-score", "0..1", "Drop less certain detections.", parse_number)
+    ] = MIN_SCORE
+
+    @property
+    def detects(self) -> bool:
+        return bool(self.detect or self.detector)
+
+    @property
+    def segments(self) -> bool:
+        return bool(self.segment or self.segmenter)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logging(Options):
+    json_path: Annotated[
+        Name | None, Option("--json", "FILE", "Save a JSON line for each frame.", role=Role.OUTPUT)
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Perception(Models, Logging, AnyWidening):
+    """The options of `outframe perceive`."""
+
+    max_invented: Annotated[
+        float,
+        Option(
+            "--max-invented",
+            "50%",
+            "Drop detections with more of their box invented. 100% keeps all.",
+            parse_share,
+        ),
+    ] = 0.5
+    outline: bool = False  # no option, as it is always drawn
+
+    @property
+    def detects(self) -> bool:
+        return super().detects or not self.segments
