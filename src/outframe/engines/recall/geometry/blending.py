@@ -25,6 +25,7 @@ from outframe.common.simd import (
 )
 from outframe.engines.recall.geometry.grid import ALPHA, WorkingGrid
 from outframe.engines.recall.geometry.parameters import PARAMETERS
+from outframe.engines.recall.geometry.rays import X, Y
 from outframe.engines.recall.geometry.splatting import (
     PRECISION_SUM,
     SQUARED_COLOUR,
@@ -51,10 +52,11 @@ class Blend(NamedTuple):
 
 def blend(grid: WorkingGrid, colour: Floats, splats: SplatBuffers) -> Blend:
     """Merge the splats with the present frame, whose `colour` is from `WorkingGrid.shrink`."""
+    seam = _seam(splats.colour, colour, grid.corner)
     evidence, uncertainty = np.zeros_like(splats.colour), np.zeros_like(splats.colour)
     sharpness = np.zeros(grid.seen.shape, np.float32)
     np.multiply(colour, _P.seen_weight, out=evidence[grid.window])
-    _weigh(splats, _seam(splats.colour, colour, grid.corner), evidence, sharpness, uncertainty)
+    _weigh(splats, seam, evidence, sharpness, uncertainty)
     picture = push_pull(evidence, partial(continue_edges, reach=_P.edge_reach), continue_edges)
     return Blend(picture, sharpness, uncertainty)
 
@@ -69,10 +71,10 @@ def _seam(splatted: Floats, present: Floats, corner: tuple[int, int]) -> Floats:
     """By cell, the colour that the splats lack at the hole's edge, and its mean square."""
     errors, misfits = _seam_errors(splatted, present, corner)
     errors[..., WEIGHT] += _P.seam_fade
-    correction = push_pull(errors * _P.seam_weight)
     misfits = cv2.GaussianBlur(misfits, (0, 0), _P.misfit_blur)
-    misfit = misfits[..., _SQUARES] / (misfits[..., _WEIGHTS] + _P.misfit_fade)
-    return cv2.merge([*cv2.split(correction)[:ALPHA], misfit])
+    seam = push_pull(errors * _P.seam_weight).copy()  # the correction's alpha is not wanted
+    seam[..., _MISFIT] = misfits[..., _SQUARES] / (misfits[..., _WEIGHTS] + _P.misfit_fade)
+    return seam
 
 
 @kernel
@@ -80,14 +82,15 @@ def _seam_errors(
     splatted: Floats, present: Floats, corner: tuple[int, int]
 ) -> tuple[Floats, Floats]:
     """Weighted sums, by cell, of what the splats get wrong where the truth is in view."""
-    left, top = corner
+    left, top = max(corner[X], 0), max(corner[Y], 0)  # spares the checks for negative indices
     errors = np.zeros((splatted.shape[0] // _P.cell, splatted.shape[1] // _P.cell, 4), np.float32)
     misfits = np.zeros((*errors.shape[:2], 2), np.float32)
-    for y in range(top, top + present.shape[0]):
-        for x in range(left, left + present.shape[1]):
-            if splatted[y, x, WEIGHT] > 0 and present[y - top, x - left, ALPHA] > 0:
+    for row in range(present.shape[0]):
+        for column in range(present.shape[1]):
+            y, x = top + row, left + column
+            if splatted[y, x, WEIGHT] > 0 and present[row, column, ALPHA] > 0:
                 recalled = load_pixel(splatted, y, x) / splatted[y, x, WEIGHT]
-                error = load_pixel(present, y - top, x - left) - recalled
+                error = load_pixel(present, row, column) - recalled
                 weight = 1 / (_P.cell**2 * (1 + total(error * error) / _P.seam_tolerance))
                 i, j = y // _P.cell, x // _P.cell
                 accumulate(errors, i, j, (error + pixel(0, 0, 0, 1)) * weight)

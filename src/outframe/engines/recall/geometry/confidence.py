@@ -84,7 +84,7 @@ def _contrasts(picture: Floats) -> Floats:
         np.maximum(cv2.blur(square, (size, size)) - cv2.blur(mean, (size, size)) ** 2, 0)
         for size in (_P.near_size, _P.far_size)
     )
-    return np.dstack([near, far, near, far])
+    return np.asarray(cv2.merge([near, far, near, far]))
 
 
 @kernel

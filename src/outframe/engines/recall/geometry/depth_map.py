@@ -16,7 +16,6 @@ from outframe.engines.recall.geometry.rays import LensTable, X, Y, project, tran
 INVERSE_DEPTH = 0  # in 1 / scene units
 PRECISION = 1  # 1 / its variance
 OBJECT_X, OBJECT_Y = 2, 3  # flow that the camera's motion leaves over: nodes a frame, forward
-OBJECT_FLOW = slice(OBJECT_X, OBJECT_Y + 1)
 
 TO_COARSE = np.array([1, 1, 0.5, 0.5], np.float32)  # converts it for nodes twice as far apart
 

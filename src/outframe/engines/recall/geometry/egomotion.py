@@ -56,12 +56,6 @@ class PoseFit(NamedTuple):
         return _cost(self.errors)
 
 
-class _Linearised(NamedTuple):
-    system: Doubles  # 10x10: J'WJ, with J'Wr as its last column
-    errors: Floats  # as in `PoseFit`
-    inverse_depth: float  # the mean size of the points' best ones, with their prevailing sign
-
-
 def _cost(errors: Floats) -> float:
     return float(np.sum(errors / (errors + _P.tolerance))) / max(len(errors), 1)
 
@@ -151,7 +145,8 @@ def fit_epipolar(points: Floats, start: Doubles, *, hold_rotation: bool) -> Pose
     def refined(sample: Floats, guess: Doubles, steps: int) -> Doubles:
         # The translation's sign and length are left open: make the mean inverse depth 1.
         motion = fit(sample, guess, steps=steps).motion
-        motion[:3, 3] *= _linearise(sample, as_columns(motion), _P.tolerance).inverse_depth
+        _, _, inverse_depth = _linearise(sample, as_columns(motion), _P.tolerance)
+        motion[:3, 3] *= inverse_depth
         return motion
 
     starts = np.tile(start, (3, 1, 1))
@@ -163,12 +158,13 @@ def fit_epipolar(points: Floats, start: Doubles, *, hold_rotation: bool) -> Pose
 
 def epipolar_cost(points: Floats, motion: Doubles) -> float:
     """How badly a motion explains the points at any depths. Large motions pay extra."""
-    anywhere, in_front = (
-        _cost(
-            _linearise(_without_depth(points, least=least), as_columns(motion), _P.tolerance).errors
-        )
-        for least in (-np.inf, _P.front_inverse_depth)
-    )
+
+    def cost(least: float) -> float:
+        free = _without_depth(points, least=least)
+        _, errors, _ = _linearise(free, as_columns(motion), _P.tolerance)
+        return _cost(errors)
+
+    anywhere, in_front = cost(-np.inf), cost(_P.front_inverse_depth)
     size = float(np.linalg.norm(motion - np.eye(4)))
     return _P.anywhere_weight * anywhere + _P.in_front_weight * in_front + size * _P.motion_cost
 
@@ -197,7 +193,7 @@ def lens_equations(points: Floats, motion: Doubles) -> tuple[Doubles, Doubles]:
     Depths are left out: they were measured through the present lens, and would vouch for it.
     """
     free = _without_depth(points, least=_P.lens_min_inverse_depth)
-    system = _linearise(free, as_columns(motion), _P.lens_tolerance).system
+    system, _, _ = _linearise(free, as_columns(motion), _P.lens_tolerance)
     responses = np.linalg.solve(system[_POSE, _POSE] + _DAMPING, system[_POSE, _FOCAL:])
     reduced = system[_LENS, _FOCAL:] - system[_LENS, _POSE] @ responses
     return reduced[:, :-1], reduced[:, -1]
@@ -210,8 +206,13 @@ def _without_depth(points: Floats, *, least: float) -> Floats:
 
 
 @kernel
-def _linearise(points: Floats, motion: Floats, tolerance: float) -> _Linearised:
-    """The normal equations about a motion that is laid out by `as_columns`."""
+def _linearise(points: Floats, motion: Floats, tolerance: float) -> tuple[Doubles, Floats, float]:
+    """Linearise the fit about a motion that is laid out by `as_columns`.
+
+    Returns:
+        The 10x10 J'WJ with J'Wr as its last column; each point's error; and the mean size of the
+        points' best inverse depths, with their prevailing sign.
+    """
     jacobian = np.zeros((_SIZE, 2 * len(points)), np.float32)  # transposed, and with the residual
     translation = load_pixel(motion, TRANSLATION, 0)
     errors = np.empty(len(points), np.float32)
@@ -269,4 +270,4 @@ def _linearise(points: Floats, motion: Floats, tolerance: float) -> _Linearised:
             for row in range(jacobian.shape[1]):
                 product += jacobian[a, row] * jacobian[b, row]
             system[a, b] = system[b, a] = product
-    return _Linearised(system, errors, np.copysign(size_sum / weight_sum, signed_sum))
+    return system, errors, np.copysign(size_sum / weight_sum, signed_sum)

@@ -80,7 +80,7 @@ class KeyframeStore:
         padded_crop(image, *grid.window_start, pixels.shape, pixels)
         # Interpolation reaches a little past the seen pixels.
         rim, nearest = grid.rim
-        pixels.reshape(-1, 3)[rim] = pixels.reshape(-1, 3)[nearest]
+        pixels.reshape(-1, 3)[rim] = pixels.reshape(-1, 3).take(nearest, axis=0)
         step = np.eye(4) if mapped.motion is None else mapped.motion
         return Keyframe(
             slot, replace(frame, levels=[]), mapped.depth, step, mapped.rescale, self._all_cells

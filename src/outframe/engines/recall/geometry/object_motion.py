@@ -10,12 +10,7 @@ from outframe.common.arrays import Floats
 from outframe.common.jit import kernel
 from outframe.common.simd import lane, load_pixel, pixel, sample_pixel, store
 from outframe.engines.recall.geometry.depth_filter import NodeMatches, squared_whitened
-from outframe.engines.recall.geometry.depth_map import (
-    INVERSE_DEPTH,
-    OBJECT_FLOW,
-    OBJECT_X,
-    OBJECT_Y,
-)
+from outframe.engines.recall.geometry.depth_map import INVERSE_DEPTH, OBJECT_X, OBJECT_Y
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import NODE_PX, LensTable, X, Y, project, transform
 from outframe.motion.flow import INFO_MISFIT, INFO_XX, INFO_XY, INFO_YY
@@ -40,7 +35,10 @@ def speed_ratio(earlier: Floats, later: Floats, intervals: float) -> float:
 
     The later map's flow spans `intervals` times the time of the earlier one's.
     """
-    before, now = (np.abs(depth[::2, ::2, OBJECT_FLOW]).sum(axis=2) for depth in (earlier, later))
+    before, now = (
+        np.abs(depth[::2, ::2, OBJECT_X]) + np.abs(depth[::2, ::2, OBJECT_Y])
+        for depth in (earlier, later)
+    )
     moving = np.minimum(before, now) > _P.min_speed
     if np.count_nonzero(moving) < _P.min_samples:
         return 1.0
