@@ -14,7 +14,6 @@ from outframe.common.progress import Progress, Stage
 from outframe.inpainting import inpaint
 from outframe.jobs.framing import expander_for, lens_of
 from outframe.media import open_clip, open_masks
-from outframe.media.masks import marked_in
 from outframe.media.scrubbing import Scrubber
 from outframe.media.video import Video
 from outframe.options import Framing
@@ -51,9 +50,7 @@ def preview_inpaint(
                 frames=read,
                 progress=progress,
             )
-            masks: Iterator[Mask] = (
-                marked_in(each, lossy=False) for each in open_clip(folder).frames()
-            )
+            masks: Iterator[Mask] = (each.planes[0] > 0 for each in open_clip(folder).frames())
         else:
             masks = open_masks(video, mask, invert=False).starting_at(read.start)
         PREVIEWING.report(progress, 0, len(frames))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from outframe.common.arrays import Mask
 from outframe.common.errors import OutputError
 from outframe.engines import Fill
 from outframe.jobs.maps import save_maps, staged_maps
@@ -164,6 +165,8 @@ class Renderer:
         tally = Tally()
         with self.target.painting(output) as write, Background() as background:
             for number, (frame, fills) in enumerate(filled, start):
+                if (overscan := self.target.overscan(number)) is not None:
+                    fills = [_seen_in(overscan, fill) for fill in fills]
                 write(frame, map(self._patch, fills))
                 if maps:
                     background.submit(save, maps, number, fills)
@@ -179,3 +182,9 @@ class Renderer:
     @cached_property
     def _stems(self) -> list[str]:
         return frame_stems(self.target.clip)
+
+
+def _seen_in(overscan: Mask, fill: Fill) -> Fill:
+    view, where = fill.view.copy(), overscan[fill.box.slices()]
+    view.origin[where], view.age[where], view.confidence[where] = Origin.SEEN, 0, 1
+    return Fill(fill.box, view)

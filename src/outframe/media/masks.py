@@ -158,11 +158,6 @@ def check_invert(path: Path | str | None, invert: bool | None) -> None:
         raise InputError("There is no mask to invert. Add --mask, or leave out --invert.")
 
 
-def marked_in(frame: Frame, *, lossy: bool) -> Mask:
-    """The pixels that a mask picture marks, judged by that picture alone."""
-    return reading_of([Tones.of(frame)], lossy=lossy).marked(frame)
-
-
 def _open_source(
     pictures: Clip, clip: Clip, invert: bool | None, image_circle: bool
 ) -> tuple[MaskSource, bool]:
