@@ -6,9 +6,9 @@ import pytest
 from cli.commands import outframe
 from selection.stage import WIDTH, ellipse, iou, painted, read_masks, rectangle, save, texture
 
+from outframe.motion.cuts import is_hard_cut
 from outframe.selection.carrying import carry
 from outframe.selection.shadows import with_shadows
-from outframe.selection.shots import is_cut
 
 RED = (210, 40, 30)
 
@@ -88,7 +88,7 @@ def test_a_mask_is_carried_along_an_uneven_path():
 def test_a_cut_is_told_from_a_pan_and_a_flash():
     one, other = (2 * texture(seed, colour=(60,) * 3)[:72, :, 0].clip(0, 127) for seed in (1, 2))
     view = one[:, :128].copy()
-    assert is_cut(view, other[:, :128].copy())
-    assert not is_cut(view, one[:, 8:136].copy())
-    assert not is_cut(view, view // 2 + 120)
-    assert not is_cut(view, np.full_like(view, 255))
+    assert is_hard_cut(view, other[:, :128].copy())
+    assert not is_hard_cut(view, one[:, 8:136].copy())
+    assert not is_hard_cut(view, view // 2 + 120)
+    assert not is_hard_cut(view, np.full_like(view, 255))

@@ -17,6 +17,7 @@ from outframe.common.progress import SELECTING, Progress
 from outframe.media import Clip, open_masks
 from outframe.media.dropouts import Bridge
 from outframe.media.staging import frame_stem, reporting, staged_folder
+from outframe.motion.cuts import is_hard_cut
 from outframe.selection.following import SELECTED, follow_shot
 from outframe.selection.marks import Mark, objects_in
 from outframe.selection.prompts import (
@@ -28,7 +29,7 @@ from outframe.selection.prompts import (
 )
 from outframe.selection.selector import Selector, as_bytes
 from outframe.selection.shadows import with_shadows
-from outframe.selection.shots import Spool, is_cut, thumbnail
+from outframe.selection.shots import Spool, thumbnail
 
 log = logging.getLogger(__name__)
 
@@ -146,7 +147,7 @@ def _survey(
     for index, frame in enumerate(clip.frames_from(start), start):
         meter.advance(0)
         current = thumbnail(frame)
-        if previous is not None and is_cut(previous, current):
+        if previous is not None and is_hard_cut(previous, current):
             cuts.append(index)
         if here := [prompt for prompt in prompts if prompt.frame == index]:
             marks[index] = selector.marks(_resized(frame.rgb(), clip.display_size), here)

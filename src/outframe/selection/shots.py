@@ -8,11 +8,9 @@ import numpy as np
 
 from outframe.common.arrays import Array, Image, Mask
 from outframe.media import Frame
-from outframe.motion.cuts import is_hard_cut
 
 _THUMBNAIL = 128, 72
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95]
-is_cut = is_hard_cut  # an object is followed through a flash and through fast motion
 
 
 def thumbnail(frame: Frame) -> Array:

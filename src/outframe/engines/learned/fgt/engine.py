@@ -118,7 +118,7 @@ class FGTEngine(NetworkEngine):
         """Propagate along completed flows, and synthesise what that does not reach."""
         forward, backward = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
         pictures, holes = [shot.picture for shot in shots], [shot.hole for shot in shots]
-        interval = float(np.diff([shot.time for shot in shots]).max(initial=1e-9))
+        interval = float(np.diff([float(shot.time) for shot in shots]).max(initial=1e-9))
         carried = self._propagate(pictures, holes, forward, backward, max_age / interval)
         recalled, remaining = zip(*map(self.blend, shots, carried), strict=True)
         guides = forward + (forward[-1:] or [np.zeros_like(pictures[0][..., :2])])
