@@ -2,10 +2,8 @@
 
 import inspect
 import pickle
-from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
-from typing import Annotated
 
 import pytest
 import typer
@@ -19,14 +17,12 @@ from outframe.batch import Job, read_jobs, run_batch
 from outframe.cli.options import keywords_in, with_options
 from outframe.jobs import expand_any, expand_file, expand_live, inpaint_file
 from outframe.jobs.identity import key_of
-from outframe.options import Name, Option, Removal, Role
+from outframe.options import Name, Removal
+from outframe.options.base import Role, option
 
 
-@dataclass(frozen=True, kw_only=True)
 class Graded(Removal):
-    table: Annotated[Name | None, Option("--lut", "FILE", "Grade the fill.", role=Role.INPUT)] = (
-        None
-    )
+    table: Name | None = option("--lut", "FILE", "Grade the fill.", role=Role.INPUT)
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,8 @@ from outframe.common.errors import InputError, OutframeError
 from outframe.jobs.job import Job, check_command
 from outframe.jobs.live import check_not_streamed
 from outframe.media.live import is_live
-from outframe.options import AnyWidening, Option, Options, Removal, Role, Widening
+from outframe.options import AnyWidening, Options, Removal, Widening
+from outframe.options.base import Option, Role
 
 _YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
 

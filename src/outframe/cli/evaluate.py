@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from outframe.cli import options
-from outframe.options import Models
+from outframe.options.records import Models
 from outframe.options.values import parse_share
 
 if TYPE_CHECKING:

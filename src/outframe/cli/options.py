@@ -8,7 +8,8 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from outframe.common.errors import InputError
-from outframe.options import Framing, Option, Options, Removal
+from outframe.options import Framing, Options, Removal
+from outframe.options.base import Option
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 

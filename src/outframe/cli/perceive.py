@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from outframe.cli.options import AnyInput, Quiet, keywords_in, output_option, with_options
-from outframe.options import Perception
+from outframe.options.records import Perception
 
 _OUTPUT = output_option(
     "A video, or a folder if it has no suffix. For a live INPUT: a video, a URL, or - (a pipe)."

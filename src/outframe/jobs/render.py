@@ -19,7 +19,7 @@ from outframe.media.folder_output import frame_stems
 from outframe.media.staging import DryRun, link_files, reporting
 from outframe.media.threads import Background
 from outframe.media.writer import Output, Target
-from outframe.options import FileWriting
+from outframe.options.records import FileWriting
 from outframe.view import Origin, View
 
 Tick = Callable[[], None]  # called for each frame that is written

@@ -11,7 +11,7 @@ from outframe.engines.driver import Driver, PartPlan
 from outframe.jobs.render import Filled, Renderer
 from outframe.jobs.state import State
 from outframe.media.masks import Read
-from outframe.options import FileWriting
+from outframe.options.records import FileWriting
 
 
 class Work(ABC):

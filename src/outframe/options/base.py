@@ -3,12 +3,21 @@
 import inspect
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from enum import Enum, auto
-from functools import cache, cached_property, wraps
+from functools import cache, cached_property, partial, wraps
 from pathlib import Path
-from typing import Any, ParamSpec, Protocol, Self, TypeVar
+from typing import (
+    Any,
+    ClassVar,
+    NamedTuple,
+    ParamSpec,
+    Protocol,
+    Self,
+    TypeVar,
+    dataclass_transform,
+)
 
 from outframe.common.errors import InputError
 
@@ -23,8 +32,7 @@ class Role(Enum):
     OUTPUT = auto()
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     """What makes a field of a record an option of the command line, and a column of job lists.
 
     Attributes:
@@ -63,9 +71,34 @@ class Option:
         return [word for value in values for word in (self.flag, str(value))]
 
 
-@dataclass(frozen=True, kw_only=True)
+def option(
+    flag: str,
+    metavar: str,
+    help: str,
+    parse: Callable[[Any], object] | None = None,
+    *,
+    default: object = None,
+    **more: Any,
+) -> Any:
+    """A field of a record, declared with the attributes of `Option`."""
+    return field(default=default, metadata={"option": Option(flag, metavar, help, parse, **more)})
+
+
+repeatable = partial(option, default=(), repeatable=True)
+
+
+def switch(flag: str, help: str, *, keyed: bool = True) -> Any:
+    return option(flag, "", help, default=False, keyed=keyed)
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
 class Options:
-    """The base of every record. A field with no `Option` is a keyword for Python alone."""
+    """Every subclass is a frozen dataclass. A field that is no `option` is for Python alone."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
 
     def __post_init__(self) -> None:
         """Refuse what is wrong whatever the files hold."""
@@ -74,9 +107,9 @@ class Options:
     @cache
     def declared(cls) -> dict[str, Option]:
         """By keyword: the record's own, then those of its bases, as `--help` lists them."""
-        types = {field.name: field.type for field in fields(cls)}
-        names = (name for each in cls.__mro__ for name in inspect.get_annotations(each))
-        return {name: it for name in names for it in getattr(types[name], "__metadata__", ())}
+        names = (name for base in cls.__mro__[:-2] for name in inspect.get_annotations(base))
+        known = cls.__dataclass_fields__
+        return {name: it for name in names if (it := known[name].metadata.get("option"))}
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
@@ -85,7 +118,7 @@ class Options:
     @classmethod
     def of(cls, *arguments: Any, **keywords: Any) -> Self:
         """Like the constructor, but an unknown keyword is refused with the nearest known one."""
-        known = {field.name: field.name for field in fields(cls)}
+        known = {name: name for name in cls.__dataclass_fields__}
         for name in (name for name in keywords if name not in known):
             known |= {option.name: keyword for keyword, option in cls.declared().items()}
             near = [f"Do you mean {known[it]}? " for it in get_close_matches(name, known, 1)]
@@ -98,7 +131,7 @@ class Options:
     @classmethod
     def among(cls, keywords: Keywords) -> dict[str, Any]:
         """Those of the keywords that this record has."""
-        return {field.name: keywords[field.name] for field in fields(cls) if field.name in keywords}
+        return {name: it for name, it in keywords.items() if name in cls.__dataclass_fields__}
 
     @classmethod
     def inputs_in(cls, keywords: Keywords) -> list[Path]:

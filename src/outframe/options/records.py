@@ -3,17 +3,18 @@
 docs/command.md describes the options. `--help` imports this, so the checks import what they need.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from operator import not_
 from threading import Event
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
 from outframe.common.errors import InputError
 from outframe.common.progress import Progress
-from outframe.options.base import Name, Option, Options, Role
+from outframe.options.base import Name, Options, Role, option, repeatable, switch
 from outframe.options.values import (
     parse_aspect,
     parse_lookahead,
@@ -34,27 +35,20 @@ if TYPE_CHECKING:
 Annotate = Callable[["Frame", "View"], "View"]  # may draw anywhere on the view
 
 
-@dataclass(frozen=True, kw_only=True)
 class Filling(Options):
     """What is filled, and by which engine. Each command says what it takes as a `mask`."""
 
     mask: Name | None = None
-    invert: Annotated[
-        bool | None,
-        Option(
-            "--invert/--no-invert",
-            "",
-            "Fill what is black in --mask; or what is white, even if it looks inverted.",
-        ),
-    ] = None
-    engine: Annotated[str, Option("--engine", "NAME", "What does the filling.")] = "recall"
-    weights: Annotated[
-        Name | None,
-        Option("--weights", "PATH", "The engine's checkpoint, if it takes one.", role=Role.INPUT),
-    ] = None
-    device: Annotated[
-        str | None, Option("--device", "NAME", "Where the engine runs, if it has a choice.")
-    ] = None
+    invert: bool | None = option(
+        "--invert/--no-invert",
+        "",
+        "Fill what is black in --mask; or what is white, even if it looks inverted.",
+    )
+    engine: str = option("--engine", "NAME", "What does the filling.", default="recall")
+    weights: Name | None = option(
+        "--weights", "PATH", "The engine's checkpoint, if it takes one.", role=Role.INPUT
+    )
+    device: str | None = option("--device", "NAME", "Where the engine runs, if it has a choice.")
 
     def __post_init__(self) -> None:
         from outframe.media.masks import check_invert
@@ -63,29 +57,20 @@ class Filling(Options):
         check_invert(self.mask, self.invert)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Writing(Options):
-    codec: Annotated[
-        str | None,
-        Option(
-            "--codec",
-            "NAME",
-            "The video codec: h264, hevc, av1, vp9, prores, dnxhr, ffv1 and others.  "
-            "[default: an editing codec is kept; else by suffix]",
-        ),
-    ] = None
-    quality: Annotated[
-        int | None,
-        Option(
-            "--quality",
-            "N",
-            "The CRF of h264, hevc, av1 or vp9. Lower is better and larger.",
-            parse_whole,
-        ),
-    ] = None
-    overwrite: Annotated[
-        bool, Option("--overwrite", "", "Replace an earlier output.", keyed=False)
-    ] = False
+    codec: str | None = option(
+        "--codec",
+        "NAME",
+        "The video codec: h264, hevc, av1, vp9, prores, dnxhr, ffv1 and others.  "
+        "[default: an editing codec is kept; else by suffix]",
+    )
+    quality: int | None = option(
+        "--quality",
+        "N",
+        "The CRF of h264, hevc, av1 or vp9. Lower is better and larger.",
+        parse_whole,
+    )
+    overwrite: bool = switch("--overwrite", "Replace an earlier output.", keyed=False)
     progress: Progress | None = None
 
     def __post_init__(self) -> None:
@@ -96,28 +81,17 @@ class Writing(Options):
             parse_codec(self.codec)
 
 
-@dataclass(frozen=True, kw_only=True)
 class FileWriting(Writing):
-    rate: Annotated[
-        "float | Fraction | str | None",
-        # Keyed as the clip's rate, however it is written.
-        Option("--fps", "RATE", "Frames a second of a folder.  [default: 25]", keyed=False),
-    ] = None
-    maps: Annotated[
-        Name | None,
-        Option(
-            "--maps",
-            "DIR",
-            "Also save each pixel's origin, age and confidence here.",
-            role=Role.OUTPUT,
-        ),
-    ] = None
-    lossless: Annotated[
-        bool, Option("--lossless", "", "Keep every pixel that is not filled bit for bit.")
-    ] = False
+    # Keyed as the clip's rate, however it is written.
+    rate: float | Fraction | str | None = option(
+        "--fps", "RATE", "Frames a second of a folder.  [default: 25]", keyed=False
+    )
+    maps: Name | None = option(
+        "--maps", "DIR", "Also save each pixel's origin, age and confidence here.", role=Role.OUTPUT
+    )
+    lossless: bool = switch("--lossless", "Keep every pixel that is not filled bit for bit.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Removal(Filling, FileWriting):
     """The options of `outframe inpaint`.
 
@@ -125,93 +99,63 @@ class Removal(Filling, FileWriting):
     pictures by frame number, from 0. What selects is not keyed, as the masks that it makes are.
     """
 
-    mask: Annotated[
-        Name | None,
-        Option(
-            "--mask",
-            "PATH",
-            "Remove what is white, or opaque, in this picture, folder or video.",
-            role=Role.INPUT,
-        ),
-    ] = None
-    boxes: Annotated[
-        "Iterable[TimedBox | str]",
-        Option(
-            "--box",
-            "X,Y,W,H[@A-B]",
-            "Remove this rectangle, in all frames or from A to B, counted from 0. Repeatable.",
-            repeatable=True,
-        ),
-    ] = ()
-    clicks: Annotated[
-        "Iterable[Click | str]",
-        Option(
-            "--click",
-            "[not:]X,Y[@FRAME]",
-            "Remove the object at this point, through its whole shot; with not: in front, "
-            "leave out what is there. Repeatable.",
-            repeatable=True,
-            keyed=False,
-        ),
-    ] = ()
-    tracks: Annotated[
-        "Iterable[TrackedBox | str]",
-        Option(
-            "--track",
-            "X,Y,W,H[@FRAME]",
-            "Remove the object in this rectangle, through its whole shot. Repeatable.",
-            repeatable=True,
-            keyed=False,
-        ),
-    ] = ()
-    shadow: Annotated[
-        bool,
-        Option("--shadow", "", "Also remove the shadow that it casts on the ground.", keyed=False),
-    ] = False
-    save_masks: Annotated[
-        Name | None,
-        Option(
-            "--save-masks",
-            "DIR",
-            "Keep the masks here, for --mask to read.",
-            role=Role.OUTPUT,
-            keyed=False,
-        ),
-    ] = None
-    selector: Annotated[
-        "Selector | Name | None",
-        Option(
-            "--selector",
-            "MODEL",
-            "The SAM 2.1 model for --click and --track, by name or folder.  "
-            "[default: facebook/sam2.1-hiera-tiny]",
-            role=Role.INPUT_OR_NAME,
-            keyed=False,
-        ),
-    ] = None
-    grow: Annotated[
-        int | None,
-        Option(
-            "--grow",
-            "PX",
-            "Enlarge the masks; 0 is exact.  [default: a few pixels, by frame size]",
-            parse_whole,
-        ),
-    ] = None
-    references: Annotated[
-        Mapping[int, Name] | None,
-        Option(
-            "--reference",
-            "FRAME=IMAGE",
-            "A clean picture of one frame, counted from 0, to fill from. Repeatable.",
-            parse_references,
-            Role.INPUT,
-            repeatable=True,
-        ),
-    ] = None
-    layer: Annotated[
-        bool, Option("--layer", "", "Write only the fill, with its matte as alpha.")
-    ] = False
+    mask: Name | None = option(
+        "--mask",
+        "PATH",
+        "Remove what is white, or opaque, in this picture, folder or video.",
+        role=Role.INPUT,
+    )
+    boxes: Iterable[TimedBox | str] = repeatable(
+        "--box",
+        "X,Y,W,H[@A-B]",
+        "Remove this rectangle, in all frames or from A to B, counted from 0. Repeatable.",
+    )
+    clicks: Iterable[Click | str] = repeatable(
+        "--click",
+        "[not:]X,Y[@FRAME]",
+        "Remove the object at this point, through its whole shot; with not: in front, "
+        "leave out what is there. Repeatable.",
+        keyed=False,
+    )
+    tracks: Iterable[TrackedBox | str] = repeatable(
+        "--track",
+        "X,Y,W,H[@FRAME]",
+        "Remove the object in this rectangle, through its whole shot. Repeatable.",
+        keyed=False,
+    )
+    shadow: bool = switch(
+        "--shadow", "Also remove the shadow that it casts on the ground.", keyed=False
+    )
+    save_masks: Name | None = option(
+        "--save-masks",
+        "DIR",
+        "Keep the masks here, for --mask to read.",
+        role=Role.OUTPUT,
+        keyed=False,
+    )
+    selector: Selector | Name | None = option(
+        "--selector",
+        "MODEL",
+        "The SAM 2.1 model for --click and --track, by name or folder.  "
+        "[default: facebook/sam2.1-hiera-tiny]",
+        role=Role.INPUT_OR_NAME,
+        keyed=False,
+    )
+    grow: int | None = option(
+        "--grow",
+        "PX",
+        "Enlarge the masks; 0 is exact.  [default: a few pixels, by frame size]",
+        parse_whole,
+    )
+    references: Mapping[int, Name] | None = option(
+        "--reference",
+        "FRAME=IMAGE",
+        "A clean picture of one frame, counted from 0, to fill from. Repeatable.",
+        parse_references,
+        role=Role.INPUT,
+        repeatable=True,
+    )
+    layer: bool = switch("--layer", "Write only the fill, with its matte as alpha.")
 
     def __post_init__(self) -> None:
         timed, prompts = self.timed, self.prompts
@@ -226,7 +170,7 @@ class Removal(Filling, FileWriting):
             )
 
     @cached_property
-    def timed(self) -> "list[TimedBox]":
+    def timed(self) -> list[TimedBox]:
         from outframe.media import TimedBox
         from outframe.media.masks import MAX_BOXES
 
@@ -235,64 +179,49 @@ class Removal(Filling, FileWriting):
         return [TimedBox.parse(it) if isinstance(it, str) else it for it in boxes]
 
     @cached_property
-    def prompts(self) -> "list[Prompt]":
+    def prompts(self) -> list[Prompt]:
         from outframe.selection.prompts import read_prompts
 
         return read_prompts(self.clicks, self.tracks)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Framing(Filling):
     """The lens, what to fill, and what fills it.
 
     `by` and `blind_spot` are fractions, and `aspect` is width over height as shown.
     """
 
-    calibration: Annotated[
-        Name | None, Option("--calib", "FILE", "The camera's calibration.", role=Role.INPUT)
-    ] = None
-    camera_name: Annotated[
-        str | None, Option("--camera", "NAME", "Which camera, if the file holds several.")
-    ] = None
-    fov: Annotated[
-        float | None,
-        Option("--fov", "DEG", "Instead of --calib: the horizontal field of view.", parse_number),
-    ] = None
-    by: Annotated[
-        float | None,
-        Option(
-            "--by",
-            "20%",
-            "Widen each field angle by this much: 20% if nothing else is asked for.",
-            parse_share,
-        ),
-    ] = None
-    aspect: Annotated[
-        float | None, Option("--aspect", "16:9", "Instead: extend to this shape.", parse_aspect)
-    ] = None
-    mask: Annotated[
-        Name | None,
-        Option(
-            "--mask", "PICTURE", "Fill what is white, or opaque, in this picture.", role=Role.INPUT
-        ),
-    ] = None
-    blind_spot: Annotated[
-        float | None, Option("--blind-spot", "10%", "Fill this much of the centre.", parse_share)
-    ] = None
-    max_age: Annotated[
-        float | None,
-        Option(
-            "--max-age",
-            "SECONDS",
-            "Use only frames within this time.  "
-            "[default: 3 into the past of a live or travelling camera]",
-            parse_number,
-        ),
-    ] = None
-    outline: Annotated[bool, Option("--outline", "", "Draw a line around what the sensor saw.")] = (
-        False
+    calibration: Name | None = option(
+        "--calib", "FILE", "The camera's calibration.", role=Role.INPUT
     )
-    annotator: "Callable[[Expander], Annotate] | None" = None
+    camera_name: str | None = option("--camera", "NAME", "Which camera, if the file holds several.")
+    fov: float | None = option(
+        "--fov", "DEG", "Instead of --calib: the horizontal field of view.", parse_number
+    )
+    by: float | None = option(
+        "--by",
+        "20%",
+        "Widen each field angle by this much: 20% if nothing else is asked for.",
+        parse_share,
+    )
+    aspect: float | None = option(
+        "--aspect", "16:9", "Instead: extend to this shape.", parse_aspect
+    )
+    mask: Name | None = option(
+        "--mask", "PICTURE", "Fill what is white, or opaque, in this picture.", role=Role.INPUT
+    )
+    blind_spot: float | None = option(
+        "--blind-spot", "10%", "Fill this much of the centre.", parse_share
+    )
+    max_age: float | None = option(
+        "--max-age",
+        "SECONDS",
+        "Use only frames within this time.  "
+        "[default: 3 into the past of a live or travelling camera]",
+        parse_number,
+    )
+    outline: bool = switch("--outline", "Draw a line around what the sensor saw.")
+    annotator: Callable[[Expander], Annotate] | None = None
 
     def __post_init__(self) -> None:
         if self.calibration is not None and self.fov is not None:
@@ -304,32 +233,21 @@ class Framing(Filling):
             )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Playback(Options):
     """What only a recording allows."""
 
-    lookahead: Annotated[
-        int | Literal["all"],
-        Option("--lookahead", "N|all", "Also fill from this many later frames.", parse_lookahead),
-    ] = 0
-    topics: Annotated[
-        Sequence[str],
-        Option(
-            "--topic",
-            "NAME",
-            "A bag's image topic. Repeat it for several cameras.",
-            repeatable=True,
-        ),
-    ] = ()
-    poses: Annotated[
-        Name | None,
-        Option(
-            "--poses",
-            "FILE|TOPIC",
-            "A KITTI or TUM trajectory, or a bag's odometry.",
-            role=Role.INPUT_OR_NAME,
-        ),
-    ] = None
+    lookahead: int | Literal["all"] = option(
+        "--lookahead", "N|all", "Also fill from this many later frames.", parse_lookahead, default=0
+    )
+    topics: Sequence[str] = repeatable(
+        "--topic", "NAME", "A bag's image topic. Repeat it for several cameras."
+    )
+    poses: Name | None = option(
+        "--poses",
+        "FILE|TOPIC",
+        "A KITTI or TUM trajectory, or a bag's odometry.",
+        role=Role.INPUT_OR_NAME,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -337,33 +255,30 @@ class Playback(Options):
             raise InputError("Poses are used only without look-ahead. Leave out one of the two.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Pacing(Options):
     """What only a live source needs. Setting `stop` ends the run."""
 
-    timeout: Annotated[
-        float,
-        Option(
-            "--timeout", "SECONDS", "Give up on a live INPUT silent for this long.", parse_number
-        ),
-    ] = 10
-    drop: Annotated[
-        bool, Option("--no-drop", "", "Make a live INPUT wait, however late that gets.", not_)
-    ] = True
+    timeout: float = option(
+        "--timeout",
+        "SECONDS",
+        "Give up on a live INPUT silent for this long.",
+        parse_number,
+        default=10,
+    )
+    drop: bool = option(
+        "--no-drop", "", "Make a live INPUT wait, however late that gets.", not_, default=True
+    )
     stop: Event | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class Widening(Framing, Playback, FileWriting):
     """The options of `outframe expand` for files."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class LiveWidening(Framing, Pacing, Writing):
     """The options of `outframe expand` for a live source."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class AnyWidening(Widening, LiveWidening):
     """The options of `outframe expand`, whichever its source turns out to be."""
 
@@ -372,19 +287,16 @@ MIN_SCORE = 0.7
 _MODEL = "A Transformers model's hub name or folder. Implies --{}."
 
 
-@dataclass(frozen=True, kw_only=True)
 class Models(Options):
     """The detector and the segmenter of `outframe perceive` and `outframe eval`."""
 
-    detect: Annotated[bool, Option("--detect", "", "Detect objects, by default with DETR.")] = False
-    segment: Annotated[bool, Option("--segment", "", "Segment, by default with SegFormer.")] = False
-    detector: Annotated[str | None, Option("--detector", "MODEL", _MODEL.format("detect"))] = None
-    segmenter: Annotated[str | None, Option("--segmenter", "MODEL", _MODEL.format("segment"))] = (
-        None
+    detect: bool = switch("--detect", "Detect objects, by default with DETR.")
+    segment: bool = switch("--segment", "Segment, by default with SegFormer.")
+    detector: str | None = option("--detector", "MODEL", _MODEL.format("detect"))
+    segmenter: str | None = option("--segmenter", "MODEL", _MODEL.format("segment"))
+    min_score: float = option(
+        "--min-score", "0..1", "Drop less certain detections.", parse_number, default=MIN_SCORE
     )
-    min_score: Annotated[
-        float, Option("--min-score", "0..1", "Drop less certain detections.", parse_number)
-    ] = MIN_SCORE
 
     @property
     def detects(self) -> bool:
@@ -395,26 +307,22 @@ class Models(Options):
         return bool(self.segment or self.segmenter)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Logging(Options):
-    json_path: Annotated[
-        Name | None, Option("--json", "FILE", "Save a JSON line for each frame.", role=Role.OUTPUT)
-    ] = None
+    json_path: Name | None = option(
+        "--json", "FILE", "Save a JSON line for each frame.", role=Role.OUTPUT
+    )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Perception(Models, Logging, AnyWidening):
     """The options of `outframe perceive`."""
 
-    max_invented: Annotated[
-        float,
-        Option(
-            "--max-invented",
-            "50%",
-            "Drop detections with more of their box invented. 100% keeps all.",
-            parse_share,
-        ),
-    ] = 0.5
+    max_invented: float = option(
+        "--max-invented",
+        "50%",
+        "Drop detections with more of their box invented. 100% keeps all.",
+        parse_share,
+        default=0.5,
+    )
     outline: bool = False  # no option, as it is always drawn
 
     @property

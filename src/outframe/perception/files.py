@@ -2,7 +2,7 @@
 
 import json
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, field, replace
 from itertools import count
 from pathlib import Path
 from typing import TextIO
@@ -14,8 +14,8 @@ from outframe.jobs.framing import outliner
 from outframe.jobs.live import is_live_run
 from outframe.media import Frame
 from outframe.media.staging import reporting, staged_file
-from outframe.options import LiveWidening, Name, Perception, Widening, keywords_of
-from outframe.options.records import Annotate, Logging
+from outframe.options import LiveWidening, Name, Widening, keywords_of
+from outframe.options.records import Annotate, Logging, Perception
 from outframe.perception.drawing import drawn
 from outframe.perception.models import load_models
 from outframe.perception.percepts import Perceiver
@@ -24,17 +24,14 @@ from outframe.view import View
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
 class _Perceiving(Logging):
-    perceiver: Perceiver
+    perceiver: Perceiver = field(kw_only=False)
 
 
-@dataclass(frozen=True)
 class _FilePerceiving(_Perceiving, Widening):
     pass
 
 
-@dataclass(frozen=True)
 class _LivePerceiving(_Perceiving, LiveWidening):
     pass
 

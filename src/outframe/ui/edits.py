@@ -153,7 +153,7 @@ class WideningEdit(Edit):
     ending = "wide"
 
     def margins(self) -> Margins:
-        return _margins(self.footage.video, Widening(**self._keywords()))
+        return _margins(self.footage.video, **self._keywords())
 
     def preview(self, frames: range, folder: Path, progress: Progress) -> Iterator[View]:
         options = Widening(**self._keywords())
@@ -180,7 +180,8 @@ class WideningEdit(Edit):
 
 
 @lru_cache(maxsize=16)
-def _margins(video: Video, options: Widening) -> Margins:
+def _margins(video: Video, **keywords: Any) -> Margins:
+    options = Widening(**keywords)
     return expander_for(video, options, lens_of(video, options)).margins
 
 
