@@ -99,7 +99,7 @@ def panel(picture: Image, title: str) -> Image:
 
 
 def _write(picture: Image, text: str, x: int) -> None:
-    cv2.putText(picture, text, (x, 24), _INK, cv2.FontFace("sans"), 18, 500)
+    cv2.putText(picture, text, (x, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.6, _INK, 1, cv2.LINE_AA)
 
 
 def _ros_calibration(camera: Camera) -> str:

@@ -14,7 +14,7 @@ def pan(seed=0, count=6, size=(96, 72)):
 def save(folder, frames):
     folder.mkdir(parents=True)
     for index, frame in enumerate(frames):
-        cv2.imwrite(folder / f"{index}.png", frame[..., ::-1] if frame.ndim == 3 else frame)
+        cv2.imwrite(str(folder / f"{index}.png"), frame[..., ::-1] if frame.ndim == 3 else frame)
     return folder
 
 

@@ -22,7 +22,7 @@ from outframe.media import write_video
 def clips(tmp_path):
     truth = pan()
     result = [frame ^ (box_mask()[..., None] & 8) for frame in truth]  # off by 8 in the hole
-    cv2.imwrite(tmp_path / "mask.png", box_mask())
+    cv2.imwrite(str(tmp_path / "mask.png"), box_mask())
     save(tmp_path / "truth", truth), save(tmp_path / "result", result)
     return truth, result
 

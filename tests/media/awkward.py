@@ -69,7 +69,8 @@ def shown(path, width, height):
         ]
         pictures.sort(key=lambda file: (len(file.name), file.name))
         frames = [
-            cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR_RGB) for file in pictures
+            cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+            for file in pictures
         ]
         return np.stack(frames).astype(int)
     scale = f"scale={width}:{height}:flags=accurate_rnd,format=rgb24"

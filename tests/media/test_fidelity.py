@@ -77,7 +77,7 @@ def test_lossless_output_keeps_every_unchanged_sample(pixel_format, suffix, size
     kept = ~changed[inside]
     np.testing.assert_array_equal(after[:, *inside][:, kept], before[:, kept])
     red = np.array([80, 112, 198]) * (4 if dtype == np.uint16 else 1)  # BT.709, limited range
-    assert np.abs(after[0][changed] - red[0]).max() <= 2
+    assert np.abs(after[0][changed].astype(int) - red[0]).max() <= 2
     assert np.abs(after[:, 20, 20] - red).max() <= 2
 
 

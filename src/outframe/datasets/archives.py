@@ -9,10 +9,8 @@ import numpy as np
 
 from outframe.common.arrays import Array
 
-_JPEG = (
-    *(cv2.IMWRITE_JPEG_QUALITY, 98),
-    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
-)
+_FULL_CHROMA = 7, 0x111111  # IMWRITE_JPEG_SAMPLING_FACTOR and its 4:4:4, which OpenCV 4.6 ignores
+_JPEG = cv2.IMWRITE_JPEG_QUALITY, 98, *_FULL_CHROMA
 
 
 def encoded(picture: Array) -> bytes:

@@ -78,7 +78,9 @@ class Semantics:
 def confusion(truth: Array, found: Array) -> Counter[tuple[int, int]]:
     """How many pixels have each pair of a true and a found class."""
     base = int(found.max(initial=0)) + 1
-    codes, counts = np.unique_counts(truth.astype(np.int64) * base + found.astype(np.int64))
+    codes, counts = np.unique(
+        truth.astype(np.int64) * base + found.astype(np.int64), return_counts=True
+    )
     pairs = (divmod(code, base) for code in codes.tolist())
     return Counter(dict(zip(pairs, counts.tolist(), strict=True)))
 
