@@ -32,8 +32,16 @@ class Window:
     frame_size: tuple[int, int]  # the width and height of the whole frames
     wanted: range  # the frames to fill; the others are only to be copied from
     plates: Set[int] = frozenset()  # frames that are a user's clean picture, with an empty mask
-    opening: Image | None = None  # how the window before filled the first wanted frame
+    opening: Image | None = None  # the first wanted frame as the last window filled it, less grain
+    first_number: int = 0  # that of `frames[0]` in the video, for seeding what is random
     max_age: float = math.inf  # seconds, either way, within which frames may be copied from
+
+
+@dataclass(frozen=True, eq=False)
+class GrainyView(View):
+    """A view whose fill was given fresh grain. The next window opens with the `clean` image."""
+
+    clean: Image
 
 
 class Engine(Protocol):

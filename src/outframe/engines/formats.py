@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Image, Mask, white_level
-from outframe.engines.base import Canvas, Engine, Window
+from outframe.engines.base import Canvas, Engine, GrainyView, Window
 from outframe.engines.levels import FULL_RANGE, Levels, levels_of
 from outframe.engines.streams import Fill, Input, Pixels, Result, Stream
 from outframe.view import Origin, View
@@ -50,13 +50,21 @@ class _Passes(NamedTuple):
         return [colour, cv2.merge([cv2.extractChannel(image, 3), grey, grey])]
 
     def joined(self, colour: View, *matte: View) -> View:
-        image = self.levels.restored(colour.image)
+        view = replace(colour, image=self._joined(colour.image, colour, matte))
+        if isinstance(view, GrainyView):
+            return replace(view, clean=self._joined(view.clean, colour, matte))
+        return view
+
+    def _joined(self, image: Image, colour: View, matte: Sequence[View]) -> Image:
+        image = self.levels.restored(image)
         if self.has_alpha:
             image = cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)
         if matte:
-            alpha, seen = matte[0].image[..., 0], colour.origin == Origin.SEEN.value
+            # The grain of the matte's other channels is not alpha's.
+            alpha = (matte[0].clean if isinstance(matte[0], GrainyView) else matte[0].image)[..., 0]
+            seen = colour.origin == Origin.SEEN.value
             image[..., 3] = np.where(seen, alpha, alpha.clip(0, white_level(image)))
-        return replace(colour, image=image)
+        return image
 
 
 _PLAIN = _Passes(False, False, FULL_RANGE)

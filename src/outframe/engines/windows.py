@@ -7,13 +7,12 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Image
-from outframe.common.boxes import Box
-from outframe.engines.base import Engine, Window
+from outframe.common.boxes import Box, paste
+from outframe.engines.base import Engine, GrainyView, Window
 from outframe.engines.budget import frames_within
 from outframe.engines.fading import CrossFade
 from outframe.engines.regions import regions_around
-from outframe.engines.streams import Fill, Input, Result, overlaid
-from outframe.view import View
+from outframe.engines.streams import Fill, Input, Result
 
 _ENGINE_BYTES = 25  # of working data for each pixel of a region, up to...
 _ENGINE_PIXELS = 200_000  # ...this many, past which engines shrink it
@@ -111,7 +110,11 @@ class Windows:
         numbers, nothing = [frame.number for frame in self._held], np.zeros(box.shape, bool)
         opening = None
         if self._overlap and self._overlap[0]:
-            opening = overlaid(View.of_seen(images[self._done].copy()), box, self._overlap[0]).image
+            opening = images[self._done].copy()
+            for place, view in self._overlap[0]:
+                paste(
+                    view.clean if isinstance(view, GrainyView) else view.image, place, opening, box
+                )
         for index, number in enumerate(numbers):
             if number in self._plates:
                 plate = self._plate(number, box, images[0])
@@ -131,6 +134,7 @@ class Windows:
             wanted=range(self._done + len(first), stop + len(first)),
             plates={i for i, n in enumerate(before + numbers + after) if n in self._plates},
             opening=opening,
+            first_number=max(numbers[0] - len(first), 0),
             max_age=self._max_age,
         )
 

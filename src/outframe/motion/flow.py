@@ -21,6 +21,7 @@ from outframe.common.simd import (
     Vector,
     lane,
     load_patch,
+    load_pixel,
     pixel,
     sample_patch,
     store,
@@ -255,6 +256,16 @@ def certainty(information: Vector) -> float:
     sharpness = (xx * yy - xy * xy) / (xx + yy + 1e-6) + _P.edge_certainty * (xx + yy)
     doubt = 1 + _P.misfit_penalty * lane(information, INFO_MISFIT) ** 2
     return float(min(sharpness, _P.most_certainty) / doubt)
+
+
+@kernel
+def certainties(matches: Matches) -> Floats:
+    """(h, w): the `certainty` of each match."""
+    found = np.empty_like(matches.contrast)
+    for i in range(found.shape[0]):
+        for j in range(found.shape[1]):
+            found[i, j] = certainty(load_pixel(matches.information, i, j))
+    return found
 
 
 @kernel

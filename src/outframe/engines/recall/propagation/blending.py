@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.common.arrays import Array, Floats
+from outframe.common.arrays import Floats
 from outframe.common.jit import inline, kernel
 from outframe.common.simd import (
     ALPHA,
@@ -31,8 +31,9 @@ from outframe.fill.poisson import solve
 from outframe.motion.flow import DX, DY, STRIDE
 
 _P = PARAMETERS.blending
-# Of `SourceSums.statistics`: the weighted squared colour, and the best source's weight and age.
-_SQUARES, _BEST_WEIGHT, BEST_AGE = range(3)
+# Of `SourceSums.statistics`: the weighted squared colour, the best source's weight and age, and
+# the squared weights of the camera's own frames.
+_SQUARES, _BEST_WEIGHT, BEST_AGE, SQUARED_WEIGHT = range(4)
 
 
 class SourceSums(NamedTuple):
@@ -47,16 +48,9 @@ class SourceSums(NamedTuple):
     def empty(cls, region: HoleRegion) -> "SourceSums":
         return cls(*np.zeros((4, *region.colour.shape), np.float32))
 
-    def add(self, region: HoleRegion, source: Source, exposure: Floats) -> None:
+    def add(self, region: HoleRegion, source: Source, gain: Floats) -> None:
         """Warp a source into the region, wherever it has a weight."""
-        _add(self, source.colour, source.chain, source.weights, region.corner, exposure, source.age)
-
-
-def match_exposure(region: HoleRegion, source: Source) -> Floats:
-    """(1, 1, 4): what to add to a source's colours, to match the region on the hole's rim."""
-    return _exposure(
-        source.colour, source.chain, source.weights, region.corner, region.colour, region.patches
-    )
+        _add(self, source.colour, source.chain, source.weights, region.corner, gain, source.age)
 
 
 def blend(region: HoleRegion, sums: SourceSums, strength: Floats, *, shadows: bool) -> Floats:
@@ -84,7 +78,7 @@ def sample_linear(colour: Floats, y: float, x: float) -> Vector:
 
 
 @inline
-def _sample(colour: Floats, y: float, x: float) -> Vector:
+def sample_seen(colour: Floats, y: float, x: float) -> Vector:
     """Cubic where all its taps are seen, and linear beside a hole or an edge."""
     if 1 <= x < colour.shape[1] - 2 and 1 <= y < colour.shape[0] - 2:
         sample = sample_cubic(colour, y, x)
@@ -94,34 +88,13 @@ def _sample(colour: Floats, y: float, x: float) -> Vector:
 
 
 @kernel
-def _exposure(
-    colour: Floats, chain: Floats, weights: Floats, corner: Corner, target: Floats, patches: Array
-) -> Floats:
-    offset = pixel(0, 0, 0, _P.exposure_prior)
-    for n in range(len(patches)):
-        i, j = patches[n, 0], patches[n, 1]
-        for spot in range(4 if weights[i, j] > 0 else 0):  # the patch's corners
-            y, x = i * STRIDE + (STRIDE - 1) * (spot // 2), j * STRIDE + (STRIDE - 1) * (spot % 2)
-            if target[y, x, ALPHA] > 0:
-                to_y, to_x = y + corner[1] + chain[i, j, DY], x + corner[0] + chain[i, j, DX]
-                sample = sample_linear(colour, to_y, to_x)
-                if lane(sample, ALPHA) > _P.least_alpha:
-                    error = load_pixel(target, y, x) - sample / lane(sample, ALPHA)
-                    doubt = 1 + total(error * error) / _P.exposure_scale
-                    offset = offset + _opaque(error) / doubt
-    result = np.empty((1, 1, 4), np.float32)
-    store(result, 0, 0, offset * pixel(1, 1, 1, 0) / lane(offset, WEIGHT))
-    return result
-
-
-@kernel
 def _add(
     sums: SourceSums,
     colour: Floats,
     chain: Floats,
     weights: Floats,
     corner: Corner,
-    exposure: Floats,
+    gain: Floats,
     age: int,
 ) -> None:
     height, width = sums.colour.shape[:2]
@@ -140,9 +113,9 @@ def _add(
                     y, x = top + row, left + column
                     shift = at_pixel(chain, y, x)
                     to_y, to_x = y + corner[1] + lane(shift, DY), x + corner[0] + lane(shift, DX)
-                    sample = _sample(colour, to_y, to_x)
+                    sample = sample_seen(colour, to_y, to_x)
                     alpha = lane(sample, ALPHA)
-                    sample = sample / (alpha + 1e-20) + load_pixel(exposure, 0, 0)
+                    sample = sample / (alpha + 1e-20) * load_pixel(gain, 0, 0)
                     seen = alpha > _P.least_alpha and y < height and x < width
                     store(tile, row, column, sample * pixel(1, 1, 1, alpha**4) * seen)
             for row in range(STRIDE):
@@ -158,6 +131,7 @@ def _add(
                     accumulate(sums.down, y, x, _opaque(below - here) * below_share)
                     squared = total(here * here * pixel(1, 1, 1, 0))
                     sums.statistics[y, x, _SQUARES] += share * squared
+                    sums.statistics[y, x, SQUARED_WEIGHT] += share * share * (age > 0)
                     if share > sums.statistics[y, x, _BEST_WEIGHT]:
                         sums.statistics[y, x, _BEST_WEIGHT] = share
                         sums.statistics[y, x, BEST_AGE] = age

@@ -10,6 +10,7 @@ import numpy as np
 from outframe.common.arrays import Floats, Image, Mask
 from outframe.common.grids import downsample, touched_blocks
 from outframe.common.parallel import submit
+from outframe.common.simd import ALPHA
 from outframe.engines.recall.propagation import completion
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.shrinking import seen_blocks, shrink
@@ -35,6 +36,14 @@ class WorkingFrame(NamedTuple):
     def mask_differs(self, other: "WorkingFrame") -> bool:
         """A mask that moves follows an object, which may cast a shadow."""
         return self.mask_checksum != other.mask_checksum
+
+
+class InventedFrame(NamedTuple):
+    """A key frame with its hole filled."""
+
+    pixels: Image  # at full size
+    colour: Floats  # (H, W, 4) RGBA
+    freshness: Floats  # (h, w): 1 where it was invented on this frame, and less where copied in
 
 
 class MeasuredPair(NamedTuple):
@@ -66,6 +75,8 @@ class FrameBuffer:
         factor: Full-size pixels to a working pixel, along one side.
         size: (height, width) of a picture at working size.
         shape: (H, W): that size, padded to whole blocks.
+        anchors: For each frame of a locked-off camera, the first that has its view.
+        grain_strength: In grey levels at full size. Set it before preparing frames.
     """
 
     def __init__(
@@ -84,6 +95,9 @@ class FrameBuffer:
         self.plates, self.max_age = plates, max_age
         self.frames: dict[int, WorkingFrame] = {}
         self.flows: dict[int, CompletedPair] = {}  # by the earlier frame
+        self.key_frames: dict[int, InventedFrame] = {}
+        self.anchors: dict[int, int] = {}
+        self.grain_strength = 0.0
 
     def _padded(self, blocks: Mask) -> Mask:
         return np.pad(blocks, [(0, more) for more in np.subtract(self.shape, blocks.shape)])
@@ -94,12 +108,23 @@ class FrameBuffer:
 
     def prepare(self, image: Image, mask: Mask, time: float) -> WorkingFrame:
         colour = self.shrink(image, mask)
-        pyramid, _ = flow.levelled_pyramid(colour)
+        pyramid, _ = flow.levelled_pyramid(self._for_matching(colour))
         hole = self._padded(touched_blocks(mask, self.factor))
         distance = cv2.distanceTransform((~hole).view(np.uint8), cv2.DIST_L2, 3)
         distance = downsample(np.minimum(distance, _P.farthest_mask), flow.STRIDE)
         checksum = zlib.crc32(distance.data)
         return WorkingFrame(image, mask, time, colour, pyramid, hole, distance, checksum)
+
+    def _for_matching(self, colour: Floats) -> Floats:
+        """Heavy grain is smoothed away, or it would pass for texture that finds no match."""
+        sigma = min(self.grain_strength / self.factor * _P.blur_per_grain, _P.most_blur)
+        if sigma < _P.least_blur:
+            return colour
+        return np.asarray(cv2.GaussianBlur(colour, (0, 0), sigma) * colour[..., ALPHA, None])
+
+    def is_locked(self, one: int, other: int) -> bool:
+        """Whether the camera stood still from one frame to the other."""
+        return one in self.anchors and self.anchors[one] == self.anchors.get(other)
 
     def mask_moves(self, number: int) -> bool:
         neighbours = (self.frames.get(number + step) for step in (-1, 1))

@@ -1,55 +1,81 @@
 """Propagation in a window: each hole is filled from the frames before and after it."""
 
+from collections import deque
 from collections.abc import Iterator
-from functools import partial
 from itertools import groupby
 
+import numpy as np
+
+from outframe.common.arrays import as_type, white_level
+from outframe.common.grids import upsample
 from outframe.common.parallel import parallel_map, submit
-from outframe.engines.base import Window
-from outframe.engines.recall.propagation import synthesis
-from outframe.engines.recall.propagation.compositing import (
-    EarlierFill,
-    FilledFrame,
-    carried,
-    composite,
-    warp_sources,
-)
+from outframe.engines.base import GrainyView, Window
+from outframe.engines.recall.propagation.compositing import Draft, FilledFrame, draft, finish
 from outframe.engines.recall.propagation.frames import FrameBuffer
+from outframe.engines.recall.propagation.grain import Grain, measure_grain
+from outframe.engines.recall.propagation.locking import lock
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.particles import follow_into_holes
-from outframe.view import View
+from outframe.engines.recall.propagation.synthesis import add_key_frames, keep_key_frame
+from outframe.view import Origin, View
 
 
 def fill(window: Window) -> Iterator[View]:
     """A view of each wanted frame, in order."""
-    filled = filled_frames(window)
-    for n in window.wanted:
-        yield next(filled).view if window.masks[n].any() else View.of_seen(window.frames[n].copy())
+    buffer, grain = _buffer_of(window)
+
+    def view_of(item: tuple[int, dict[int, Draft]]) -> View:
+        number, drafts = item
+        if number not in drafts:
+            return View.of_seen(window.frames[number].copy())
+        filled = finish(buffer, number, drafts)
+        seed = window.first_number + number
+        return _with_grain(filled, grain, seed) if grain else filled.view
+
+    yield from parallel_map(view_of, _neighbourhoods(buffer, window))
 
 
 def filled_frames(window: Window) -> Iterator[FilledFrame]:
-    """The wanted frames that have a hole, in order."""
-    buffer = _buffer_of(window)
-    masked = [n for n in window.wanted if window.masks[n].any()]
-    key: EarlierFill | None = None
-    last: EarlierFill | None = None
-    for n, warped in zip(masked, parallel_map(partial(warp_sources, buffer), masked), strict=True):
-        back = buffer.flow_from(n, -1) if n - 1 in masked else None
-        key, last = carried(key, back), carried(last, back)
-        if n == window.wanted.start and window.opening is not None:
-            key = EarlierFill.of(buffer, window.opening)
-        filled = composite(buffer, warped, key, last)
-        if is_key := synthesis.needs_texture(filled.smooth):
-            synthesis.add_texture(filled.view.image, window.masks[n], filled.region, filled.smooth)
-        last = EarlierFill.of(buffer, filled.view.image.copy())
-        key = last if is_key else key
-        yield filled
+    """The wanted frames that have a hole, in order and without fresh grain."""
+    buffer, _ = _buffer_of(window)
+    for number, drafts in _neighbourhoods(buffer, window):
+        if number in drafts:
+            yield finish(buffer, number, drafts)
 
 
-def _buffer_of(window: Window) -> FrameBuffer:
-    """The frames at and around those with a hole, with their completed flow."""
+def _neighbourhoods(buffer: FrameBuffer, window: Window) -> Iterator[tuple[int, dict[int, Draft]]]:
+    """Each wanted frame's number, with the drafts of the frames around it that have a hole."""
+    wanted, reach = window.wanted, PARAMETERS.steadying.reach
+    around = range(max(wanted.start - reach, 0), min(wanted.stop + reach, len(window.masks)))
+    masked = [n for n in around if window.masks[n].any()]
+    if window.opening is not None and wanted.start in masked:
+        keep_key_frame(buffer, wanted.start, window.opening, buffer.frames[wanted.start].hole)
+    made = add_key_frames(buffer, [n for n in masked if n in wanted], window.frame_size)
+    drafts = parallel_map(lambda n: made.pop(n, None) or draft(buffer, n), masked)
+    waiting, near = deque(masked), dict[int, Draft]()
+    for number in wanted:
+        near = {n: each for n, each in near.items() if n >= number - reach}
+        while waiting and waiting[0] <= number + reach:
+            near[waiting.popleft()] = next(drafts)
+        yield number, near
+
+
+def _with_grain(filled: FilledFrame, grain: Grain, seed: int) -> View:
+    view, region = GrainyView(*filled.view.planes, filled.view.image.copy()), filled.draft.region
+    image, hole = view.image[region.full_box], view.origin[region.full_box] != Origin.SEEN.value
+    missing = np.maximum(1 - PARAMETERS.grain.steadied_share * filled.draft.grain_left, 0)
+    scale = upsample(np.sqrt(missing), region.factor, hole.shape) * (white_level(image) / 255)
+    noise = grain.sample(hole.shape, seed)[hole] * scale[hole, None]
+    image[hole] = as_type(image[hole] + noise, image.dtype)
+    return view
+
+
+def _buffer_of(window: Window) -> tuple[FrameBuffer, Grain | None]:
+    """The frames at and around those with a hole, with their completed flow; and their grain."""
     images, masks, around = window.frames, window.masks, PARAMETERS.frames.clean_frames
     buffer = FrameBuffer(masks[0].shape, window.frame_size, window.plates, window.max_age)
+    grain = measure_grain(buffer, window)
+    buffer.grain_strength = grain.strength if grain else 0
     masked = [mask.any() for mask in masks]
     needed = [n for n in range(len(masks)) if any(masked[max(n - around, 0) : n + around + 1])]
     frames = parallel_map(lambda n: buffer.prepare(images[n], masks[n], window.times[n]), needed)
@@ -59,10 +85,12 @@ def _buffer_of(window: Window) -> FrameBuffer:
     measured = zip(starts, parallel_map(buffer.measure, starts), strict=True)
     pairs = {n: pair for n, pair in measured if pair}
     for _, run in groupby(enumerate(pairs), key=lambda item: item[1] - item[0]):
-        shot = [pairs[n] for _, n in run]
+        numbered = {n: pairs[n] for _, n in run}
+        lock(buffer, numbered)
+        shot = list(numbered.values())
         following = submit(follow_into_holes, [pair.forward for pair in shot])
         follow_into_holes([pair.backward for pair in reversed(shot)])
         following()
     completed = parallel_map(lambda n: buffer.complete(n, pairs[n]), pairs)
     buffer.flows.update(zip(pairs, completed, strict=True))
-    return buffer
+    return buffer, grain

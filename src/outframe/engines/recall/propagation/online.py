@@ -5,12 +5,7 @@ from collections.abc import Iterator
 
 from outframe.engines.base import Canvas
 from outframe.engines.budget import frames_within
-from outframe.engines.recall.propagation.compositing import (
-    EarlierFill,
-    carried,
-    composite,
-    warp_sources,
-)
+from outframe.engines.recall.propagation.compositing import Draft, draft, finish
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.particles import ParticleTracker
@@ -28,7 +23,7 @@ class OnlinePropagation:
         self._hole, self._max_age = canvas.hole, canvas.max_age
         self._buffer = FrameBuffer(canvas.hole.shape, frame_size, max_age=canvas.max_lead)
         self._waiting: deque[Input] = deque()
-        self._last: EarlierFill | None = None
+        self._drafts: dict[int, Draft] = {}
         self._lose_track()
 
     def push(self, frame: Input) -> Iterator[Result]:
@@ -57,10 +52,9 @@ class OnlinePropagation:
     def _fill_next(self) -> Result:
         buffer, frame = self._buffer, self._waiting.popleft()
         self._forget_before(frame)
-        last = carried(self._last, buffer.flow_from(frame.number, -1))
-        view = composite(buffer, warp_sources(buffer, frame.number), None, last).view
-        self._last = EarlierFill.of(buffer, view.image.copy())
-        return Result.of_view(frame, view)
+        self._drafts[frame.number] = draft(buffer, frame.number)
+        self._drafts.pop(frame.number - PARAMETERS.steadying.reach - 1, None)
+        return Result.of_view(frame, finish(buffer, frame.number, self._drafts).view)
 
     def _forget_before(self, frame: Input) -> None:
         buffer = self._buffer

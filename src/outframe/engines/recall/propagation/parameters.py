@@ -16,6 +16,53 @@ class FrameBufferParameters(NamedTuple):
     most_past: int = 120  # frames that a stream holds, which bounds its time for each
     fewest_past: int = 6  # frames that it holds however little memory there is
     memory_share: float = 0.5  # of the budget; geometry runs beside a stream, and takes the rest
+    blur_per_grain: float = 0.14  # px of sigma before matching, for each level of grain...
+    least_blur: float = 0.4  # ...unless that is less than this, which would do nothing...
+    most_blur: float = 1.5  # ...and no more than this, which would lose the texture too
+
+
+class GrainParameters(NamedTuple):
+    pairs: int = 4  # of frames in a window on which it is measured
+    locked_gap: int = 5  # frames between the two, if the camera stays...
+    moving_gap: int = 2  # ...and otherwise, as alignment worsens with the gap
+    tile: int = 16  # full-size px a side: enough samples for a variance good to about 15%
+    fewest_tiles: int = 16  # in all, to judge by
+    most_tiles: int = 400  # from one pair, which bounds the time
+    aligned_share: float = 0.2  # the quantile of tiles that is trusted to be aligned, when moving
+    quiet_factor: float = 2.0  # times that tile's variance: with more, something moved
+    least_quiet_share: float = 0.6  # grain makes over 0.9 of the tiles quiet, and motion under 0.5
+    least_variance: float = 0.2  # levels^2; less is rounding
+    steadied_share: float = 0.8  # of a draft's grain variance, left after warping and steadying
+    averaged: int = 6  # frames each way, to rid a key frame of grain
+    most_change: float = 5.0  # times the grain's variance; two frames' grain alone gives 2
+
+
+class LockingParameters(NamedTuple):
+    window: int = 5  # patches a side, over which flow is averaged against grain
+    most_shift: float = 0.25  # px, under which a patch has stayed
+    least_share: float = 0.6  # of the certainty that must have stayed; the rest may be subjects
+    check_every: int = 12  # frames between matches with the run's first frame
+    least_motion: float = 1.0  # px of a chain, under which it is noise if the camera is locked
+
+
+class LightingParameters(NamedTuple):
+    # One gain for each source.
+    gain_prior: float = 300.0  # levels: a few samples' worth of no change, for a rim hardly seen
+    error_scale: float = 1000.0  # levels^2 summed over RGB; more is a mismatch, not light
+    # A gain for each patch. Its weights stand beside a smoothness weight of 1.
+    darkest: float = 4.0  # levels added to both sides of the ratio, so that black says nothing
+    most_gain: float = 5.0  # either way
+    data_weight: float = 4.0  # of a patch that is all rim, and which a gain explains
+    misfit_scale: float = 40.0  # levels^2 that the gain leaves, which means misalignment
+    prior_weight: float = 1e-5  # towards a gain of 1: next to nothing while the rim fits...
+    prior_misfit_scale: float = 15.0  # levels^2: ...and growing with the square of this misfit
+    most_misfit: float = 1000.0  # levels^2, so that one passing thing does not decide that
+    tolerance: float = 2e-4  # of the gain's logarithm, at which the solver stops
+
+
+class SteadyingParameters(NamedTuple):
+    reach: int = 3  # frames each way; with 2, the fill still flickers more than the scene
+    decay: float = 0.85  # of the weight with each further frame; the nearest weighs as one's own
 
 
 class HomographyParameters(NamedTuple):
@@ -90,7 +137,8 @@ class SourceParameters(NamedTuple):
     unseen: float = 0.1  # views, under which a patch counts as never seen
     least_need: float = 0.002  # at which the search ends
     least_gain: float = 0.02  # the need that a frame must meet, to be worth realigning
-    age_factor: float = 1.4  # the next age to try is the last times this, as neighbours are alike,
+    grain_scale: float = 3.0  # levels of grain at which a view is worth half, and ages lie closer
+    age_growth: float = 0.4  # the next age to try is this share later, as neighbours are alike,
     age_step: float = 0.5  # plus this many frames
     # Between those ages, a moving mask may uncover something briefly. A frame is then taken if...
     extra_age_factor: float = 1.04  # ...it is this much older than the last source,
@@ -118,7 +166,7 @@ class WeightingParameters(NamedTuple):
     # A chain that starts on the background and ends on a moving thing has jumped between them.
     free_speed_gain: float = 0.7  # px a frame, which noise in the flow explains
     jump_distance: float = 4.0  # px of implied error, at which the weight falls to a quarter
-    # A frame that was filled before would smear if it were stretched again and again.
+    # Invented texture, or a neighbour's draft, would smear if it were stretched.
     strain_intercept: float = 2.0  # its weight is this less...
     strain_slope: float = 3.0  # ...this times the strain, within 0 to 1: whole to 1/3, none at 2/3
 
@@ -135,9 +183,6 @@ class VotingParameters(NamedTuple):
 
 class GradientBlendingParameters(NamedTuple):
     least_alpha: float = 0.5  # of a sample; with less it lies in the source's own hole
-    exposure_prior: float = 5.0  # samples' worth of no change, for a rim that is hardly seen
-    exposure_scale: float = 1000.0  # levels^2 summed over RGB; more is a mismatch, not exposure
-    last_frame_weight: float = 1.4  # over that of all sources together, against flicker
     data_weight: float = 0.0015  # 1 / px^2: the rim's tint fades out over about 25 px
     rim_scale: float = 5000.0  # levels^2 over RGB: a rim so unlike the sources is shadow or halo
     least_rim_weight: float = 1e-4  # keeps a hole that nothing else holds from floating free
@@ -160,10 +205,22 @@ class KeyFrameSynthesisParameters(NamedTuple):
     smooth_under: float = 0.4  # times that: a pixel with less weight fades to a smooth fill
     sliver_radius: int = 2  # px; thinner parts stay smooth, or each frame would be a key frame...
     most_smooth: int = 12  # px: ...as does this much area besides
+    probe_every: int = 8  # frames; what only those between lack is small, and stays smooth
+    copied_weight: float = 0.1  # a factor for what a key frame took from others: it is softer
+    age_scale: float = 30.0  # frames, so that one key frame gives way to the next gradually
+    least_need: float = 0.3  # of a patch's cover, under which no further key frame is sought
+    subject_speed: float = 1.0  # px a frame against the background: such things are not copied...
+    least_background: float = 0.4  # ...unless under this share of the picture would be left
+    # In a margin. Distances are from what was seen, in units of the frame's longer side.
+    sharp_margin: float = 0.04  # as far as texture continues the picture convincingly
+    blur_slope: float = 0.2  # the blur's radius, for each unit of distance beyond that
+    calm_margin: float = 0.15  # at which the texture's own colours give way to a plain wash
 
 
 class PropagationParameters(NamedTuple):
     frames: FrameBufferParameters = FrameBufferParameters()
+    grain: GrainParameters = GrainParameters()
+    locking: LockingParameters = LockingParameters()
     homography: HomographyParameters = HomographyParameters()
     particles: ParticleParameters = ParticleParameters()
     completion: CompletionParameters = CompletionParameters()
@@ -171,6 +228,8 @@ class PropagationParameters(NamedTuple):
     sources: SourceParameters = SourceParameters()
     weighting: WeightingParameters = WeightingParameters()
     voting: VotingParameters = VotingParameters()
+    lighting: LightingParameters = LightingParameters()
+    steadying: SteadyingParameters = SteadyingParameters()
     blending: GradientBlendingParameters = GradientBlendingParameters()
     confidence: PropagationConfidenceWeights = PropagationConfidenceWeights()
     synthesis: KeyFrameSynthesisParameters = KeyFrameSynthesisParameters()

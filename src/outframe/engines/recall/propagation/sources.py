@@ -9,7 +9,7 @@ from outframe.common.arrays import Floats, Image, Mask
 from outframe.common.grids import dilated
 from outframe.common.jit import kernel
 from outframe.engines.recall.propagation import chains, weighting
-from outframe.engines.recall.propagation.completion import SPEED
+from outframe.engines.recall.propagation.completion import FB_ERROR, SPEED
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.region import HoleRegion
@@ -45,6 +45,30 @@ def find_sources(buffer: FrameBuffer, region: HoleRegion) -> list[Source]:
     return sources
 
 
+def find_key_frames(buffer: FrameBuffer, region: HoleRegion, wanted: Mask) -> Iterator[Source]:
+    """The nearest key frames that cover the `wanted` patches, along the homography."""
+    target, p = buffer.frames[region.number], PARAMETERS.synthesis
+    ring = (region.crop_patches(target.mask_distance) < _P.ring) & dilated(wanted, _P.ring_patches)
+    for way in (-1, 1):
+        chain = np.zeros((*wanted.shape, 4), np.float32)
+        number, need = region.number, wanted.astype(np.float32)
+        while need.max() > p.least_need and any((n - number) * way >= 0 for n in buffer.key_frames):
+            age = abs(number - region.number)
+            if (key := buffer.key_frames.get(number)) and (age or way < 0):
+                if age and not buffer.is_locked(region.number, number):
+                    pyramid = buffer.frames[number].pyramid
+                    chains.realign(chain, region.corner, target.pyramid, pyramid, ring)
+                shown = _at_end(chain, region.corner, wanted, key.freshness, buffer.size)
+                shown *= need / (1 + age / p.age_scale)
+                weights = weighting.where_rigid(shown, chain, region.patches)
+                need *= 1 - np.minimum(2 * weights, 1)
+                yield Source(key.pixels, key.colour, chain.copy(), weights * p.weight, weights, 0)
+            if (field := buffer.flow_from(number, way, homography=True)) is None:
+                break
+            chains.extend(chain, region.corner, field, ring)
+            number += way
+
+
 def _search(
     buffer: FrameBuffer, region: HoleRegion, direction: int, hidden: Mask, *, homography: bool
 ) -> Iterator[Source]:
@@ -53,6 +77,8 @@ def _search(
     ring = (region.crop_patches(target.mask_distance) < _P.ring) & dilated(hidden, _P.ring_patches)
     chain = np.zeros((*hidden.shape, 4), np.float32)
     views = np.zeros(hidden.shape, np.float32)
+    # Grain is averaged out of more sources, and closer ones.
+    worth = 1 / (1 + buffer.grain_strength / _P.grain_scale)
     plate_ahead = any((plate - number) * direction > 0 for plate in buffer.plates)
     due_age, last_age, taken, satisfied = 1.0, 0, 0, False
     while plate_ahead or not satisfied:
@@ -68,10 +94,10 @@ def _search(
         age, is_plate = abs(number - region.number), number in buffer.plates
         moves = frame.mask_differs(target)
         halo = _P.moving_halo if moves else _P.fixed_halo
-        distance = _mask_distance_at_end(chain, corner, ring, frame.mask_distance, buffer.size)
+        distance = _at_end(chain, corner, ring, frame.mask_distance, buffer.size)
         useful, gain, new = _worth(distance, hidden, views, halo, is_plate)
         if age >= due_age or buffer.flow_from(number, direction) is None:
-            due_age = age * _P.age_factor + _P.age_step
+            due_age = age * (1 + _P.age_growth * worth) + _P.age_step
             worthwhile = gain > (_P.least_homography_gain if homography else _P.least_gain)
         else:  # between the ages that are due, a frame is taken only for what none has shown yet
             shows_more = new > _P.least_new + _P.least_new_per_frame * age
@@ -82,6 +108,9 @@ def _search(
 
         active = ring & dilated(useful, _P.ring_patches)
         misfits = chains.realign(chain, corner, target.pyramid, frame.pyramid, active)
+        if buffer.is_locked(region.number, number):  # then only a subject really moves
+            slight = np.abs(chain[..., :FB_ERROR]).sum(axis=2) < PARAMETERS.locking.least_motion
+            chain[slight | is_plate | homography, :FB_ERROR] = 0
         weights, shadow_free = weighting.weigh(chain, misfits, distance * active, halo, age)
         if (homography or not moves) and (back := buffer.flow_from(number, -direction)) is not None:
             weighting.penalise_jumps(weights, chain, corner, first_speeds, back, age)
@@ -90,24 +119,24 @@ def _search(
         shown_age = 0 if is_plate else age
         yield Source(frame.pixels, frame.colour, chain.copy(), weights, shadow_free, shown_age)
         last_age, taken, plate_ahead = age, taken + 1, plate_ahead and not is_plate
-        need = _add_views(views, distance, hidden, halo)
+        need = _add_views(views, distance, hidden, halo, worth)
         satisfied = need < _P.least_need or taken >= _P.most_each_way
 
 
 @kernel
-def _mask_distance_at_end(
-    chain: Floats, corner: chains.Corner, where: Mask, mask_distance: Floats, size: tuple[int, int]
+def _at_end(
+    chain: Floats, corner: chains.Corner, where: Mask, values: Floats, size: tuple[int, int]
 ) -> Floats:
-    """(h, w): the other frame's mask distance where the chain ends; 0 outside that frame."""
-    distance, half = np.zeros(where.shape, np.float32), STRIDE // 2
+    """(h, w): the `values` of the other frame's patches where the chain ends; 0 outside it."""
+    found, half = np.zeros(where.shape, np.float32), STRIDE // 2
     for i in range(where.shape[0]):
         for j in range(where.shape[1]):
             y, x = chains.destination(chain, corner, i, j)
             if where[i, j] and -half < y < size[0] - 1 + half and -half < x < size[1] - 1 + half:
-                row = min(max(int(y / STRIDE), 0), mask_distance.shape[0] - 1)
-                column = min(max(int(x / STRIDE), 0), mask_distance.shape[1] - 1)
-                distance[i, j] = mask_distance[row, column]
-    return distance
+                row = min(max(int(y / STRIDE), 0), values.shape[0] - 1)
+                column = min(max(int(x / STRIDE), 0), values.shape[1] - 1)
+                found[i, j] = values[row, column]
+    return found
 
 
 @kernel
@@ -130,7 +159,9 @@ def _worth(
 
 
 @kernel
-def _add_views(views: Floats, mask_distance: Floats, hidden: Mask, halo: float) -> float:
+def _add_views(
+    views: Floats, mask_distance: Floats, hidden: Mask, halo: float, worth: float
+) -> float:
     """Add what a frame shows to each patch's `views`, and return the mean need that is left."""
     need, count = 0.0, 1e-9
     for i in range(hidden.shape[0]):
@@ -138,6 +169,6 @@ def _add_views(views: Floats, mask_distance: Floats, hidden: Mask, halo: float) 
             if hidden[i, j]:
                 unshaded = weighting.clear_of_shadow(mask_distance[i, j], halo)
                 shown = weighting.clear_of(mask_distance[i, j], halo)
-                views[i, j] += _P.view_worth * shown + _P.shadow_free_worth * unshaded
+                views[i, j] += worth * (_P.view_worth * shown + _P.shadow_free_worth * unshaded)
                 need, count = need + max(_P.enough_views - views[i, j], 0) ** 3, count + 1
     return need / count

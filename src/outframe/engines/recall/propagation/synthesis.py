@@ -1,36 +1,122 @@
-"""Texture for what no frame shows: synthesised once, on a key frame, and carried on from there."""
+"""What no frame shows is invented on a few key frames, which then serve all others as sources."""
 
+from collections.abc import Iterator, Sequence
+
+import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
-from outframe.common.grids import dilated, touched_blocks
+from outframe.common.grids import dilated, downsample, upsample
+from outframe.engines.recall.propagation import chains
+from outframe.engines.recall.propagation.completion import FB_ERROR, SPEED
+from outframe.engines.recall.propagation.compositing import Draft, draft, finish
+from outframe.engines.recall.propagation.frames import FrameBuffer, InventedFrame
+from outframe.engines.recall.propagation.grain import aligned
 from outframe.engines.recall.propagation.parameters import PARAMETERS
-from outframe.engines.recall.propagation.region import HoleRegion
+from outframe.fill.pyramid import push_pull
 from outframe.fill.texture import synthesise
 from outframe.motion.flow import STRIDE
 
 _P = PARAMETERS.synthesis
-SMOOTH_UNDER = _P.smooth_under * _P.weight
 
 
-def key_frame_weights(region: HoleRegion, support: Floats) -> Floats:
-    """(h, w): the key frame's weights, given the (H, W) sum of the sources'."""
-    lacking = region.hole & (support < _P.carried_under * _P.weight)
-    return touched_blocks(dilated(lacking, _P.carried_margin), STRIDE) * np.float32(_P.weight)
+def add_key_frames(
+    buffer: FrameBuffer, numbers: Sequence[int], frame_size: tuple[int, int]
+) -> dict[int, Draft]:
+    """Invent what these frames lack. Returns the drafts made on the way that are still valid."""
+    drafts = {}
+    for number in _coarse_to_fine(numbers):
+        own = drafts[number] = draft(buffer, number)
+        if np.count_nonzero(~dilated(~own.smooth, _P.sliver_radius)) > _P.most_smooth:
+            fresh = np.zeros(buffer.shape, bool)
+            fresh[own.region.box] = own.smooth
+            keep_key_frame(buffer, number, _invented(buffer, own, max(frame_size)), fresh)
+            drafts.clear()
+    return drafts
 
 
-def needs_texture(smooth: Mask) -> bool:
-    """Whether so much was left smooth that the frame is to be a key frame."""
-    return bool(np.count_nonzero(~dilated(~smooth, _P.sliver_radius)) > _P.most_smooth)
+def keep_key_frame(buffer: FrameBuffer, number: int, image: Image, fresh: Mask) -> None:
+    """`fresh` is (H, W): what was invented on this frame, and not copied into it."""
+    near = downsample(dilated(fresh, STRIDE).astype(np.float32), STRIDE)
+    colour = buffer.shrink(image, np.zeros(image.shape[:2], bool))
+    copied = _is_background(buffer, number) * np.float32(_P.copied_weight)
+    buffer.key_frames[number] = InventedFrame(image, colour, np.maximum(near, copied))
 
 
-def add_texture(image: Image, mask: Mask, region: HoleRegion, smooth: Mask) -> None:
-    """Synthesise, in place, the part of a full-size `mask` that is `smooth` in the region."""
-    wide = dilated(smooth, 1).repeat(region.factor, 0).repeat(region.factor, 1)
-    hole = np.zeros_like(mask)
-    part = hole[region.full_box]
-    part[:] = wide[: part.shape[0], : part.shape[1]]
-    hole &= mask
-    white = white_level(image)
-    picture = np.nan_to_num(image * np.float32(255 / white), posinf=255, neginf=0)
-    image[hole] = as_type(synthesise(picture, hole)[hole] * (white / 255), image.dtype)
+def _coarse_to_fine(numbers: Sequence[int]) -> Iterator[int]:
+    """The ends first, and then ever closer frames between: so few key frames cover the most."""
+    between = range(_P.probe_every, len(numbers) - 1, _P.probe_every)
+    yield from dict.fromkeys([*numbers[:1], *numbers[-1:]])
+    yield from (numbers[index] for index in sorted(between, key=lambda n: -(n & -n)))
+
+
+def _invented(buffer: FrameBuffer, own: Draft, frame_side: int) -> Image:
+    """The full-size frame, with texture where its draft is smooth."""
+    region = own.region
+    mask, image = (
+        buffer.frames[region.number].mask,
+        finish(buffer, region.number, {region.number: own}).view.image,
+    )
+    if buffer.grain_strength:  # which would freeze in the texture
+        np.copyto(image, _without_grain(buffer, region.number), where=~mask[..., None])
+
+    def full_size(part: Mask) -> Mask:
+        whole = np.zeros(buffer.shape, bool)
+        whole[region.box] = part
+        wide = whole.repeat(region.factor, 0).repeat(region.factor, 1)
+        return np.asarray(wide[: mask.shape[0], : mask.shape[1]] & mask)
+
+    hole, unseen = full_size(dilated(own.smooth, 1)), full_size(own.ages == 0)
+    scale = np.float32(255 / white_level(image))
+    picture = np.nan_to_num(image * scale, posinf=255, neginf=0)
+    patches = _is_background(buffer, region.number).astype(np.float32)
+    sources = ~unseen & (upsample(patches, STRIDE * region.factor, mask.shape) > 0.5)
+    is_enough = np.count_nonzero(sources) > _P.least_background * np.count_nonzero(~unseen)
+    picture = synthesise(picture, hole, sources=sources if is_enough else ~unseen)
+    if unseen[[0, -1]].any() or unseen[:, [0, -1]].any():
+        picture = _calmed(picture, unseen, frame_side)
+    image[hole] = as_type(picture[hole] / scale, image.dtype)
+    return image
+
+
+def _is_background(buffer: FrameBuffer, number: int) -> Mask:
+    """(h, w): the patches that are clear of a moving subject, which is never to be copied."""
+    speeds = np.zeros([side // STRIDE for side in buffer.shape], np.float32)
+    for way in (-1, 1):
+        if (field := buffer.flow_from(number, way)) is not None:
+            speeds = np.maximum(speeds, field[..., SPEED])
+    return ~dilated(speeds > _P.subject_speed, 1)
+
+
+def _calmed(picture: Floats, unseen: Mask, frame_side: int) -> Floats:
+    """A margin that blurs ever more with distance from what was seen, as editors make them."""
+    distance = cv2.distanceTransform(unseen.view(np.uint8), cv2.DIST_L2, 3) / frame_side
+    radius = np.maximum(distance - _P.sharp_margin, 0) * (_P.blur_slope * frame_side)
+    weight = np.exp(-(np.minimum(distance / _P.calm_margin, 4) ** 2)) / (radius * radius + 1e-3)
+    return push_pull(np.dstack([picture * weight[..., None], weight]))[..., :3]
+
+
+def _without_grain(buffer: FrameBuffer, number: int) -> Image:
+    """A frame averaged with its neighbours, wherever they differ from it by no more than grain."""
+    pixels, factor = buffer.frames[number].pixels, buffer.factor
+    own = pixels.astype(np.float32)
+    sums, counts = own.copy(), np.ones(own.shape[:2], np.float32)
+    most = PARAMETERS.grain.most_change * (buffer.grain_strength * white_level(pixels) / 255) ** 2
+    everywhere = np.ones([side // STRIDE for side in buffer.shape], bool)
+    for way in (-1, 1):
+        chain = np.zeros((*everywhere.shape, 4), np.float32)
+        for at in range(number, number + way * PARAMETERS.grain.averaged, way):
+            if (field := buffer.flow_from(at, way)) is None:
+                break
+            chains.extend(chain, (0, 0), field, everywhere)
+            shifts = upsample(chain[..., :FB_ERROR] * factor, STRIDE * factor, own.shape)
+            other, hidden = aligned(
+                buffer.frames[at + way].pixels, buffer.frames[at + way].mask, shifts
+            )
+            change = np.where(
+                hidden | buffer.frames[number].mask, 0, np.mean((other - own) ** 2, axis=2)
+            )
+            same = ~hidden & (cv2.blur(np.nan_to_num(change), (5, 5)) < most)
+            np.add(sums, other, out=sums, where=same[..., None])
+            counts += same
+    return as_type(sums / counts[..., None], pixels.dtype)

@@ -15,7 +15,7 @@ _P = PARAMETERS.voting
 
 
 def vote(
-    region: HoleRegion, sources: list[Source], exposures: list[Floats], *, mask_moves: bool
+    region: HoleRegion, sources: list[Source], gains: list[Floats], *, mask_moves: bool
 ) -> None:
     """Adjust the sources' weights in place.
 
@@ -28,8 +28,8 @@ def vote(
     if mask_moves:
         colours = np.array(
             [
-                _colours(s.colour, s.chain, s.weights, region.corner, region.patches, exposure)
-                for s, exposure in zip(sources, exposures, strict=True)
+                _colours(s.colour, s.chain, s.weights, region.corner, region.patches, gain)
+                for s, gain in zip(sources, gains, strict=True)
             ]
         )
         sums = np.einsum("kn,knc->nc", np.sqrt(weights) * (shadow_free + _P.least_say), colours)
@@ -45,7 +45,7 @@ def vote(
 
 @kernel
 def _colours(
-    colour: Floats, chain: Floats, weights: Floats, corner: Corner, patches: Array, exposure: Floats
+    colour: Floats, chain: Floats, weights: Floats, corner: Corner, patches: Array, gain: Floats
 ) -> Floats:
     """(n, 4): the opaque colour of each patch in a source; all 0 if none of it is seen."""
     colours = np.zeros((1, len(patches), 4), np.float32)
@@ -55,5 +55,5 @@ def _colours(
         for spot in range(4 if weights[i, j] > 0 else 0):
             sums = sums + sample_linear(colour, y + 2 * (spot // 2) - 1, x + 2 * (spot % 2) - 1)
         if lane(sums, ALPHA) > _P.least_seen:
-            store(colours, 0, n, sums / lane(sums, ALPHA) + load_pixel(exposure, 0, 0))
+            store(colours, 0, n, sums / lane(sums, ALPHA) * load_pixel(gain, 0, 0))
     return colours.reshape(-1, 4)

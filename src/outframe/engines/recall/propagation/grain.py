@@ -1,0 +1,109 @@
+"""Measuring the grain around a hole, and making fresh grain like it.
+
+Grain is what differs between two aligned frames, evenly all over the picture. Misalignment also
+makes them differ, but only where there is detail, which tells the two apart.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from outframe.common.arrays import Floats, Image, Mask, white_level
+from outframe.common.grids import positions, touched_blocks, upsample
+from outframe.engines.base import Window
+from outframe.engines.recall.propagation.frames import FrameBuffer
+from outframe.engines.recall.propagation.locking import has_stayed
+from outframe.engines.recall.propagation.parameters import PARAMETERS
+from outframe.motion import flow
+
+_P = PARAMETERS.grain
+
+
+class Grain(NamedTuple):
+    """Gaussian noise that is new in each frame."""
+
+    mixing: Floats  # (3, 3): from three independent unit noises to RGB, with white at 255
+    size: float  # px: the sigma of the Gaussian that smooths it
+
+    @property
+    def strength(self) -> float:
+        """Its standard deviation in grey."""
+        return float(np.linalg.norm(self.mixing.mean(axis=0)))
+
+    def sample(self, shape: tuple[int, ...], seed: int) -> Floats:
+        """(H, W, 3) of it."""
+        noise = np.random.default_rng(seed).standard_normal((*shape, 3), np.float32)
+        taps = cv2.getGaussianKernel(7, self.size)
+        taps = taps / np.linalg.norm(taps)
+        return cv2.transform(cv2.sepFilter2D(noise, -1, taps, taps), self.mixing)
+
+
+def measure_grain(buffer: FrameBuffer, window: Window) -> Grain | None:
+    """None if there is none to speak of, or if it cannot be told from the scene's own motion."""
+    if not (changes := list(_changes(buffer, window))):
+        return None
+    tiles = np.concatenate([tiles for tiles, _ in changes])
+    if len(tiles) < _P.fewest_tiles:
+        return None
+    grey = tiles.mean(axis=3)
+    variances = np.mean(grey * grey, axis=(1, 2))
+    is_locked = all(stayed for _, stayed in changes)
+    usual = np.quantile(variances, 0.5 if is_locked else _P.aligned_share)
+    quiet = variances <= _P.quiet_factor * usual
+    if usual < _P.least_variance or quiet.mean() < _P.least_quiet_share:
+        return None
+
+    colours, grey = tiles[quiet].reshape(-1, 3), grey[quiet]
+    values, vectors = np.linalg.eigh(colours.T @ colours / len(colours))
+    neighbours = np.mean(grey[:, 1:] * grey[:, :-1]) + np.mean(grey[..., 1:] * grey[..., :-1])
+    correlation = np.clip(neighbours / (2 * np.mean(grey * grey)), 0.01, 0.9)
+    # White noise under a Gaussian of this sigma has that correlation between neighbours.
+    return Grain(vectors * np.sqrt(values.clip(0)), float(np.sqrt(-0.25 / np.log(correlation))))
+
+
+def aligned(image: Image, mask: Mask, shifts: Floats) -> tuple[Image, Mask]:
+    """A picture and its mask, warped by whole pixels, since interpolation would smooth grain."""
+    where, nearest = np.rint(positions(shifts.shape) + shifts), cv2.INTER_NEAREST
+    seen = cv2.remap((~mask).view(np.uint8), where, None, nearest)
+    return cv2.remap(image, where, None, nearest), np.asarray(seen == 0)
+
+
+def _changes(buffer: FrameBuffer, window: Window) -> Iterator[tuple[Floats, bool]]:
+    """For a few pairs of frames: tiles of their difference, and whether the camera stayed."""
+    images, masks = window.frames, window.masks
+    numbers = [n for n in range(len(images)) if n not in window.plates]
+    starts = range(len(numbers) - _P.moving_gap)
+    for index in starts[len(starts) // (2 * _P.pairs) :: len(starts) // _P.pairs + 1]:
+        first = numbers[index]
+        one = buffer.prepare(images[first], masks[first], 0).pyramid
+        # A codec repeats grain over some frames, so frames far apart are best where they align.
+        for gap in (_P.locked_gap, _P.moving_gap):
+            last = numbers[min(index + gap, len(numbers) - 1)]
+            other = buffer.prepare(images[last], masks[last], 0).pyramid
+            matches = flow.match(one[1:], other[1:], reach=PARAMETERS.frames.search_reach)
+            if stayed := has_stayed(2 * matches.flow, flow.certainties(matches)):
+                break
+        scale = 2 * buffer.factor
+        shifts = upsample(
+            matches.flow * (scale * (not stayed)), scale * flow.STRIDE, masks[0].shape
+        )
+        image, hidden = aligned(images[last], masks[last], shifts)
+        yield _tiles([images[first], image], hidden | masks[first]), stayed
+
+
+def _tiles(images: Sequence[Image], hidden: Mask) -> Floats:
+    """(n, side, side, 3): one picture's share of the two's difference, less each tile's mean."""
+    side, (one, other) = _P.tile, images
+    rows, columns = (length // side for length in hidden.shape)
+
+    def cut(image: Image) -> Floats:
+        grid = image[: rows * side, : columns * side].reshape(rows, side, columns, side, 3)
+        return np.asarray(grid.swapaxes(1, 2)[chosen[:, 0], chosen[:, 1]], np.float32)
+
+    usable = np.argwhere(~touched_blocks(hidden, side)[:rows, :columns])
+    chosen = usable[:: len(usable) // _P.most_tiles + 1]
+    tiles = (cut(one) - cut(other)) * np.float32(255 / white_level(one) / np.sqrt(2))
+    tiles = tiles[np.isfinite(tiles).all(axis=(1, 2, 3))]
+    return np.asarray(tiles - tiles.mean(axis=(1, 2), keepdims=True))

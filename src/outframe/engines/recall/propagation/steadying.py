@@ -1,0 +1,55 @@
+"""Against flicker, each frame's draft is averaged with its neighbours', along the flow.
+
+Drafts are made from source frames alone, so nothing compounds from frame to frame.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from outframe.common.arrays import Floats, Mask
+from outframe.common.jit import kernel
+from outframe.common.simd import ALPHA, WEIGHT, accumulate, lane, pixel
+from outframe.engines.recall.propagation import chains
+from outframe.engines.recall.propagation.blending import sample_seen
+from outframe.engines.recall.propagation.frames import FrameBuffer
+from outframe.engines.recall.propagation.parameters import PARAMETERS
+from outframe.engines.recall.propagation.region import HoleRegion
+from outframe.engines.recall.propagation.weighting import where_rigid
+from outframe.motion.flow import DX, DY, STRIDE
+
+_P = PARAMETERS.steadying
+
+
+def steadied(buffer: FrameBuffer, region: HoleRegion, drafts: Mapping[int, Floats]) -> Floats:
+    """(H, W, 4) RGBA of the region. `drafts` are whole working frames, by number."""
+    sums = drafts[region.number][region.box].copy()
+    sums[..., WEIGHT] = 1
+    everywhere = np.ones([side // STRIDE for side in region.hole.shape], bool)
+    for way in (-1, 1):
+        chain = np.zeros((*everywhere.shape, 4), np.float32)
+        for age in range(1, _P.reach + 1):
+            number = region.number + way * age
+            if number not in drafts or (field := buffer.flow_from(number - way, way)) is None:
+                break
+            chains.extend(chain, region.corner, field, everywhere)
+            weights = where_rigid(
+                everywhere * np.float32(_P.decay ** (age - 1)), chain, region.patches
+            )
+            chain_and_weight = np.dstack([chain[..., :WEIGHT], weights])
+            _add(sums, region.hole, region.corner, drafts[number], chain_and_weight)
+    return np.asarray(sums / sums[..., WEIGHT, None])
+
+
+@kernel
+def _add(sums: Floats, hole: Mask, corner: chains.Corner, draft: Floats, steps: Floats) -> None:
+    """`steps` is (h, w, 4): a chain's `DX` and `DY`, and a `WEIGHT`."""
+    for y in range(hole.shape[0]):
+        for x in range(hole.shape[1]):
+            if hole[y, x]:
+                step = chains.at_pixel(steps, y, x)
+                to_y, to_x = y + corner[1] + lane(step, DY), x + corner[0] + lane(step, DX)
+                sample = sample_seen(draft, to_y, to_x)
+                if lane(sample, ALPHA) > 0.99:
+                    opaque = sample * pixel(1, 1, 1, 0) + pixel(0, 0, 0, 1)
+                    accumulate(sums, y, x, opaque * lane(step, WEIGHT))
