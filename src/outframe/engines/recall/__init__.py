@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from outframe.common.errors import InputError
 from outframe.engines.base import Canvas, Window
+from outframe.engines.painters import Painter
 from outframe.engines.recall.blind_spots import BlindSpots, is_surrounded
 from outframe.engines.recall.geometry.streams import geometry_stream
 from outframe.engines.recall.propagation import offline
@@ -11,12 +13,21 @@ from outframe.view import View
 
 
 class Recall:
-    local = True
+    def __init__(self, painter: Painter | None = None) -> None:
+        self._painter = painter
+        self.local = painter is None  # a painter needs the whole picture, to tell what it shows
 
     def stream(self, canvas: Canvas, lookahead: int | None) -> Stream | None:
+        if self._painter is not None:  # only windows have key frames
+            if lookahead is not None:
+                raise InputError(
+                    "A painter works on key frames of a whole shot, and so not live. "
+                    "Set the lookahead to 'all', or leave the painter out."
+                )
+            return None
         if not is_surrounded(canvas.hole):
             return geometry_stream(canvas, lookahead)
         return None if lookahead is None else BlindSpots(canvas, lookahead)
 
     def fill(self, window: Window) -> Iterator[View]:
-        return offline.fill(window)
+        return offline.fill(window, self._painter)

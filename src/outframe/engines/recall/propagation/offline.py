@@ -10,6 +10,7 @@ from outframe.common.arrays import as_type, white_level
 from outframe.common.grids import upsample
 from outframe.common.parallel import parallel_map, submit
 from outframe.engines.base import GrainyView, Window
+from outframe.engines.painters import Painter
 from outframe.engines.recall.propagation.compositing import Draft, FilledFrame, draft, finish
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.grain import Grain, measure_grain
@@ -20,7 +21,7 @@ from outframe.engines.recall.propagation.synthesis import add_key_frames, keep_k
 from outframe.view import Origin, View
 
 
-def fill(window: Window) -> Iterator[View]:
+def fill(window: Window, painter: Painter | None = None) -> Iterator[View]:
     """A view of each wanted frame, in order."""
     buffer, grain = _buffer_of(window)
 
@@ -32,7 +33,7 @@ def fill(window: Window) -> Iterator[View]:
         seed = window.first_number + number
         return _with_grain(filled, grain, seed) if grain else filled.view
 
-    yield from parallel_map(view_of, _neighbourhoods(buffer, window))
+    yield from parallel_map(view_of, _neighbourhoods(buffer, window, painter))
 
 
 def filled_frames(window: Window) -> Iterator[FilledFrame]:
@@ -43,14 +44,16 @@ def filled_frames(window: Window) -> Iterator[FilledFrame]:
             yield finish(buffer, number, drafts)
 
 
-def _neighbourhoods(buffer: FrameBuffer, window: Window) -> Iterator[tuple[int, dict[int, Draft]]]:
+def _neighbourhoods(
+    buffer: FrameBuffer, window: Window, painter: Painter | None = None
+) -> Iterator[tuple[int, dict[int, Draft]]]:
     """Each wanted frame's number, with the drafts of the frames around it that have a hole."""
     wanted, reach = window.wanted, PARAMETERS.steadying.reach
     around = range(max(wanted.start - reach, 0), min(wanted.stop + reach, len(window.masks)))
     masked = [n for n in around if window.masks[n].any()]
     if window.opening is not None and wanted.start in masked:
         keep_key_frame(buffer, wanted.start, window.opening, buffer.frames[wanted.start].hole)
-    made = add_key_frames(buffer, [n for n in masked if n in wanted], window.frame_size)
+    made = add_key_frames(buffer, [n for n in masked if n in wanted], window.frame_size, painter)
     drafts = parallel_map(lambda n: made.pop(n, None) or draft(buffer, n), masked)
     waiting, near = deque(masked), dict[int, Draft]()
     for number in wanted:

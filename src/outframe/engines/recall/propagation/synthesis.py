@@ -7,6 +7,7 @@ import numpy as np
 
 from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
 from outframe.common.grids import dilated, downsample, upsample
+from outframe.engines.painters import Painter, paint
 from outframe.engines.recall.propagation import chains
 from outframe.engines.recall.propagation.completion import FB_ERROR, SPEED
 from outframe.engines.recall.propagation.compositing import Draft, draft, finish
@@ -21,7 +22,10 @@ _P = PARAMETERS.synthesis
 
 
 def add_key_frames(
-    buffer: FrameBuffer, numbers: Sequence[int], frame_size: tuple[int, int]
+    buffer: FrameBuffer,
+    numbers: Sequence[int],
+    frame_size: tuple[int, int],
+    painter: Painter | None,
 ) -> dict[int, Draft]:
     """Invent what these frames lack. Returns the drafts made on the way that are still valid."""
     drafts = {}
@@ -30,7 +34,7 @@ def add_key_frames(
         if np.count_nonzero(~dilated(~own.smooth, _P.sliver_radius)) > _P.most_smooth:
             fresh = np.zeros(buffer.shape, bool)
             fresh[own.region.box] = own.smooth
-            keep_key_frame(buffer, number, _invented(buffer, own, max(frame_size)), fresh)
+            keep_key_frame(buffer, number, _invented(buffer, own, max(frame_size), painter), fresh)
             drafts.clear()
     return drafts
 
@@ -50,8 +54,8 @@ def _coarse_to_fine(numbers: Sequence[int]) -> Iterator[int]:
     yield from (numbers[index] for index in sorted(between, key=lambda n: -(n & -n)))
 
 
-def _invented(buffer: FrameBuffer, own: Draft, frame_side: int) -> Image:
-    """The full-size frame, with texture where its draft is smooth."""
+def _invented(buffer: FrameBuffer, own: Draft, frame_side: int, painter: Painter | None) -> Image:
+    """The full-size frame, with paint or texture where its draft is smooth."""
     region = own.region
     mask, image = (
         buffer.frames[region.number].mask,
@@ -67,6 +71,8 @@ def _invented(buffer: FrameBuffer, own: Draft, frame_side: int) -> Image:
         return np.asarray(wide[: mask.shape[0], : mask.shape[1]] & mask)
 
     hole, unseen = full_size(dilated(own.smooth, 1)), full_size(own.ages == 0)
+    if painter is not None:
+        return paint(painter, image, hole)
     scale = np.float32(255 / white_level(image))
     picture = np.nan_to_num(image * scale, posinf=255, neginf=0)
     patches = _is_background(buffer, region.number).astype(np.float32)
