@@ -17,6 +17,7 @@ from outframe import View
 from outframe.engines import Input, Result, driver, windows
 from outframe.engines.driver import Driver, PartPlan
 from outframe.engines.regions import Hole
+from outframe.engines.streams import Pixels
 from outframe.media import open_clip, write_video
 
 MASK = np.zeros((40, 64), bool)
@@ -27,7 +28,7 @@ DOT = np.ones((1, 1), bool)
 class Hoarder:
     """A stream that fills a frame with the number of its part, and notes what it has read."""
 
-    def __init__(self, wanted):
+    def __init__(self, wanted, _):
         self.part, self.frames = wanted.start // 14, []
 
     def push(self, frame):
@@ -44,7 +45,10 @@ class Hoarder:
 @given(st.integers(1, 70), st.integers(0, 5), st.integers(1, 4), st.integers(0, 4))
 def test_a_part_reads_the_same_alone_and_each_frame_comes_once(count, lead, fade, trail):
     plan = PartPlan(14, lead, fade, trail)
-    frames = [Input(number, None, Hole.of(DOT, 0)) for number in range(count)]
+    frames = [
+        Input(number, Pixels(np.zeros((1, 1, 3), np.float32)), Hole.of(DOT, 0))
+        for number in range(count)
+    ]
 
     def noted(results):
         return [(frame.number, frame.tag) for frame, _ in results]

@@ -17,8 +17,8 @@ from outframe.engines.base import Canvas, Engine
 from outframe.engines.budget import frames_within
 from outframe.engines.fading import CrossFade
 from outframe.engines.formats import AnyFormat
-from outframe.engines.streams import Input, Result, Stream, run
-from outframe.engines.windows import Windows, context_for
+from outframe.engines.streams import Input, Picture, Pixels, Result, Stream, run
+from outframe.engines.windows import Windows, context_for, without_grain
 
 _REMOVAL_PART = 504  # frames: six of the longest windows, less their overlaps
 _WIDENING_PART = 2400  # longer, as each must first see a stretch to remember
@@ -48,16 +48,19 @@ class PartPlan(NamedTuple):
         return range(max(filled.start - self.lead, 0), filled.stop + self.trail)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Driver:
-    """`stream_for` makes a stream, given the numbers of the frames whose results are wanted."""
+    """`stream_for` makes a stream from the numbers of the frames that are wanted, and, for later
+    parts, the video's first frame as it was filled.
+    """
 
-    stream_for: Callable[[range], Stream]
+    stream_for: Callable[[range, Picture | None], Stream]
     plan: PartPlan | None = None  # None where the frames are to be a live camera's, never cut
+    _first_fill: Picture | None = None
 
     def open(self) -> Stream:
         """One stream for a whole video, however long."""
-        return self.stream_for(_ALL)
+        return self.stream_for(_ALL, None)
 
     def results(self, frames: Iterable[Input]) -> Iterator[Result]:
         """One for each frame. The frames are numbered from 0."""
@@ -70,10 +73,13 @@ class Driver:
                 yield Result(frame, fade(fills))
             fade = CrossFade([result.fills for result in part], self.plan.fade)
 
-    def parts(self, frames: Iterable[Input], first_part: int = 0) -> Iterator[Iterator[Result]]:
+    def parts(
+        self, frames: Iterable[Input], first_part: int = 0, beginning: Iterable[Input] = ()
+    ) -> Iterator[Iterator[Result]]:
         """The results of each part, not yet faded. Use them up before asking for the next part.
 
-        `frames` begin with the first that `first_part` reads, and are read once.
+        `frames` begin with the first that `first_part` reads, and are read once. A later part also
+        needs the video's `beginning`, from frame 0, of which it reads a window at most.
         """
         assert self.plan
         plan, remaining, shared = self.plan, iter(frames), deque[Input]()
@@ -85,12 +91,22 @@ class Driver:
                     shared.append(frame)
                 yield frame
 
+        if first_part and self._first_fill is None:
+            next(next(self.parts(beginning)), None)
         for part in count(first_part):
             wanted = plan.filled(part)
-            results = run(self.stream_for(wanted), read(part))
+            stream = self.stream_for(wanted, self._first_fill if part else None)
+            results = map(self._noted, run(stream, read(part)))
             yield islice((it for it in results if it.frame.number in wanted), len(wanted))
             if not shared or shared[-1].number < plan.filled(part + 1).start:
                 return
+
+    def _noted(self, result: Result) -> Result:
+        if result.frame.number == 0:
+            self._first_fill = Pixels(
+                without_grain(result.frame.image(), result.frame.box, result.fills)
+            )
+        return result
 
 
 def removal(engine: Engine, frame_bytes: int, plates: Mapping[int, Image]) -> Driver:
@@ -98,7 +114,9 @@ def removal(engine: Engine, frame_bytes: int, plates: Mapping[int, Image]) -> Dr
     context = context_for(frame_bytes)
     fade = min(_FADE, max(3, context))
     return Driver(
-        lambda wanted: Windows(AnyFormat(engine), frame_bytes, wanted, plates),
+        lambda wanted, first: Windows(
+            AnyFormat(engine), frame_bytes, wanted, plates, first_fill=first
+        ),
         PartPlan(_REMOVAL_PART, context, fade, fade),
     )
 
@@ -106,8 +124,8 @@ def removal(engine: Engine, frame_bytes: int, plates: Mapping[int, Image]) -> Dr
 def widening(engine: Engine, canvas: Canvas, lookahead: int | None) -> Driver:
     """For a canvas's fixed hole. A `lookahead` of None sets no limit."""
 
-    def open_stream(_: range) -> Stream:
-        return _WithWindows(AnyFormat(engine), canvas, lookahead)
+    def open_stream(_: range, first_fill: Picture | None) -> Stream:
+        return _WithWindows(AnyFormat(engine), canvas, lookahead, first_fill)
 
     if lookahead is not None:
         return Driver(open_stream)
@@ -119,9 +137,12 @@ def widening(engine: Engine, canvas: Canvas, lookahead: int | None) -> Driver:
 class _WithWindows:
     """An engine's own stream, with each run of frames that it leaves unfilled done in windows."""
 
-    def __init__(self, engine: Engine, canvas: Canvas, lookahead: int | None) -> None:
+    def __init__(
+        self, engine: Engine, canvas: Canvas, lookahead: int | None, first_fill: Picture | None
+    ) -> None:
         self._engine, self._canvas, self._lookahead = engine, canvas, lookahead
         self._own = engine.stream(canvas, lookahead)
+        self._first_fill = first_fill
         self._windows: Windows | None = None
 
     @property
@@ -143,7 +164,9 @@ class _WithWindows:
                 continue
             if self._windows is None:
                 frame_bytes = frame.sample().nbytes * self._canvas.hole.size
-                self._windows = Windows(self._engine, frame_bytes, _ALL, {}, self._canvas.max_lead)
+                self._windows = Windows(
+                    self._engine, frame_bytes, _ALL, {}, self._canvas.max_lead, self._first_fill
+                )
             yield from self._windows.push(frame)
 
     def _end_run(self) -> Iterable[Result]:

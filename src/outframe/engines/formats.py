@@ -91,10 +91,13 @@ class AnyFormat:
     def fill(self, window: Window) -> Iterable[View]:
         passes = _Passes.of(window.frames, window.masks)
         frames = list(zip(*map(passes.split, window.frames), strict=True))
-        openings = [None] * len(frames) if window.opening is None else passes.split(window.opening)
+        openings, first_fills = (
+            [None] * len(frames) if image is None else passes.split(image)
+            for image in (window.opening, window.first_fill)
+        )
         windows = (
-            replace(window, frames=each, opening=opening)
-            for each, opening in zip(frames, openings, strict=True)
+            replace(window, frames=each, opening=opening, first_fill=first_fill)
+            for each, opening, first_fill in zip(frames, openings, first_fills, strict=True)
         )
         return map(passes.joined, *map(self.engine.fill, windows))
 

@@ -12,7 +12,7 @@ from outframe.engines.base import Engine, GrainyView, Window
 from outframe.engines.budget import frames_within
 from outframe.engines.fading import CrossFade
 from outframe.engines.regions import regions_around
-from outframe.engines.streams import Fill, Input, Result
+from outframe.engines.streams import Fill, Input, Picture, Result
 
 _ENGINE_BYTES = 25  # of working data for each pixel of a region, up to...
 _ENGINE_PIXELS = 200_000  # ...this many, past which engines shrink it
@@ -24,6 +24,13 @@ _FADE = 6  # the most frames over which one window gives way to the next
 def context_for(frame_bytes: int) -> int:
     """The frames to hold before the first that has a hole."""
     return max(1, min(_CONTEXT, frames_within(1 / 5, frame_bytes)))
+
+
+def without_grain(image: Image, box: Box, fills: list[Fill]) -> Image:
+    """`image`, which covers `box`, after the fills have been pasted on, less any fresh grain."""
+    for place, view in fills:
+        paste(view.clean if isinstance(view, GrainyView) else view.image, place, image, box)
+    return image
 
 
 class Windows:
@@ -38,9 +45,10 @@ class Windows:
         wanted: range,
         plates: Mapping[int, Image],
         max_age: float = math.inf,
+        first_fill: Picture | None = None,
     ) -> None:
         self._engine, self._frame_bytes, self._wanted = engine, frame_bytes, wanted
-        self._plates, self._max_age = plates, max_age
+        self._plates, self._max_age, self._first_fill = plates, max_age, first_fill
         self._held: list[Input] = []
         self._done = 0  # of those, the first so many are only context
         self._overlap: list[list[Fill]] = []  # what the last window made of the next after them
@@ -108,13 +116,11 @@ class Windows:
         images = [frame.picture.crop(box) for frame in self._held]
         masks = [frame.hole.within(box) for frame in self._held]
         numbers, nothing = [frame.number for frame in self._held], np.zeros(box.shape, bool)
-        opening = None
+        opening = first_fill = None
         if self._overlap and self._overlap[0]:
-            opening = images[self._done].copy()
-            for place, view in self._overlap[0]:
-                paste(
-                    view.clean if isinstance(view, GrainyView) else view.image, place, opening, box
-                )
+            opening = without_grain(images[self._done].copy(), box, self._overlap[0])
+        elif self._first_fill:
+            first_fill = self._first_fill.crop(box)
         for index, number in enumerate(numbers):
             if number in self._plates:
                 plate = self._plate(number, box, images[0])
@@ -134,6 +140,7 @@ class Windows:
             wanted=range(self._done + len(first), stop + len(first)),
             plates={i for i, n in enumerate(before + numbers + after) if n in self._plates},
             opening=opening,
+            first_fill=first_fill,
             first_number=max(numbers[0] - len(first), 0),
             max_age=self._max_age,
         )

@@ -35,8 +35,12 @@ class Work(ABC):
     ) -> Generator[Iterator[Filled], None, None]:
         """The frames of each part with their fills, as `Driver.parts` describes."""
         assert self.plan
-        with closing(self.frames(state, read, self.plan.read(first_part).start)) as frames:
-            yield from (map(self.to_write, part) for part in self.driver.parts(frames, first_part))
+        with (
+            closing(self.frames(state, read, self.plan.read(first_part).start)) as frames,
+            closing(self.frames(state, read, 0)) as beginning,
+        ):
+            for part in self.driver.parts(frames, first_part, beginning):
+                yield map(self.to_write, part)
 
     @property
     def plan(self) -> PartPlan | None:

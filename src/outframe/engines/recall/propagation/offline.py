@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from outframe.common.arrays import as_type, white_level
+from outframe.common.arrays import Image, as_type, white_level
 from outframe.common.grids import upsample
 from outframe.common.parallel import parallel_map, submit
 from outframe.engines.base import GrainyView, Window
@@ -14,7 +14,7 @@ from outframe.engines.painters import Painter
 from outframe.engines.recall.propagation.compositing import Draft, FilledFrame, draft, finish
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.grain import Grain, measure_grain
-from outframe.engines.recall.propagation.locking import lock
+from outframe.engines.recall.propagation.locking import is_same_view, lock
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.particles import follow_into_holes
 from outframe.engines.recall.propagation.synthesis import add_key_frames, keep_key_frame
@@ -51,8 +51,8 @@ def _neighbourhoods(
     wanted, reach = window.wanted, PARAMETERS.steadying.reach
     around = range(max(wanted.start - reach, 0), min(wanted.stop + reach, len(window.masks)))
     masked = [n for n in around if window.masks[n].any()]
-    if window.opening is not None and wanted.start in masked:
-        keep_key_frame(buffer, wanted.start, window.opening, buffer.frames[wanted.start].hole)
+    if wanted.start in masked and (opening := _opening(buffer, window)) is not None:
+        keep_key_frame(buffer, wanted.start, opening, buffer.frames[wanted.start].hole)
     made = add_key_frames(buffer, [n for n in masked if n in wanted], window.frame_size, painter)
     drafts = parallel_map(lambda n: made.pop(n, None) or draft(buffer, n), masked)
     waiting, near = deque(masked), dict[int, Draft]()
@@ -61,6 +61,15 @@ def _neighbourhoods(
         while waiting and waiting[0] <= number + reach:
             near[waiting.popleft()] = next(drafts)
         yield number, near
+
+
+def _opening(buffer: FrameBuffer, window: Window) -> Image | None:
+    """An earlier fill of the first wanted frame's view, whose invented parts are to be kept."""
+    if window.first_fill is None or (start := window.wanted.start) not in buffer.anchors:
+        return window.opening
+    now = buffer.frames[start]
+    then = buffer.prepare(window.first_fill, now.mask, now.time)
+    return window.first_fill if is_same_view(then.pyramid, now.pyramid) else None
 
 
 def _with_grain(filled: FilledFrame, grain: Grain, seed: int) -> View:
