@@ -17,7 +17,7 @@ from outframe.engines.recall.propagation.grain import Grain, measure_grain
 from outframe.engines.recall.propagation.locking import is_same_view, lock
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.particles import follow_into_holes
-from outframe.engines.recall.propagation.synthesis import add_key_frames, keep_key_frame
+from outframe.engines.recall.propagation.synthesis import _without_grain, add_key_frames, keep_key_frame
 from outframe.view import Origin, View
 
 
@@ -65,9 +65,11 @@ def _neighbourhoods(
 
 def _opening(buffer: FrameBuffer, window: Window) -> Image | None:
     """An earlier fill of the first wanted frame's view, whose invented parts are to be kept."""
-    if window.first_fill is None or (start := window.wanted.start) not in buffer.anchors:
+    now = buffer.frames[start := window.wanted.start]
+    if window.opening is not None and buffer.grain_strength:  # or its rim's would stay in the fill
+        return np.where(now.mask[..., None], window.opening, _without_grain(buffer, start))
+    if window.first_fill is None or start not in buffer.anchors:
         return window.opening
-    now = buffer.frames[start]
     then = buffer.prepare(window.first_fill, now.mask, now.time)
     return window.first_fill if is_same_view(then.pyramid, now.pyramid) else None
 
