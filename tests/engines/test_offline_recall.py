@@ -105,9 +105,11 @@ def test_what_no_frame_shows_gets_steady_texture():
     assert all((view.origin[LOGO] == Origin.INVENTED).mean() > 0.95 for view in views)
     assert roughness(views[-1].image, LOGO) == pytest.approx(roughness(frames[0], LOGO), rel=0.2)
     assert gain(frames[-1], views[-1].image, LOGO) > 5
-    assert (
-        np.abs(np.diff(np.float32([view.image[LOGO] for view in views]), axis=0)).mean() < 1.7
-    )  # the noise's own
+    ours, the_noises_own = (
+        np.abs(np.diff(np.float32(images)[:, LOGO], axis=0)).mean()
+        for images in ([view.image for view in views], frames)
+    )
+    assert ours == pytest.approx(the_noises_own, rel=0.1)
 
 
 def walker(count, shadow=0):
@@ -132,7 +134,7 @@ def test_a_tight_mask_leaves_no_ghost_by_default():
 def test_a_shadow_beside_the_mask_is_not_smeared_through_the_fill():
     truths, frames, masks = walker(22, shadow=12)
     view = list(outframe.inpaint(frames, masks))[11]
-    assert psnr(truths[11], view.image, masks[11]) > 26
+    assert psnr(truths[11], view.image, masks[11]) > 40
 
 
 @pytest.mark.parametrize("other", [texture(120, 320, seed=1), np.full_like(WALL, 30)])

@@ -12,7 +12,6 @@ from outframe.engines.recall.propagation import blending, lighting
 from outframe.engines.recall.propagation.confidence import (
     PropagationFeatures,
     confidence,
-    local_contrast,
 )
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.parameters import PARAMETERS
@@ -31,7 +30,8 @@ class Draft(NamedTuple):
     """A frame filled at working size, on its own. The (H, W) arrays cover its hole's region."""
 
     region: HoleRegion
-    colour: Floats  # RGBA of the whole frame
+    picture: Floats  # (H, W, 4) RGBA
+    offered: Floats  # RGBA of the whole frame, for its neighbours; 0 where they are not to use it
     sources: list[Source]
     shares: Floats  # (H, W): the share of a pixel that a source has for each unit of its weight
     support: Floats  # (H, W): the sum of the weights of the sources that the camera saw
@@ -58,7 +58,7 @@ def draft(buffer: FrameBuffer, number: int) -> Draft:
     """It owes nothing to how other frames are filled, so drafts can be made side by side."""
     region, mask_moves = HoleRegion.of(buffer, number), buffer.mask_moves(number)
     sources = find_sources(buffer, region)
-    gains = [lighting.match_gain(region, source) for source in sources]
+    gains = [lighting.match_gain(region, it.colour, it.chain, it.weights) for it in sources]
     if sources:
         vote(region, sources, gains, mask_moves=mask_moves)
     sums = blending.SourceSums.empty(region)
@@ -71,7 +71,7 @@ def draft(buffer: FrameBuffer, number: int) -> Draft:
     if buffer.key_frames and lacking.any():
         wanted = touched_blocks(dilated(lacking, _P.carried_margin), STRIDE)
         for key in find_key_frames(buffer, region, wanted):
-            sums.add(region, key, lighting.match_gain(region, key))
+            sums.add(region, key, lighting.match_gain(region, key.colour, key.chain, key.weights))
             sources.append(key)
     weight, faint = sums.colour[..., WEIGHT], _P.smooth_under * _P.weight
     strength = np.minimum((2 * weight - support) / (support + faint), 1)
@@ -79,22 +79,36 @@ def draft(buffer: FrameBuffer, number: int) -> Draft:
 
     if not mask_moves:  # or the masked object's own shadow would darken the fill
         lighting.relight(region, sums)
-    colour = buffer.frames[number].colour.copy()
     picture = blending.blend(region, sums, strength, shadows=mask_moves)
     picture[..., ALPHA] = 1
-    np.copyto(colour[region.box], picture, where=region.hole[..., None])
+    # What lies around a moving mask may be its shadow, and reaches other frames only by the vote.
+    offered = buffer.frames[number].colour * np.float32(not mask_moves)
+    np.copyto(offered[region.box], picture, where=region.hole[..., None])
     smooth = region.hole & (weight < faint / 2)
     grain_left = sums.statistics[..., blending.SQUARED_WEIGHT] * shares * shares
     return Draft(
-        region, colour, sources, shares, support, ages, colour_variance, smooth, grain_left
+        region,
+        picture,
+        offered,
+        sources,
+        shares,
+        support,
+        ages,
+        colour_variance,
+        smooth,
+        grain_left,
     )
 
 
 def finish(buffer: FrameBuffer, number: int, drafts: Mapping[int, Draft]) -> FilledFrame:
     """The full-size view of a frame, from its draft and those of any neighbours."""
     own, frame = drafts[number], buffer.frames[number]
-    picture = steadied(buffer, own.region, {n: each.colour for n, each in drafts.items()})
-    features = PropagationFeatures(own.colour_variance, local_contrast(picture), own.support)
+    picture = steadied(
+        buffer, own.region, own.picture, {n: each.offered for n, each in drafts.items()}
+    )
+    features = PropagationFeatures.of(
+        buffer, own.region, picture, own.picture, own.colour_variance, own.support
+    )
     guess = np.float32(PARAMETERS.invented_confidence)
     chances = np.where(own.ages > 0, confidence(features), guess)
     view = View.of_seen(frame.pixels.copy())

@@ -1,10 +1,7 @@
 """The chance that a recalled pixel's error is under 10% of white: 1 / (1 + odds).
 
-To fit the weights, take the features and the errors of filled frames:
-
-    for filled in offline.filled_frames(window):
-        features = filled.recalled_features()
-        colours = filled.view.image[filled.view.origin == Origin.RECALLED]
+The odds are a product of powers of the features, which makes this a logistic regression on their
+logarithms. benchmarks/fit_confidence.py fits the powers.
 """
 
 from typing import NamedTuple
@@ -13,29 +10,64 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats
+from outframe.common.grids import upsample
+from outframe.engines.recall.propagation.completion import FB_ERROR
+from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.parameters import PARAMETERS, PropagationConfidenceWeights
+from outframe.engines.recall.propagation.region import HoleRegion
+from outframe.motion.flow import STRIDE
+
+_P = PARAMETERS.features
 
 
 class PropagationFeatures(NamedTuple):
-    """What the model knows of each pixel. The three have one shape."""
+    """What the model knows of each pixel. All have one shape, and each includes its floor."""
 
     colour_variance: Floats  # between the sources, in levels squared
-    contrast: Floats  # the variance of the filled picture around it, in levels squared
-    support: Floats  # the sum of the sources' weights
+    uncertainty: Floats  # 1 / the sum of the sources' weights
+    fine_contrast: Floats  # the variance of the filled picture around it, in levels squared
+    wide_contrast: Floats
+    unsteadiness: Floats  # how far the draft is from its neighbours', in levels squared
+    depth: Floats  # px from the hole's rim
+    fb_error: Floats  # px, of the flow to the neighbouring frames
 
-
-def local_contrast(picture: Floats) -> Floats:
-    """(H, W): the variance of the grey around each pixel of an (H, W, 4) picture."""
-    grey, window = cv2.cvtColor(picture, cv2.COLOR_RGBA2GRAY), (PARAMETERS.contrast_window,) * 2
-    return np.asarray(np.maximum(cv2.blur(grey * grey, window) - cv2.blur(grey, window) ** 2, 0))
+    @classmethod
+    def of(
+        cls,
+        buffer: FrameBuffer,
+        region: HoleRegion,
+        picture: Floats,
+        draft: Floats,
+        colour_variance: Floats,
+        support: Floats,
+    ) -> "PropagationFeatures":
+        """(H, W) over a region, from its steadied `picture` and its own `draft`, both RGBA."""
+        grey = cv2.cvtColor(picture, cv2.COLOR_RGBA2GRAY)
+        change = cv2.transform((picture - draft) ** 2, np.float32([[1, 1, 1, 0]])) * region.hole
+        fb_error = np.zeros([side // STRIDE for side in grey.shape], np.float32)
+        for way in (-1, 1):
+            if (field := buffer.flow_from(region.number, way)) is not None:
+                fb_error = np.maximum(fb_error, region.crop_patches(field[..., FB_ERROR]))
+        return cls(
+            colour_variance + _P.least_variance,
+            1 / (support + _P.least_support),
+            _variance(grey, _P.fine_window) + _P.least_variance,
+            _variance(grey, _P.wide_window) + _P.least_variance,
+            cv2.blur(change, (_P.change_window,) * 2) + _P.least_change,
+            cv2.distanceTransform(region.hole.view(np.uint8), cv2.DIST_L2, 3).clip(0, 999) + 1,
+            upsample(cv2.blur(fb_error, (3, 3)), STRIDE, grey.shape) + _P.least_fb_error,
+        )
 
 
 def confidence(
     features: PropagationFeatures, weights: PropagationConfidenceWeights = PARAMETERS.confidence
 ) -> Floats:
-    """From 0 to 1. The odds of a large error add up over its two causes."""
-    disagreement_odds = weights.colour_variance * features.colour_variance
-    misplacement_odds = (weights.uncertainty + weights.contrast * features.contrast) / (
-        features.support + weights.least_support
-    )
-    return np.asarray(1 / (1 + disagreement_odds + misplacement_odds))
+    """From 0 to 1."""
+    base, *powers = weights
+    logs = sum(power * np.log(each) for power, each in zip(powers, features, strict=True))
+    return np.asarray(1 / (1 + base * np.exp(logs)))
+
+
+def _variance(grey: Floats, side: int) -> Floats:
+    window = side, side
+    return np.asarray(np.maximum(cv2.blur(grey * grey, window) - cv2.blur(grey, window) ** 2, 0))

@@ -11,18 +11,15 @@ from outframe.engines.recall.propagation.blending import SourceSums, sample_line
 from outframe.engines.recall.propagation.chains import Corner
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.region import HoleRegion
-from outframe.engines.recall.propagation.sources import Source
 from outframe.fill.poisson import solve
 from outframe.motion.flow import DX, DY, STRIDE
 
 _P = PARAMETERS.lighting
 
 
-def match_gain(region: HoleRegion, source: Source) -> Floats:
+def match_gain(region: HoleRegion, colour: Floats, chain: Floats, weights: Floats) -> Floats:
     """(1, 1, 4): the factors that bring a source's colours to the region's, on the hole's rim."""
-    return _gain(
-        source.colour, source.chain, source.weights, region.corner, region.colour, region.patches
-    )
+    return _gain(colour, chain, weights, region.corner, region.colour, region.patches)
 
 
 def relight(region: HoleRegion, sums: SourceSums) -> None:

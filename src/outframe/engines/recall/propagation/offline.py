@@ -17,7 +17,11 @@ from outframe.engines.recall.propagation.grain import Grain, measure_grain
 from outframe.engines.recall.propagation.locking import is_same_view, lock
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.particles import follow_into_holes
-from outframe.engines.recall.propagation.synthesis import _without_grain, add_key_frames, keep_key_frame
+from outframe.engines.recall.propagation.synthesis import (
+    _without_grain,
+    add_key_frames,
+    keep_key_frame,
+)
 from outframe.view import Origin, View
 
 

@@ -189,13 +189,29 @@ class GradientBlendingParameters(NamedTuple):
     tolerance: float = 0.8  # levels, at which the solver stops: less than one would not show
 
 
-class PropagationConfidenceWeights(NamedTuple):
-    """Of the odds of a large error. benchmarks/fit_confidence.py fits them."""
+class FeatureParameters(NamedTuple):
+    """Of the confidence. Under its floor, a feature says nothing more."""
 
-    colour_variance: float = 1.8e-4  # odds for each level^2
-    uncertainty: float = 5.4e-4  # odds times support, in a plain area...
-    contrast: float = 1.9e-6  # ...plus this for each level^2, as misplaced detail shows
-    least_support: float = 0.0026  # added to the support, which bounds the odds
+    fine_window: int = 3  # px a side: the detail that a small misplacement spoils...
+    wide_window: int = 25  # ...and what could be there instead after a large one
+    change_window: int = 11  # px a side, over which drafts are compared
+    least_variance: float = 10.0  # levels^2
+    least_change: float = 2.0  # levels^2
+    least_support: float = 1e-3
+    least_fb_error: float = 0.1  # px
+
+
+class PropagationConfidenceWeights(NamedTuple):
+    """The odds of a large error with every feature at 1, and then each feature's power."""
+
+    base: float = 5e-5
+    colour_variance: float = 0.14
+    uncertainty: float = 0.58
+    fine_contrast: float = 0.19
+    wide_contrast: float = 0.19
+    unsteadiness: float = 0.51
+    depth: float = 0.59
+    fb_error: float = 0.35
 
 
 class KeyFrameSynthesisParameters(NamedTuple):
@@ -231,9 +247,9 @@ class PropagationParameters(NamedTuple):
     lighting: LightingParameters = LightingParameters()
     steadying: SteadyingParameters = SteadyingParameters()
     blending: GradientBlendingParameters = GradientBlendingParameters()
+    features: FeatureParameters = FeatureParameters()
     confidence: PropagationConfidenceWeights = PropagationConfidenceWeights()
     synthesis: KeyFrameSynthesisParameters = KeyFrameSynthesisParameters()
-    contrast_window: int = 7  # px a side, for the confidence: about as far as a source is off
     invented_confidence: float = 0.25  # of what no source shows, for which the model has no terms
     least_detail_share: float = 0.08  # of a pixel, for a source's fine detail to be worth its time
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from outframe.common.arrays import Floats, Mask
 from outframe.common.jit import kernel
-from outframe.common.simd import ALPHA, WEIGHT, accumulate, lane, pixel
+from outframe.common.simd import ALPHA, WEIGHT, accumulate, lane, load_pixel
 from outframe.engines.recall.propagation import chains
 from outframe.engines.recall.propagation.blending import sample_seen
 from outframe.engines.recall.propagation.frames import FrameBuffer
+from outframe.engines.recall.propagation.lighting import match_gain
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.region import HoleRegion
 from outframe.engines.recall.propagation.weighting import where_rigid
@@ -21,10 +22,11 @@ from outframe.motion.flow import DX, DY, STRIDE
 _P = PARAMETERS.steadying
 
 
-def steadied(buffer: FrameBuffer, region: HoleRegion, drafts: Mapping[int, Floats]) -> Floats:
-    """(H, W, 4) RGBA of the region. `drafts` are whole working frames, by number."""
-    sums = drafts[region.number][region.box].copy()
-    sums[..., WEIGHT] = 1
+def steadied(
+    buffer: FrameBuffer, region: HoleRegion, own: Floats, drafts: Mapping[int, Floats]
+) -> Floats:
+    """(H, W, 4) RGBA of the region, like its `own` draft. The others are whole frames."""
+    sums = own.copy()
     everywhere = np.ones([side // STRIDE for side in region.hole.shape], bool)
     for way in (-1, 1):
         chain = np.zeros((*everywhere.shape, 4), np.float32)
@@ -36,13 +38,16 @@ def steadied(buffer: FrameBuffer, region: HoleRegion, drafts: Mapping[int, Float
             weights = where_rigid(
                 everywhere * np.float32(_P.decay ** (age - 1)), chain, region.patches
             )
+            gain = match_gain(region, buffer.frames[number].colour, chain, weights)
             chain_and_weight = np.dstack([chain[..., :WEIGHT], weights])
-            _add(sums, region.hole, region.corner, drafts[number], chain_and_weight)
+            _add(sums, region.hole, region.corner, drafts[number], gain, chain_and_weight)
     return np.asarray(sums / sums[..., WEIGHT, None])
 
 
 @kernel
-def _add(sums: Floats, hole: Mask, corner: chains.Corner, draft: Floats, steps: Floats) -> None:
+def _add(
+    sums: Floats, hole: Mask, corner: chains.Corner, draft: Floats, gain: Floats, steps: Floats
+) -> None:
     """`steps` is (h, w, 4): a chain's `DX` and `DY`, and a `WEIGHT`."""
     for y in range(hole.shape[0]):
         for x in range(hole.shape[1]):
@@ -51,5 +56,5 @@ def _add(sums: Floats, hole: Mask, corner: chains.Corner, draft: Floats, steps: 
                 to_y, to_x = y + corner[1] + lane(step, DY), x + corner[0] + lane(step, DX)
                 sample = sample_seen(draft, to_y, to_x)
                 if lane(sample, ALPHA) > 0.99:
-                    opaque = sample * pixel(1, 1, 1, 0) + pixel(0, 0, 0, 1)
+                    opaque = sample / lane(sample, ALPHA) * load_pixel(gain, 0, 0)
                     accumulate(sums, y, x, opaque * lane(step, WEIGHT))
