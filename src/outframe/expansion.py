@@ -1,7 +1,7 @@
 """Widening a camera's view, or closing a fixed hole in it."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, repeat, starmap
 from numbers import Integral
 from os import PathLike
@@ -10,14 +10,15 @@ from typing import Literal, NamedTuple, TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.cameras import Camera, Margins, margins_by, margins_to_aspect
+from outframe.cameras import Camera, Margins, margins_by, margins_to_aspect, margins_to_size
 from outframe.common.arrays import Image, Mask
 from outframe.common.errors import InputError
 from outframe.common.validation import as_frame, as_mask, as_pose, check_not_all, size_of
-from outframe.engines import Canvas, Engine, Input, Stream, open_engine
-from outframe.engines.driver import Driver, widening
+from outframe.engines import Canvas, Engine, Input, PainterSource, Stream, open_engine
+from outframe.engines.driver import Driver, removal, widening
 from outframe.engines.regions import Hole
 from outframe.engines.streams import Pixels
+from outframe.marking import with_plates
 from outframe.view import View
 
 _DEFAULT_BY = 0.2
@@ -46,8 +47,9 @@ class Expander:
 
     Args:
         camera: The lens and size of the frames. With None, the lens is learned from the footage.
-        by: Widen each field angle by this fraction: 0.2, unless `aspect` or `mask` is given.
+        by: Widen each field angle by this fraction: 0.2, unless one of the next three is given.
         aspect: Instead, widen or heighten the picture to this width over height.
+        size: Instead, extend it on all sides to this width and height in pixels.
         mask: (H, W) at the frames' size, True where they are to be filled.
         max_age: Use only frames within this many seconds. By default, those of the last 3 seconds
             and all that are read ahead.
@@ -55,6 +57,7 @@ class Expander:
         engine: The engine, or its name.
         weights: The engine's checkpoint, if it takes one.
         device: Where the engine runs, if it has a choice.
+        painter: Paints what no frame shows; see docs/painter.md. It needs a look-ahead of "all".
     """
 
     def __init__(
@@ -63,21 +66,27 @@ class Expander:
         *,
         by: float | None = None,
         aspect: float | None = None,
+        size: tuple[int, int] | None = None,
         mask: ArrayLike | None = None,
         max_age: float | None = None,
         calibrated: bool = True,
         engine: str | Engine = "recall",
         weights: str | PathLike[str] | None = None,
         device: str | None = None,
+        painter: PainterSource | None = None,
     ) -> None:
         if by is not None and aspect is not None:
             raise InputError("Both a rate and an aspect are given. Choose one way to widen.")
+        if size is not None and (by is not None or aspect is not None):
+            raise InputError("A size is given with a rate or an aspect. Choose one way to widen.")
+        if size is not None and not (np.shape(size) == (2,) and np.array(size).dtype.kind in "iu"):
+            raise InputError(f"The size is {size!r}. Give (width, height) in whole pixels.")
         if max_age is not None and not max_age > 0:
             raise InputError(f"The greatest age is {max_age}. Give a positive number of seconds.")
-        self._by = _DEFAULT_BY if by is None and aspect is None and mask is None else by
-        self._aspect, self._max_age = aspect, max_age
+        self._by = _DEFAULT_BY if all(it is None for it in (by, aspect, size, mask)) else by
+        self._aspect, self._size, self._max_age = aspect, size, max_age
         self._mask = None if mask is None else check_not_all(as_mask(mask))
-        self._engine = open_engine(engine, weights, device)
+        self._engine = open_engine(engine, weights, device, painter)
         self._layout: _Framed | None = None
         self._stream: Stream | None = None
         self._first: Image | None = None
@@ -126,22 +135,32 @@ class Expander:
         timestamps: Iterable[float | None] | None = None,
         *,
         lookahead: Lookahead = 0,
+        references: Mapping[int, ArrayLike] | None = None,
     ) -> Iterator[View]:
-        """Yield a view for each frame, reading at most `lookahead` frames ahead."""
+        """Yield a view for each frame, reading at most `lookahead` frames ahead.
+
+        `references` are pictures of the whole canvas, by frame number from 0, to be filled from.
+        """
+        plates = {number: as_frame(image) for number, image in (references or {}).items()}
+        _check_lookahead(lookahead, plates)
         pairs = _timed(frames, repeat(None) if timestamps is None else iter(timestamps))
         if lookahead == 0:
             return starmap(self.step, pairs)
-        _check_lookahead(lookahead)
-        return self._looking_ahead(pairs, lookahead)
+        return self._looking_ahead(pairs, lookahead, plates)
 
     def reset(self) -> None:
         """Forget all earlier frames."""
         self._first = self._stream = None
 
-    def driver(self, lookahead: Lookahead) -> Driver:
+    def driver(self, lookahead: Lookahead, plates: Mapping[int, Image] | None = None) -> Driver:
         """What fills the frames that `place` gives."""
         canvas = self._laid_out().canvas
-        _check_lookahead(lookahead)
+        _check_lookahead(lookahead, plates)
+        if plates and self._max_age:
+            raise InputError("A reference reaches frames of any age. Leave out the greatest age.")
+        if plates:  # only windows take them
+            frame_bytes = next(iter(plates.values())).nbytes
+            return removal(self._engine, frame_bytes, plates)
         most = min(_MOST_AHEAD, _MOST_PIXELS_AHEAD // canvas.hole.size)
         if lookahead != "all" and lookahead > most:
             raise InputError(
@@ -177,12 +196,17 @@ class Expander:
         return Input(number, Pixels(image, left, top), hole, time, matrix, tag)
 
     def _looking_ahead(
-        self, pairs: Iterator[tuple[ArrayLike, float | None]], lookahead: Lookahead
+        self,
+        pairs: Iterator[tuple[ArrayLike, float | None]],
+        lookahead: Lookahead,
+        plates: Mapping[int, Image],
     ) -> Iterator[View]:
         # Copies, since the caller may reuse its buffer.
         placed = (self.place(n, np.array(frame), time) for n, (frame, time) in enumerate(pairs))
         if first := next(placed, None):  # the canvas may be unknown until then
-            for result in self.driver(lookahead).results(chain([first], placed)):
+            for result in self.driver(lookahead, plates).results(
+                with_plates(chain([first], placed), plates)
+            ):
                 yield result.view()
 
     def _lay_out(self, sensor: Camera) -> None:
@@ -197,6 +221,8 @@ class Expander:
             margins = margins_by(sensor, self._by)
         elif self._aspect is not None:
             margins = margins_to_aspect(sensor.width, sensor.height, self._aspect)
+        elif self._size is not None:
+            margins = margins_to_size(sensor.width, sensor.height, self._size)
         left, top, right, bottom = margins
         hole = np.pad(mask, ((top, bottom), (left, right)), constant_values=True)
         ages = self._max_age or _DEFAULT_AGE, self._max_age or math.inf
@@ -216,12 +242,14 @@ class ExpanderOptions(TypedDict, total=False):
 
     by: float | None
     aspect: float | None
+    size: tuple[int, int] | None
     mask: ArrayLike | None
     max_age: float | None
     calibrated: bool
     engine: str | Engine
     weights: str | PathLike[str] | None
     device: str | None
+    painter: PainterSource | None
 
 
 def expand(
@@ -229,16 +257,20 @@ def expand(
     camera: Camera | None = None,
     *,
     lookahead: Lookahead = 0,
+    references: Mapping[int, ArrayLike] | None = None,
     **options: Unpack[ExpanderOptions],
 ) -> Iterator[View]:
     """Yield a view for each frame. The options are `Expander`'s.
 
     With `lookahead`, that many later frames are used too, and views come that much later.
+    `references` are as for `Expander.views`.
     """
-    return Expander(camera, **options).views(frames, lookahead=lookahead)
+    return Expander(camera, **options).views(frames, lookahead=lookahead, references=references)
 
 
-def _check_lookahead(lookahead: Lookahead) -> None:
+def _check_lookahead(lookahead: Lookahead, plates: Mapping[int, Image] | None) -> None:
+    if plates and lookahead != "all":
+        raise InputError('References are carried both ways in time. Set the look-ahead to "all".')
     if lookahead != "all" and not (isinstance(lookahead, Integral) and lookahead >= 0):
         raise InputError(f'The look-ahead is {lookahead!r}. Give a number of frames, or "all".')
 

@@ -8,7 +8,7 @@ from outframe import Expander
 from outframe.engines.driver import removal
 from outframe.engines.recall import Recall
 from outframe.engines.streams import Pixels
-from outframe.inpainting import Marking
+from outframe.marking import Marking
 
 WALL = texture(48, 260)
 FRAMES = [WALL[:, n : n + 64] for n in range(170)]

@@ -44,7 +44,7 @@ class Step:
     @property
     def runs_network(self) -> bool:
         options = self.job.options
-        if self.kind == "begin" and (options.get("clicks") or options.get("tracks")):
+        if self.kind == "begin" and any(map(options.get, ("clicks", "tracks", "keep_clicks"))):
             return True
         return bool(options.get("engine", "recall") != "recall")
 

@@ -56,6 +56,19 @@ def margins_to_aspect(width: int, height: int, aspect: float) -> Margins:
     return _checked(width, height, (left, top, wider - left, taller - top), request)
 
 
+def margins_to_size(width: int, height: int, size: tuple[int, int]) -> Margins:
+    """The margins that centre a picture, as nearly as even left and top ones allow, in `size`."""
+    request = "Extending {}x{} to {}x{}".format(width, height, *size)
+    wider, taller = size[0] - width, size[1] - height
+    if wider < 0 or taller < 0:
+        raise InputError(
+            f"{request} would crop it, and the picture is never scaled. Give a size that holds "
+            "it, or an aspect."
+        )
+    left, top = wider // 4 * 2, taller // 4 * 2
+    return _checked(width, height, (left, top, wider - left, taller - top), request)
+
+
 def outer_mask(camera: Camera, rate: float) -> Mask:
     """FlowLens's outward mask: True on the border that holds `rate` of each field angle."""
     _check_rate(rate)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.common.arrays import Doubles, Image, Mask
+from outframe.common.arrays import Array, Doubles, Image, Mask
 from outframe.common.errors import InputError
 
 
@@ -34,6 +34,13 @@ def as_mask(mask: ArrayLike) -> Mask:
             "Give a (height, width) array that is True where the picture is to be filled."
         )
     return np.ascontiguousarray(array != 0)
+
+
+def as_matte(matte: ArrayLike) -> Array:
+    """Like `as_mask`, but floats from 0 to 1 with values in between stay floats."""
+    mask, array = as_mask(matte), np.asarray(matte)
+    is_soft = array.dtype.kind == "f" and ((array > 0) & (array < 1)).any()
+    return np.nan_to_num(array, nan=1).clip(0, 1).astype(np.float32) if is_soft else mask
 
 
 def check_not_all(mask: Mask) -> Mask:

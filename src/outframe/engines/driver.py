@@ -56,6 +56,7 @@ class Driver:
 
     stream_for: Callable[[range, Picture | None], Stream]
     plan: PartPlan | None = None  # None where the frames are to be a live camera's, never cut
+    finish: Callable[[Result], Result] = lambda result: result  # in each part, before the fades
     _first_fill: Picture | None = None
 
     def open(self) -> Stream:
@@ -96,7 +97,7 @@ class Driver:
         for part in count(first_part):
             wanted = plan.filled(part)
             stream = self.stream_for(wanted, self._first_fill if part else None)
-            results = map(self._noted, run(stream, read(part)))
+            results = map(self.finish, map(self._noted, run(stream, read(part))))
             yield islice((it for it in results if it.frame.number in wanted), len(wanted))
             if not shared or shared[-1].number < plan.filled(part + 1).start:
                 return

@@ -14,7 +14,7 @@ from outframe.jobs.render import Destination, Filled, Renderer, Report
 from outframe.jobs.running import run, watching
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
-from outframe.media import Clip
+from outframe.media import Clip, read_plate
 from outframe.media.masks import Read
 from outframe.media.poses import PoseOf, match_poses, read_poses
 from outframe.media.reader import BAG_SUFFIXES, open_clips
@@ -49,13 +49,18 @@ def _feeds(source: Name, output: Name, options: Widening) -> list[Feed]:
     clips, poses = open_clips(source, rate=options.rate, topics=options.topics), options.poses
     pose_file = Path(poses) if poses and os.path.isfile(poses) else None  # noqa: PTH113
     if len(clips) > 1:
-        _check_several(output, options.calibration or options.mask or pose_file)
+        plate = next(iter((options.references or {}).values()), None)
+        _check_several(output, options.calibration or options.mask or pose_file or plate)
 
     def feed(clip: Clip) -> Feed:
         lens = lens_of(clip, options)
         pose_of = None if poses is None else _poses(options, clip, poses, pose_file)
         expander = expander_for(clip, options, lens)
-        return Feed(clip, expander, lens is not None, pose_of, options.lookahead, options.outline)
+        size, references = expander.hole.shape[::-1], options.references or {}
+        plates = {index: read_plate(path, clip, index, size) for index, path in references.items()}
+        return Feed(
+            clip, expander, lens is not None, pose_of, options.lookahead, options.outline, plates
+        )
 
     return [feed(clip) for clip in clips]
 
@@ -65,7 +70,7 @@ class _Expansion(Work):
         self._options, self._feed, expander = options, feed, feed.expander
         destination, annotated = Destination(output, options), options.annotator is not None
         self.renderer = Renderer(feed.clip, destination, expander.margins, whole=annotated)
-        self.driver = expander.driver(options.lookahead)
+        self.driver = feed.driver
 
     @property
     def memory(self) -> int:

@@ -1,7 +1,7 @@
 """One camera's frames on their way through an `Expander`."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import Literal
 
 from outframe.common.arrays import Image
 from outframe.engines import Input, Result
+from outframe.engines.driver import Driver
 from outframe.expansion import Expander
 from outframe.jobs.framing import outliner
 from outframe.media import Clip, Frame, ahead
@@ -28,6 +29,11 @@ class Feed:
     pose_of: PoseOf | None = None
     lookahead: int | Literal["all"] = 0
     outline: bool = False
+    plates: Mapping[int, Image] | None = None
+
+    @property
+    def driver(self) -> Driver:
+        return self.expander.driver(self.lookahead, self.plates)
 
     def inputs(
         self, frames: Iterable[Frame], start: int = 0, *, alpha: bool = False
@@ -57,7 +63,7 @@ class Feed:
     def views(self) -> Generator[tuple[Frame, View], None, None]:
         """Each frame with its RGB view."""
         with closing(self.inputs(self.clip.frames())) as inputs:
-            yield from map(self.shown, self.expander.driver(self.lookahead).results(inputs))
+            yield from map(self.shown, self.driver.results(inputs))
 
     @cached_property
     def _draw_outline(self) -> Callable[[Image], None]:

@@ -39,12 +39,14 @@ def expander_for(clip: Clip, options: Framing, lens: Camera | None) -> Expander:
         camera,
         by=options.by,
         aspect=None if options.aspect is None else options.aspect / clip.pixel_aspect,
+        size=options.size and (round(options.size[0] / clip.pixel_aspect), options.size[1]),
         mask=hole,
         max_age=options.max_age,
         calibrated=lens is not None,
         engine=options.engine,
         weights=options.weights,
         device=options.device,
+        painter=options.painter,
     )
 
 

@@ -1,26 +1,31 @@
 """Removing something from a video file or a folder of frames."""
 
 import uuid
-from collections.abc import Generator
-from contextlib import AbstractContextManager, closing, suppress
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from functools import reduce
 from pathlib import Path
 
+import numpy as np
+
+from outframe.common.arrays import Array
+from outframe.common.errors import InputError
 from outframe.common.progress import SELECTING, Progress
 from outframe.engines import Input, open_engine
-from outframe.engines.driver import removal
-from outframe.inpainting import Marking
 from outframe.jobs.identity import key_of
 from outframe.jobs.render import Destination, Renderer, Report
 from outframe.jobs.running import run, watching
 from outframe.jobs.state import State
 from outframe.jobs.work import Work
-from outframe.media import Masks, ahead, open_clip, open_masks, read_plate
-from outframe.media.masks import Read
+from outframe.marking import Marking
+from outframe.media import Frame, Masks, ahead, open_clip, open_masks, read_plate
+from outframe.media.borders import Borders
+from outframe.media.masks import Read, open_keep
 from outframe.media.staging import DryRun, frame_stem, link_files, reporting, staged_folder
 from outframe.options import Name, Removal, keywords_of
-from outframe.selection import Selector, check_prompts, follow
+from outframe.selection import Prompt, Selector, check_prompts, follow
 
-_MASKS = "masks"
+_MASKS, _KEPT = "masks", "kept"
 
 
 @keywords_of(Removal)
@@ -38,34 +43,55 @@ class Inpainting(Work):
         self._options, self._clip = options, open_clip(source, rate=options.rate)
         clip, references = self._clip, options.references or {}
         check_prompts(options.prompts, clip)
+        check_prompts(options.keep_prompts, clip)
+        if options.span and options.span.start >= clip.frame_count:
+            raise InputError(
+                f"--frames starts at frame {options.span.start} but {clip.path} has "
+                f"{clip.frame_count} frames. Count them from 0."
+            )
         self._selects = bool(options.prompts or options.shadow or options.save_masks)
         self._saved = Path(options.save_masks) if options.save_masks else None
         self._given = None
         if options.mask is not None or options.timed:
-            self._given = open_masks(clip, options.mask, options.timed, invert=options.invert)
+            self._given = open_masks(
+                clip, options.mask, options.timed, invert=options.invert, soft=True
+            )
+        self._keep = None if options.keep is None else open_keep(clip, options.keep)
+        self._borders = Borders.of(clip) if options.borders else None
         self._selected: Masks | None = None
-        self._mask_files = [it for it in self._given.files if it.is_file()] if self._given else []
+        self._mask_files = _files_of(self._given)
         plates = {index: read_plate(path, clip, index) for index, path in references.items()}
-        only_selector_has_device = options.prompts and options.engine == "recall"
-        device = None if only_selector_has_device else options.device
-        engine = open_engine(options.engine, options.weights, device)
+        is_selectors = (options.prompts or options.keep_prompts) and options.engine == "recall"
+        device = None if is_selectors else options.device
+        engine = open_engine(options.engine, options.weights, device, options.painter)
         mattes = self._selects or bool(self._given and self._given.moving)
-        self._marking = Marking(options.grow, plates, mattes)
-        self.driver = removal(engine, clip.frame_bytes, plates)
+        bars = self._borders.bars if self._borders else None
+        self._marking = Marking(options.grow, plates, mattes, options.feather, options.span, bars)
+        keeps = bool(self._keep or options.keep_prompts)
+        self.driver = self._marking.driver(
+            engine, clip.frame_bytes, keeps=keeps, layer=options.layer
+        )
         self.renderer = Renderer(clip, Destination(Path(output), options), layer=options.layer)
 
     def fingerprint(self) -> dict[str, object]:
-        return super().fingerprint() | {"mask": self._mask_files}  # and not a log beside them
+        files = {"mask": self._mask_files, "keep": _files_of(self._keep)}  # not a log beside them
+        return super().fingerprint() | files
 
     def frames(self, state: State, read: Read, start: int) -> Generator[Input, None, None]:
-        masked = self._masks(state).beside(read(self._clip, start), start, read)
-        with closing(ahead(masked)) as pairs:
-            yield from self._marking.inputs(pairs, start)
+        with ExitStack() as stack:
+            pairs = stack.enter_context(closing(ahead(self._masked(state, read, start))))
+            kept = [self._keep] if self._keep else []
+            if self._options.keep_prompts:
+                kept.append(open_keep(self._clip, _selection_in(state, _KEPT)))
+            mattes = zip(*(it.starting_at(start, read) for it in kept), strict=False)
+            unions = (reduce(np.maximum, each) for each in mattes)
+            keeps = stack.enter_context(closing(ahead(unions))) if kept else None
+            yield from self._marking.inputs(pairs, start, keeps)
 
     @property
     def can_seek(self) -> bool:
-        moving = self._given.moving if self._given and not self._selects else None
-        return super().can_seek and (moving is None or moving.can_seek)
+        sources = None if self._selects else self._given, self._keep
+        return super().can_seek and all(it.moving.can_seek for it in sources if it and it.moving)
 
     def check(self) -> None:
         super().check()
@@ -74,41 +100,57 @@ class Inpainting(Work):
                 raise DryRun
 
     def first_pass(self, state: State, progress: Progress | None) -> list[str]:
-        if not self._selects:
-            return []
+        options, names = self._options, []
+        if self._selects:
+            names.append(self._select(state, progress, _MASKS, options.prompts))
+        if options.keep_prompts:
+            names.append(self._select(state, progress, _KEPT, options.keep_prompts))
+        return names
+
+    def _select(
+        self, state: State, progress: Progress | None, kind: str, prompts: list[Prompt]
+    ) -> str:
+        """Follow what is to be removed, or kept. Returns the segment's name."""
         options, model = self._options, self._options.selector
-        asked = options.prompts, options.shadow, options.device, bool(options.invert)
-        key = key_of(self._clip.files, self._mask_files, asked, _fingerprint_of(model))
-        name = f"{key}-{_MASKS}-0"
+        mask, invert, shadow, files = None, None, False, []
+        if kind == _MASKS:
+            mask, invert, shadow, files = (
+                options.mask,
+                options.invert,
+                options.shadow,
+                self._mask_files,
+            )
+        asked = prompts, shadow, options.device, bool(invert)
+        name = f"{key_of(self._clip.files, files, asked, _fingerprint_of(model))}-{kind}-0"
         if state.note(name) is None:
             with state.adding(name) as (folder, _):
                 follow(
                     self._clip,
-                    options.prompts,
-                    folder / _MASKS,
-                    mask=options.mask,
-                    invert=options.invert,
-                    shadow=options.shadow,
+                    prompts,
+                    folder / kind,
+                    mask=mask,
+                    invert=invert,
+                    shadow=shadow,
                     selector=model,
                     device=options.device,
                     progress=progress,
                 )
         else:
             SELECTING.report(progress, self._clip.frame_count, self._clip.frame_count)
-        return [name]
+        return name
 
     def publish(self, state: State) -> None:
         if self._saved:
             with self._staged_masks(self._saved) as staged, reporting(self._saved):
-                link_files([_selection_in(state)], staged)
+                link_files([_selection_in(state, _MASKS)], staged)
 
-    def _masks(self, state: State) -> Masks:
+    def _masked(self, state: State, read: Read, start: int) -> Iterator[tuple[Frame, Array]]:
         if self._selects and self._selected is None:
-            boxes = self._options.timed
-            self._selected = open_masks(self._clip, _selection_in(state), boxes, invert=False)
-        masks = self._selected or self._given
-        assert masks
-        return masks
+            folder, boxes = _selection_in(state, _MASKS), self._options.timed
+            self._selected = open_masks(self._clip, folder, boxes, invert=False)
+        masks = self._selected or self._given or open_masks(self._clip)
+        for frame, mask in masks.beside(read(self._clip, start), start, read):
+            yield frame, np.maximum(mask, self._borders.within(frame)) if self._borders else mask
 
     def _staged_masks(self, folder: Path) -> AbstractContextManager[Path]:
         clip, options = self._clip, self._options
@@ -123,6 +165,10 @@ def _fingerprint_of(model: Selector | Name | None) -> object:
     return Path(model) if model and Path(model).exists() else model
 
 
-def _selection_in(state: State) -> Path:
-    (name,) = (name for name in state.names() if name.endswith(f"-{_MASKS}-0"))
-    return state.folder / name / _MASKS
+def _files_of(masks: Masks | None) -> list[Path]:
+    return [it for it in masks.files if it.is_file()] if masks else []
+
+
+def _selection_in(state: State, kind: str) -> Path:
+    (name,) = (name for name in state.names() if name.endswith(f"-{kind}-0"))
+    return state.folder / name / kind

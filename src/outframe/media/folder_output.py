@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Array
+from outframe.common.arrays import Array, as_type
 from outframe.common.errors import OutputError
 from outframe.media.clip import Clip
 from outframe.media.frame import Frame
@@ -87,12 +87,21 @@ class FolderOutput:
         path, layout = next(self._paths), self._layout
         samples = _interleaved([self._next.planes[index] for index in self._order])
         picture, header = next(self._sources, (None, None))
+        if self._layer and self._is_premultiplied(picture, header):
+            colours = samples[..., :-1] * (samples[..., -1:] / np.float32(layout.peak))
+            samples[..., :-1] = as_type(colours, samples.dtype)
         if picture is None:
             write_pixels(path, samples)
         elif header is None or header.format != self._format:
             convert(path, samples, layout, picture, self._format)
         else:
             Rewriting.of(picture, header, samples, layout, self._margins, self._layer).write(path)
+
+    def _is_premultiplied(self, source: PictureFile | None, header: Header | None) -> bool:
+        """EXR always is, and a TIFF if its source was."""
+        if source and header and header.format == self._format == "tiff" and header.layout.alpha:
+            return not source.spec(0).get_int_attribute("oiio:UnassociatedAlpha")
+        return self._format == "openexr"
 
     def append(self, pieces: Iterable[Path]) -> None:
         """Take over the frames in other folders, instead of painting any."""

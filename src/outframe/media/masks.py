@@ -3,14 +3,14 @@
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice, repeat
+from dataclasses import dataclass, replace
+from itertools import islice, repeat, tee
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Mask
+from outframe.common.arrays import Array, Mask
 from outframe.common.errors import InputError
 from outframe.media.boxes import TimedBox, fitted, sizes_of
 from outframe.media.clip import Clip
@@ -32,26 +32,38 @@ def _seeking(clip: Clip, start: int) -> Iterator[Frame]:
 
 @dataclass(frozen=True)
 class MaskSource:
-    """Pictures or a video, and how they become masks of `size`."""
+    """Pictures or a video, and how they become masks of `size`: floats, if they are `soft`."""
 
     clip: Clip
     reading: Reading
     invert: bool
     size: tuple[int, int]
-    bridge: Bridge
+    bridge: Bridge | None
+    soft: bool = False
 
     @property
     def can_seek(self) -> bool:
         return self.clip.can_seek
 
-    def starting_at(self, start: int, read: Read = _seeking) -> Iterator[Mask]:
+    def starting_at(self, start: int, read: Read = _seeking) -> Iterator[Array]:
         first = max(start - HISTORY, 0)
         frames = enumerate(read(self.clip, first), first)
-        masks = (self._mask(frame, number) for number, frame in frames)
-        return islice(self.bridge.across(masks, first), start - first, None)
+        masks: Iterator[Array] = (self._mask(frame, number) for number, frame in frames)
+        if self.bridge and self.soft:
+            masks, solid = tee(masks)
+            bridged = self.bridge.across((each >= 0.5 for each in solid), first)
+            masks = (
+                np.maximum(it, more & (it < 0.5)) for it, more in zip(masks, bridged, strict=True)
+            )
+        elif self.bridge:
+            masks = self.bridge.across(masks, first)
+        return islice(masks, start - first, None)
 
-    def _mask(self, frame: Frame, number: int) -> Mask:
+    def _mask(self, frame: Frame, number: int) -> Array:
         self.reading.check(frame, number, self.clip)
+        if self.soft:
+            shares = self.reading.shares(frame, invert=self.invert)
+            return cv2.resize(shares, self.size, interpolation=cv2.INTER_AREA)
         mask = ~self.reading.marked(frame) if self.invert else self.reading.marked(frame)
         if frame.size != self.size:  # any overlap counts, so that thin lines survive
             mask = cv2.resize(mask * np.uint8(255), self.size, interpolation=cv2.INTER_AREA) > 0
@@ -118,6 +130,7 @@ def open_masks(
     *,
     invert: bool | None = None,
     image_circle: bool = False,
+    soft: bool = False,
 ) -> Masks:
     """The union of the masks at `path` and of `boxes`, checked against `clip`.
 
@@ -125,6 +138,7 @@ def open_masks(
         invert: True takes what is black or transparent at `path`, and False what is white or
             opaque. None is as False, but refuses masks that look inverted.
         image_circle: The mask may be the surround of a fisheye's picture, however small that is.
+        soft: Give floats from 0 to 1 if the source has soft edges, instead of cutting them halfway.
     """
     boxes = tuple(islice(boxes, MAX_BOXES + 1))
     if len(boxes) > MAX_BOXES:
@@ -135,15 +149,12 @@ def open_masks(
     if path is not None:
         pictures = open_clip(path)
         files = (pictures.path, *pictures.files)
-        source, is_empty = _open_source(pictures, clip, invert, image_circle)
-        if pictures.frame_count == 1:
-            fixed = next(source.starting_at(0))
-        else:
-            moving = source
+        source, is_empty = _open_source(pictures, clip, invert, image_circle, soft)
+        fixed, moving = _fixed_or_moving(source)
     masks = Masks(clip, fixed, moving, boxes, files)
     count = clip.frame_count if masks.constant is None else 1
     marks = "With --invert, black, or transparent," if invert else "White, or opaque,"
-    if all(mask.all() for mask in islice(masks, count)):
+    if all((mask >= 0.5).all() for mask in islice(masks, count)):
         raise InputError(
             f"{path or 'The box'} hides every pixel of every frame. Is it inverted? "
             f"{marks} marks what to fill."
@@ -153,13 +164,29 @@ def open_masks(
     return masks
 
 
+def open_keep(clip: Clip, path: Path | str) -> Masks:
+    """The mattes of a subject, hard or soft. One that drops out may be hidden, so it stays out."""
+    pictures = open_clip(path)
+    source, is_empty = _open_source(pictures, clip, False, image_circle=False, soft=True)
+    if is_empty:
+        log.warning("Nothing is kept: %s is empty. White, or opaque, marks what to keep.", path)
+    fixed, moving = _fixed_or_moving(replace(source, bridge=None))
+    return Masks(clip, fixed, moving, (), (pictures.path, *pictures.files))
+
+
+def _fixed_or_moving(source: MaskSource) -> tuple[Array, MaskSource | None]:
+    if source.clip.frame_count == 1:
+        return next(source.starting_at(0)), None
+    return np.zeros(source.size[::-1], bool), source
+
+
 def check_invert(path: Path | str | None, invert: bool | None) -> None:
     if invert and path is None:
         raise InputError("There is no mask to invert. Add --mask, or leave out --invert.")
 
 
 def _open_source(
-    pictures: Clip, clip: Clip, invert: bool | None, image_circle: bool
+    pictures: Clip, clip: Clip, invert: bool | None, image_circle: bool, soft: bool
 ) -> tuple[MaskSource, bool]:
     """The source, and whether it marks nothing in any frame."""
     _check_shape(pictures, clip)
@@ -174,7 +201,8 @@ def _open_source(
         for tones in sample
     )
     bridge = Bridge(f"The mask {pictures.path}", clip)
-    return MaskSource(pictures, reading, bool(invert), clip.size, bridge), is_empty
+    soft = soft and reading.ramp is not None
+    return MaskSource(pictures, reading, bool(invert), clip.size, bridge, soft), is_empty
 
 
 def _check_polarity(

@@ -15,6 +15,7 @@ import numpy as np
 from outframe.common.arrays import Array, Floats, Mask, white_level
 from outframe.common.boxes import Box
 from outframe.common.errors import InputError
+from outframe.common.grids import connected_to
 from outframe.media.clip import Clip
 from outframe.media.frame import Frame
 
@@ -36,16 +37,29 @@ class Reading:
         alpha: Whether opacity marks, or else brightness.
         threshold: The level above which a pixel is marked.
         faint: Whether the sample held only labels too dark to see, such as 0 and 1.
+        ramp: The levels that stand for none and for all, if the edges are soft.
     """
 
     alpha: bool
     threshold: float
     faint: bool = False
+    ramp: tuple[float, float] | None = None
 
     def marked(self, frame: Frame) -> Mask:
         levels, white = _levels(frame, alpha=self.alpha)
         threshold = self.threshold * white
         return levels > (threshold if frame.layout.floating else int(threshold))
+
+    def shares(self, frame: Frame, *, invert: bool) -> Floats:
+        """The soft matte. Only what reaches the threshold somewhere counts, and residue never."""
+        assert self.ramp
+        (levels, white), (low, high) = _levels(frame, alpha=self.alpha), self.ramp
+        shares = (np.nan_to_num(levels / np.float32(white)) - low) / (high - low)
+        marked = self.marked(frame)
+        if invert:
+            shares, marked = 1 - shares, ~marked
+        objects = connected_to(shares > _RESIDUE, marked)
+        return np.where(shares > 1 - _RESIDUE, 1, shares * objects).astype(np.float32)
 
     def check(self, frame: Frame, number: int, source: Clip) -> None:
         """Refuse a frame which shows that the sample's labels were residue."""
@@ -66,6 +80,7 @@ class Tones:
     Attributes:
         count: How many levels there are, of 256.
         grainy: Whether those between the lowest and the highest lie in specks and rims.
+        blurred: Whether its edges are wider than compression would make those of a hard mask.
         exact: Whether a faint level can be meant, as a label. Not so in alpha or in floats.
     """
 
@@ -74,6 +89,7 @@ class Tones:
     highest: float
     count: int
     grainy: bool
+    blurred: bool
     exact: bool
     thumbnail: Floats
 
@@ -90,7 +106,16 @@ class Tones:
         small = cv2.resize(levels, _THUMBNAIL, interpolation=cv2.INTER_NEAREST) / np.float32(white)
         count, grainy = _shades(levels, lowest, highest)
         exact = not (alpha or layout.floating)
-        return cls(alpha, lowest / white, highest / white, count, grainy, exact, small)
+        return cls(
+            alpha,
+            lowest / white,
+            highest / white,
+            count,
+            grainy,
+            _is_blurred(levels, lowest, highest),
+            exact,
+            small,
+        )
 
     @property
     def is_soft(self) -> bool:
@@ -109,12 +134,12 @@ class Tones:
 def sample_of(source: Clip) -> list[Tones]:
     """The tones of a few frames, or of more until they tell how to read `source`."""
     count, lossy = source.frame_count, source.lossy
-    few = _spread(count if _seeks(source, 1) else min(count, 8 * _FEW_FRAMES), _FEW_FRAMES)
-    many = [number for number in _spread(count, _MANY_FRAMES) if number not in few]
+    few = spread(count if _seeks(source, 1) else min(count, 8 * _FEW_FRAMES), _FEW_FRAMES)
+    many = [number for number in spread(count, _MANY_FRAMES) if number not in few]
     if _seeks(source, 1):  # coarse to fine, so that a sample that ends early is spread too
         many = [number for offset in range(8) for number in many[offset::8]]
     sample: list[Tones] = []
-    for frame in chain(_frames_at(source, few), _frames_at(source, many)):
+    for frame in chain(frames_at(source, few), frames_at(source, many)):
         sample.append(Tones.of(frame))
         plain = sum(tones.is_plain for tones in sample)
         visible = sum(tones.highest - tones.lowest > _NOISE for tones in sample)
@@ -138,13 +163,18 @@ def reading_of(sample: Sequence[Tones], *, lossy: bool) -> Reading:
         lifted = any((abs(tones.thumbnail - _VIDEO_BLACK) < 0.001).any() for tones in sample)
         black = max(black, (_VIDEO_BLACK + 0.001) * lifted)
     if lossy or any(tones.is_soft for tones in sample):
-        return Reading(alpha, black + max(_CUT * (white - black), _NOISE * lossy))
+        is_soft = white >= _BRIGHT and any(
+            tones.is_soft and tones.highest >= _BRIGHT and (tones.blurred or not lossy)
+            for tones in sample
+        )
+        threshold = black + max(_CUT * (white - black), _NOISE * lossy)
+        return Reading(alpha, threshold, ramp=(black, white) if is_soft else None)
     if white >= _BRIGHT and any(tones.grainy or not tones.exact for tones in sample):
         return Reading(alpha, black + _RESIDUE)
     return Reading(alpha, black + 1e-6, faint=white - black < _NOISE)
 
 
-def _spread(count: int, most: int) -> list[int]:
+def spread(count: int, most: int) -> list[int]:
     return sorted({round(number) for number in np.linspace(0, count - 1, most)})
 
 
@@ -153,7 +183,7 @@ def _seeks(source: Clip, gap: int) -> bool:
     return source.can_seek and (source.path.is_dir() or not source.lossy or gap > _LONG_GOP)
 
 
-def _frames_at(source: Clip, numbers: list[int]) -> Iterator[Frame]:
+def frames_at(source: Clip, numbers: list[int]) -> Iterator[Frame]:
     frames, position = source.frames(), 0
     for number in numbers:
         if number != position and _seeks(source, number - position):
@@ -194,6 +224,15 @@ def _drawn_part(frame: Frame) -> Box | None:
         return None
     inside = np.clip(corners, 0, frame.size)
     return Box(*inside.min(axis=0).tolist(), *inside.max(axis=0).tolist())
+
+
+def _is_blurred(levels: Array, lowest: float, highest: float) -> bool:
+    faint, bright = (
+        levels > lowest + it * (highest - lowest) for it in (2 * _NOISE, 1 - 2 * _NOISE)
+    )
+    near_bright = cv2.dilate(bright.view(np.uint8), np.ones((3, 3), np.uint8))
+    rim = np.count_nonzero(near_bright) - np.count_nonzero(bright)
+    return bool(np.count_nonzero(faint & ~bright) > rim > 0)
 
 
 def _shades(levels: Array, lowest: float, highest: float) -> tuple[int, bool]:

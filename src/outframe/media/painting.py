@@ -58,7 +58,7 @@ def paint(canvas: Frame, patch: Patch, *, exact: bool = False, matte: bool = Fal
 
     Args:
         exact: Leave alone a chroma sample that changed and unchanged pixels share.
-        matte: Make the changed pixels opaque.
+        matte: Make the changed pixels opaque, unless the patch has alpha.
     """
     layout = canvas.layout
     changed = np.ones(patch.image.shape[:2], bool) if patch.changed is None else patch.changed
@@ -73,11 +73,11 @@ def paint(canvas: Frame, patch: Patch, *, exact: bool = False, matte: bool = Fal
             if step != (1, 1):
                 values, where = _subsampled(values, mask, box, step, canvas.size, exact)
             np.copyto(plane[box.slices(step)], _quantised(values, layout), where=where)
-        if matte:
-            canvas.planes[-1][box.slices()][mask] = layout.peak
-        elif layout.alpha and image.shape[2] == 4:
+        if layout.alpha and image.shape[2] == 4:
             alpha = image[mask, 3] * np.float32(layout.peak / white_level(image))
             canvas.planes[-1][box.slices()][mask] = _quantised(alpha, layout)
+        elif matte:
+            canvas.planes[-1][box.slices()][mask] = layout.peak
 
 
 def is_aligned(position: tuple[int, int], layout: Layout) -> bool:

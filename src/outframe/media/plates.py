@@ -19,16 +19,25 @@ log = logging.getLogger(__name__)
 _LINEAR = (".exr", ".hdr")
 
 
-def read_plate(path: Path | str, clip: Clip, index: int) -> Image:
-    """The picture at `path`, checked as frame `index` of `clip`, at its size and of its type."""
+def read_plate(
+    path: Path | str, clip: Clip, index: int, size: tuple[int, int] | None = None
+) -> Image:
+    """The picture at `path`, checked as frame `index` of `clip`, at its size and of its type.
+
+    `size` is that of a canvas around the frame, if the picture is to show all of that.
+    """
+    what = "a whole, upright frame" if size is None else "the whole widened picture"
+    name = f"{clip.path} is" if size is None else f"{clip.path} is widened to"
+    size = size or clip.size
+    shown = round(size[0] * clip.pixel_aspect), size[1]
     _check_index(path, clip, index)
     plate = open_clip(path)
     if plate.frame_count != 1:
         raise InputError(f"{path} holds {plate.frame_count} frames. Give one picture.")
-    if plate.size not in (clip.size, clip.display_size):
+    if plate.size not in (size, shown):
         raise InputError(
-            "{} is {}x{} but {} is {}x{}. Give a whole, upright frame at that size.".format(
-                path, *plate.size, clip.path, *clip.display_size
+            "{} is {}x{} but {} {}x{}. Give {} at that size.".format(
+                path, *plate.size, name, *shown, what
             )
         )
     if (kind_of(plate.files[0]) in _LINEAR) != (kind_of(clip.files[0]) in _LINEAR):
@@ -44,8 +53,8 @@ def read_plate(path: Path | str, clip: Clip, index: int) -> Image:
     ):
         raise InputError(f"{path} has transparent parts. Flatten it onto its frame.")
     image = frame.crop() if clip.layout.alpha else frame.rgb()
-    if plate.size != clip.size:
-        image = cv2.resize(image, clip.size, interpolation=cv2.INTER_CUBIC)
+    if plate.size != size:
+        image = cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
     kind = clip.layout.image_type
     return as_type(image * (white_level(np.empty(0, kind)) / white_level(image)), kind)
 

@@ -5,6 +5,7 @@ docs/command.md describes the options. `--help` imports this, so the checks impo
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
@@ -21,12 +22,15 @@ from outframe.options.values import (
     parse_number,
     parse_references,
     parse_share,
+    parse_size,
+    parse_span,
     parse_whole,
 )
 
 if TYPE_CHECKING:
     from fractions import Fraction
 
+    from outframe.engines import PainterSource
     from outframe.expansion import Expander
     from outframe.media import Frame, TimedBox
     from outframe.selection import Click, Prompt, Selector, TrackedBox
@@ -49,12 +53,23 @@ class Filling(Options):
         "--weights", "PATH", "The engine's checkpoint, if it takes one.", role=Role.INPUT
     )
     device: str | None = option("--device", "NAME", "Where the engine runs, if it has a choice.")
+    painter: PainterSource | None = option(
+        "--painter",
+        "FILE|HUB-NAME",
+        "An image inpainter, such as LaMa's ONNX file, for what no frame shows.",
+        role=Role.INPUT_OR_NAME,
+    )
 
     def __post_init__(self) -> None:
         from outframe.media.masks import check_invert
 
         super().__post_init__()
         check_invert(self.mask, self.invert)
+
+    def fingerprint(self) -> dict[str, object]:
+        # There is no telling what a function will paint, so a run with one starts afresh.
+        unique = {"painter": os.urandom(16)} if callable(self.painter) else {}
+        return super().fingerprint() | unique
 
 
 class Writing(Options):
@@ -126,6 +141,22 @@ class Removal(Filling, FileWriting):
     shadow: bool = switch(
         "--shadow", "Also remove the shadow that it casts on the ground.", keyed=False
     )
+    borders: bool = switch("--borders", "Fill the moving black borders of a stabilised video.")
+    keep: Name | None = option(
+        "--keep",
+        "MATTE",
+        "Protect what is white, or opaque, in this picture, folder or video.",
+        role=Role.INPUT,
+    )
+    keep_clicks: Iterable[Click | str] = repeatable(
+        "--keep-click",
+        "[not:]X,Y[@FRAME]",
+        "Protect the subject at this point, through its whole shot. Repeatable.",
+        keyed=False,
+    )
+    frames: range | str | None = option(
+        "--frames", "A-B", "Fill only these frames, counted from 0.", parse_span
+    )
     save_masks: Name | None = option(
         "--save-masks",
         "DIR",
@@ -147,6 +178,9 @@ class Removal(Filling, FileWriting):
         "Enlarge the masks; 0 is exact.  [default: a few pixels, by frame size]",
         parse_whole,
     )
+    feather: int = option(
+        "--feather", "PX", "Fade the fill out over this much more.", parse_whole, default=0
+    )
     references: Mapping[int, Name] | None = option(
         "--reference",
         "FRAME=IMAGE",
@@ -159,8 +193,9 @@ class Removal(Filling, FileWriting):
 
     def __post_init__(self) -> None:
         timed, prompts = self.timed, self.prompts
-        vars(self)["boxes"] = timed  # keyed alike as text and as values
-        if self.mask is None and not timed and not prompts:
+        # Keyed alike as text and as values.
+        vars(self).update(boxes=timed, frames=self.span, keep_clicks=self.keep_prompts)
+        if self.mask is None and not (timed or prompts or self.borders):
             raise InputError("Nothing is marked for removal. Add --mask, --box or --click.")
         super().__post_init__()
         if self.mask is None and not prompts and (self.shadow or self.save_masks):
@@ -177,6 +212,21 @@ class Removal(Filling, FileWriting):
         if len(boxes := list(islice(self.boxes, MAX_BOXES + 1))) > MAX_BOXES:
             raise InputError(f"There are more than {MAX_BOXES} boxes. Draw them in a mask video.")
         return [TimedBox.parse(it) if isinstance(it, str) else it for it in boxes]
+
+    @cached_property
+    def span(self) -> range | None:
+        span = parse_span(self.frames) if isinstance(self.frames, str) else self.frames
+        if span is not None and not (
+            isinstance(span, range) and span and span.step == 1 and span.start >= 0
+        ):
+            raise InputError(f'{span!r} is not a run of frames. Give range(10, 100), or "10-99".')
+        return span
+
+    @cached_property
+    def keep_prompts(self) -> list[Prompt]:
+        from outframe.selection.prompts import read_prompts
+
+        return read_prompts(self.keep_clicks, ())
 
     @cached_property
     def prompts(self) -> list[Prompt]:
@@ -207,6 +257,9 @@ class Framing(Filling):
     aspect: float | None = option(
         "--aspect", "16:9", "Instead: extend to this shape.", parse_aspect
     )
+    size: tuple[int, int] | None = option(
+        "--size", "WxH", "Instead: extend to this many pixels.", parse_size
+    )
     mask: Name | None = option(
         "--mask", "PICTURE", "Fill what is white, or opaque, in this picture.", role=Role.INPUT
     )
@@ -227,6 +280,11 @@ class Framing(Filling):
         if self.calibration is not None and self.fov is not None:
             raise InputError("Both a calibration and a field of view are given. Choose one.")
         super().__post_init__()
+        if self.painter is not None and getattr(self, "lookahead", 0) != "all":
+            raise InputError(
+                "A painter works on key frames of a whole recording. Add --lookahead all, or "
+                "leave out --painter."
+            )
         if self.camera_name is not None and self.calibration is None:
             raise InputError(
                 f"The camera {self.camera_name} is named, but no calibration. Add --calib."
@@ -236,6 +294,15 @@ class Framing(Filling):
 class Playback(Options):
     """What only a recording allows."""
 
+    references: Mapping[int, Name] | None = option(
+        "--reference",
+        "FRAME=IMAGE",
+        "The whole widened picture of one frame, counted from 0, to fill from. "
+        "Implies --lookahead all. Repeatable.",
+        parse_references,
+        role=Role.INPUT,
+        repeatable=True,
+    )
     lookahead: int | Literal["all"] = option(
         "--lookahead", "N|all", "Also fill from this many later frames.", parse_lookahead, default=0
     )
@@ -251,6 +318,8 @@ class Playback(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.references and self.lookahead == 0:
+            vars(self)["lookahead"] = "all"
         if self.poses is not None and self.lookahead != 0:
             raise InputError("Poses are used only without look-ahead. Leave out one of the two.")
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from pathlib import Path
 from typing import Literal
 
@@ -48,6 +49,24 @@ def parse_lookahead(text: str) -> int | Literal["all"]:
     if not re.fullmatch(_WHOLE_NUMBER, text):
         raise InputError(f"{text!r} is not a look-ahead. Give a number of frames, or all.")
     return int(text)
+
+
+def parse_span(text: str) -> range:
+    """Frames, from "10-99" (both included), "10-" or "10"."""
+    if found := re.fullmatch(rf"\s*({_WHOLE_NUMBER})\s*(?:(-)\s*({_WHOLE_NUMBER})?\s*)?", text):
+        last = int(found[3] or (sys.maxsize - 1 if found[2] else found[1]))
+        if span := range(int(found[1]), last + 1):
+            return span
+    raise InputError(
+        f"{text!r} is not a range of frames. Write it as 10-99, or as 10- for the rest."
+    )
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    """Width and height, from "1920x1080"."""
+    if found := re.fullmatch(rf"({_WHOLE_NUMBER})\s*x\s*({_WHOLE_NUMBER})", text.strip().lower()):
+        return int(found[1]), int(found[2])
+    raise InputError(f"{text!r} is not a size. Write it as 1920x1080.")
 
 
 def parse_references(texts: list[str]) -> dict[int, Path]:
