@@ -57,6 +57,26 @@ def test_a_straight_edge_continues(slope):
     assert (bright != below)[hole].mean() < 0.03
 
 
+def test_thin_lines_cross_the_whole_hole():
+    (y, x), hole, ground = np.indices(SIZE), hole_at(LOGO), 0.1 * foliage() + 80
+    drawn = []
+    for angle in np.radians(np.arange(0, 180, 5)):
+        off = np.abs((y - 126) * np.cos(angle) - (x - 160) * np.sin(angle))
+        truth = np.float32(ground + 140 * np.clip(2.5 - off, 0, 1)[..., None])
+        bright = synthesise(truth, hole).mean(axis=2) > 160
+        assert not bright[hole & (off > 4)].any()
+        drawn.append(bright[hole & (off < 1)].mean())
+    assert np.mean(np.array(drawn) > 0.95) > 0.85  # the search is random, and leaves a few gaps
+
+
+def test_a_plain_banner_before_a_busy_scene_stays_plain():
+    truth, hole = foliage(), hole_at(LOGO)
+    truth[75:165] = 30, 60, 150
+    error = np.abs(synthesise(truth, hole) - truth).max(axis=2)[hole]
+    assert error.mean() < 1
+    assert error.max() < 10
+
+
 def test_a_conspicuous_object_is_not_copied():
     image, hole = 0.5 * foliage(), hole_at(LOGO)
     cv2.circle(image, (70, 120), 16, (255, 0, 0), -1)

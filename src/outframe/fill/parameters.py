@@ -15,11 +15,23 @@ class IsophoteParameters(NamedTuple):
     weight: int = 10  # as evidence, of a perfect edge that is one cell away
 
 
+class ChordParameters(NamedTuple):
+    most_cells: int = 6000  # in the hole: the picture is halved once, and then until it has no more
+    directions: int = 64  # in each quarter turn: a line 60 cells long is then met within a cell
+    beyond: tuple[float, ...] = (1.0, 2.0, 4.0)  # cells past each end at which a chord is sampled
+    beside: int = 5  # chords on each side that are judged with it, so as to see a line's contrast
+    noise: float = 30.0  # levels^2, summed over the colours: a variance that means nothing
+    line_power: float = 5.0  # of the variance in all over that along it, which a line raises...
+    clearest: float = 1000.0  # ...up to this ratio, so that weights fit a float
+    plain_power: float = 1.0  # of the noise over the variance along it: plain surfaces carry on
+    prior: float = 0.1  # the weight of the smooth estimate; a plain chord's is 1 over its distance
+
+
 class PatchMatchParameters(NamedTuple):
     # Weights in a patch's cost, beside 1 for the squared error of each decided pixel.
-    coarser: float = 0.15  # each pixel of the coarser scale's result
-    context: float = 0.3  # each decided pixel of the eight patches around: keeps patterns in step
-    guide: float = 2.0  # the mean colour
+    coarser: float = 0.3  # each pixel of the coarser scale's result
+    context: float = 0.15  # each decided pixel of the eight patches around: keeps patterns in step
+    guide: float = 6.0  # the mean colour
     energy: float = 30.0  # the mean texture energy
     mean_ignored: float = 0.7  # of a step in brightness, which blending removes later
     coherent: float = 0.7  # a factor for carrying on a neighbour's offset, which leaves no seam
@@ -29,7 +41,7 @@ class PatchMatchParameters(NamedTuple):
     farthest: float = 24.0  # ...and stops growing
     # Candidates for each patch.
     borrowed: int = 12  # offsets of earlier patches: in a regular pattern, what suits one suits all
-    anywhere: int = 8  # sources from the whole picture, to escape a poor neighbourhood
+    anywhere: int = 32  # sources from the whole picture, to escape a poor neighbourhood
     least_reach: int = 4  # pixels; random candidates lie within 1, 2, 4 or 8 times this
     # Pasting. The taper is nearly a box, as averaging unrelated patches would blur them.
     taper: tuple[float, ...] = (0.02, 0.2, 0.8, 1.0, 1.0, 0.8, 0.2, 0.02)
@@ -46,11 +58,13 @@ class TextureParameters(NamedTuple):
     hole_above: int = 64  # of 255 parts of a halved pixel: a little hole spoils it...
     source_above: int = 224  # ...and only a nearly clean one may be copied
     known_weight: float = 0.3  # as evidence in the guide: low, so a line on the rim tints nothing
-    looseness: float = 1.3  # times the hole's depth: the squared radius that follows the guide...
+    looseness: float = 0.9  # times the hole's depth: the squared radius that follows the guide...
     least_depth: int = 50  # pixels: ...which in a small hole would flatten the texture
     reached: float = 0.1  # the weight of patches on a known pixel, for it to show their error
     energy_weight: float = 0.1  # as evidence: energy is averaged over about 3 pixels
-    energy_gain: float = 1.15  # makes up for the mean of roots being less than the mean's root
+    energy_gain: float = 1.4  # makes up for a mean of roots, and of overlapping patches, being low
+    rim: int = 16  # pixels around the hole's box that smooth estimates look at
 
 
-ISOPHOTES, PATCHES, TEXTURE = IsophoteParameters(), PatchMatchParameters(), TextureParameters()
+ISOPHOTES, CHORDS = IsophoteParameters(), ChordParameters()
+PATCHES, TEXTURE = PatchMatchParameters(), TextureParameters()

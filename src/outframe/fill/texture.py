@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Mask
+from outframe.fill.chords import bridge
 from outframe.fill.isophotes import continue_edges
 from outframe.fill.parameters import TEXTURE as _P
 from outframe.fill.patches import Scale, cover, whole_patches
@@ -28,7 +29,7 @@ def synthesise(
         hole: (H, W); True is filled.
         sources: (H, W); True may be copied from. By default, all but the hole.
         guide: (H, W, 3) smooth colours for the fill to follow loosely. By default, the hole's
-            surroundings carried inward along their edges.
+            surroundings carried inward along their edges, and across it along lines.
     """
     result = image.copy()
     if hole.any():
@@ -47,19 +48,17 @@ def _depth(hole: Mask) -> float:
     return min(float(distances.max()), max(hole.shape))
 
 
+def _around(hole: Mask, margin: int) -> tuple[slice, slice]:
+    x, y, width, height = cv2.boundingRect(hole.astype(np.uint8))
+    return np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+
+
 def _surroundings(hole: Mask, sources: Mask) -> tuple[slice, slice]:
     """The part of the picture to work in: the hole, and enough around it to copy from."""
-    x, y, width, height = cv2.boundingRect(hole.astype(np.uint8))
-
-    def within(margin: int) -> tuple[slice, slice]:
-        return np.s_[
-            max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin
-        ]
-
-    margin = max(_P.margin, round(2 * _depth(hole[within(1)])))
-    while margin < max(hole.shape) and not _plenty(sources[within(margin)]):
+    margin = max(_P.margin, round(2 * _depth(hole[_around(hole, 1)])))
+    while margin < max(hole.shape) and not _plenty(sources[_around(hole, margin)]):
         margin *= 2
-    return within(margin)
+    return _around(hole, margin)
 
 
 def _plenty(sources: Mask) -> bool:
@@ -69,14 +68,15 @@ def _plenty(sources: Mask) -> bool:
 def _fill(image: Floats, hole: Mask, sources: Mask, guide: Floats | None) -> Floats:
     known = ~hole & np.isfinite(cv2.transform(image, np.ones((1, 3)))).reshape(hole.shape)
     picture = cv2.copyTo(image, known.view(np.uint8))
-    if guide is None:
-        guide = _spread(picture, known * np.float32(_P.known_weight), None, continue_edges)
-    cv2.copyTo(guide, (~known).view(np.uint8), picture)
+    near = _around(~known, _P.rim)
+    estimate = _estimate(picture[near], known[near], None if guide is None else guide[near])
+    picture[near] = cv2.cvtColor(estimate, cv2.COLOR_RGBA2RGB)
     sources = sources & known
     if not whole_patches(sources).any():
         return picture
 
-    scales = [Scale(cv2.merge([picture, _energy(picture, known)]), ~known, sources)]
+    scales = [Scale(cv2.merge([picture, _energy(picture)]), ~known, sources)]
+    scales[0].picture[near] = estimate
     depth = _depth(~known)
     while depth > _P.coarsest_depth * 2 ** (len(scales) - 1):
         if not _plenty((half := _halved(scales[-1])).sources):
@@ -95,8 +95,8 @@ def _fill(image: Floats, hole: Mask, sources: Mask, guide: Floats | None) -> Flo
 
     # Patches overhang the rim, which shows how far off their colour is there.
     weight = np.where(known, reached, np.float32(1 / (_P.looseness * max(depth, _P.least_depth))))
-    blended: Floats = patchwork + _spread(picture - patchwork, weight)
-    return np.clip(blended, picture.min(), picture.max(), out=blended)
+    patchwork[near] += _spread(picture[near] - patchwork[near], weight[near])
+    return np.clip(patchwork, picture.min(), picture.max(), out=patchwork)
 
 
 def _spread(colours: Floats, weight: Floats, *enrich: Callable[[Floats], None] | None) -> Floats:
@@ -109,16 +109,28 @@ def _normalised(sums: Floats) -> tuple[Floats, Mask]:
     return cv2.merge([plane / (weight + 1e-9) for plane in planes]), weight > _P.reached
 
 
-def _energy(picture: Floats, known: Mask) -> Floats:
-    """The size of the finest gradients, carried smoothly into the hole."""
+def _energy(picture: Floats) -> Floats:
+    """The size of the finest gradients."""
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-    energy = cv2.magnitude(*(cv2.Sobel(grey, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1))))
+    return cv2.magnitude(*(cv2.Sobel(grey, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1))))
+
+
+def _estimate(image: Floats, known: Mask, guide: Floats | None) -> Floats:
+    """(H, W, 4) colour and texture energy, with smooth values of both where nothing is known."""
+    if guide is None:
+        colours = _spread(image, known * np.float32(_P.known_weight), None, continue_edges)
+    else:
+        colours = guide.copy()
+    cv2.copyTo(image, known.view(np.uint8), colours)
+    energy = _energy(colours)
     measured = cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
     # Averaging roots keeps one strong edge at the rim from asking for edges everywhere.
-    roots = _spread(cv2.merge([np.sqrt(energy)] * 3), measured * np.float32(_P.energy_weight))[
-        ..., 0
-    ]
-    return np.where(measured, energy, _P.energy_gain * roots * roots)
+    roots = _spread(cv2.merge([np.sqrt(energy)] * 3), measured * np.float32(_P.energy_weight))
+    estimate = cv2.merge([colours, roots[..., 0]])
+    if guide is None:
+        bridge(estimate, ~known)
+    estimate[..., 3] = np.where(measured, energy, _P.energy_gain * estimate[..., 3] ** 2)
+    return estimate
 
 
 def _halved(scale: Scale) -> Scale:
