@@ -80,6 +80,18 @@ def test_the_painter_is_spared_when_frames_show_everything():
     assert not oracle.calls
 
 
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(4), np.uint16(257), np.float32(1 / 255)])
+def test_the_painter_gets_colour_in_the_frames_own_values(scale):
+    colour, hole = pan(1, 0)[0] * scale, hole_at(np.s_[30:70, 100:160])
+    frames = [np.dstack([colour, np.full_like(colour[..., 0], 100 * scale)])] * 4
+    oracle = Oracle([colour])
+    *_, view = inpaint(frames, hole, engine=engine_with(oracle), grow=0)
+    ((picture, _),) = oracle.calls
+    assert picture.dtype == colour.dtype
+    assert np.array_equal(picture, colour * ~hole[..., None])
+    assert psnr(frames[0] / scale, view.image / scale, hole) > 35
+
+
 def test_a_painted_margin_stays_sharp():
     truth = pan(6, 0)
     engine = engine_with(Oracle(truth))

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from outframe.cameras import Camera
 from outframe.common.arrays import Image, Mask
+from outframe.engines.levels import FULL_RANGE, Levels
 from outframe.engines.streams import Stream
 from outframe.view import View
 
@@ -38,6 +39,8 @@ class Window:
     first_fill: Image | None = None
     first_number: int = 0  # that of `frames[0]` in the video, for seeding what is random
     max_age: float = math.inf  # seconds, either way, within which frames may be copied from
+    levels: Levels = FULL_RANGE  # by which the user's frames were stretched
+    is_alpha: bool = False  # whether the frames are the pass that fills alpha, and so no pictures
 
 
 @dataclass(frozen=True, eq=False)

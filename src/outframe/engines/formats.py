@@ -95,10 +95,12 @@ class AnyFormat:
             [None] * len(frames) if image is None else passes.split(image)
             for image in (window.opening, window.first_fill)
         )
-        windows = (
+        colour, *matte = (
             replace(window, frames=each, opening=opening, first_fill=first_fill)
             for each, opening, first_fill in zip(frames, openings, first_fills, strict=True)
         )
+        windows = [replace(colour, levels=passes.levels)]
+        windows += [replace(each, is_alpha=True) for each in matte]
         return map(passes.joined, *map(self.engine.fill, windows))
 
 

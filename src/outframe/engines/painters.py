@@ -7,6 +7,7 @@ import numpy as np
 
 from outframe.common.arrays import Image, Mask, white_level
 from outframe.common.errors import InputError
+from outframe.engines.levels import Levels
 
 Painter = Callable[[Image, Mask], Image]
 PainterSource = Painter | str | PathLike[str]  # a function, an ONNX file or a hub name
@@ -25,6 +26,11 @@ def open_painter(source: PainterSource) -> Painter:
     from outframe.engines.lama import Lama, find_model
 
     return Lama(find_model(source))
+
+
+def unstretched(painter: Painter, levels: Levels) -> Painter:
+    """`painter`, checked, for frames stretched by `levels`. It sees the user's own values."""
+    return lambda image, hole: levels.stretched(paint(painter, levels.restored(image), hole))
 
 
 def paint(painter: Painter, image: Image, hole: Mask) -> Image:

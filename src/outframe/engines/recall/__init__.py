@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from outframe.common.errors import InputError
 from outframe.engines.base import Canvas, Window
-from outframe.engines.painters import Painter
+from outframe.engines.painters import Painter, unstretched
 from outframe.engines.recall.blind_spots import BlindSpots, is_surrounded
 from outframe.engines.recall.geometry.streams import geometry_stream
 from outframe.engines.recall.propagation import offline
@@ -30,4 +30,6 @@ class Recall:
         return None if lookahead is None else BlindSpots(canvas, lookahead)
 
     def fill(self, window: Window) -> Iterator[View]:
-        return offline.fill(window, self._painter)
+        if self._painter is None or window.is_alpha:
+            return offline.fill(window)
+        return offline.fill(window, unstretched(self._painter, window.levels))

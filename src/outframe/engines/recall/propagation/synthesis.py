@@ -7,7 +7,7 @@ import numpy as np
 
 from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
 from outframe.common.grids import dilated, downsample, upsample
-from outframe.engines.painters import Painter, paint
+from outframe.engines.painters import Painter
 from outframe.engines.recall.propagation import chains
 from outframe.engines.recall.propagation.completion import FB_ERROR, SPEED
 from outframe.engines.recall.propagation.compositing import Draft, draft, finish
@@ -72,7 +72,7 @@ def _invented(buffer: FrameBuffer, own: Draft, frame_side: int, painter: Painter
 
     hole, unseen = full_size(dilated(own.smooth, 1)), full_size(own.ages == 0)
     if painter is not None:
-        return paint(painter, image, hole)
+        return painter(image, hole)
     scale = np.float32(255 / white_level(image))
     picture = np.nan_to_num(image * scale, posinf=255, neginf=0)
     patches = _is_background(buffer, region.number).astype(np.float32)
