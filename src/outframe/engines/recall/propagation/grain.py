@@ -10,9 +10,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Floats, Image, Mask, white_level
+from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
 from outframe.common.grids import positions, touched_blocks, upsample
 from outframe.engines.base import Window
+from outframe.engines.recall.propagation import chains
+from outframe.engines.recall.propagation.completion import FB_ERROR
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.locking import has_stayed
 from outframe.engines.recall.propagation.parameters import PARAMETERS
@@ -63,7 +65,33 @@ def measure_grain(buffer: FrameBuffer, window: Window) -> Grain | None:
     return Grain(vectors * np.sqrt(values.clip(0)), float(np.sqrt(-0.25 / np.log(correlation))))
 
 
-def aligned(image: Image, mask: Mask, shifts: Floats) -> tuple[Image, Mask]:
+def denoised(buffer: FrameBuffer, number: int) -> Image:
+    """A frame averaged with its neighbours, wherever they differ from it by no more than grain."""
+    pixels, factor = buffer.frames[number].pixels, buffer.factor
+    own = pixels.astype(np.float32)
+    sums, counts = own.copy(), np.ones(own.shape[:2], np.float32)
+    most = _P.most_change * (buffer.grain_strength * white_level(pixels) / 255) ** 2
+    everywhere = np.ones([side // flow.STRIDE for side in buffer.shape], bool)
+    for way in (-1, 1):
+        chain = np.zeros((*everywhere.shape, 4), np.float32)
+        for at in range(number, number + way * _P.averaged, way):
+            if (field := buffer.flow_from(at, way)) is None:
+                break
+            chains.extend(chain, (0, 0), field, everywhere)
+            shifts = upsample(chain[..., :FB_ERROR] * factor, flow.STRIDE * factor, own.shape)
+            other, hidden = _aligned(
+                buffer.frames[at + way].pixels, buffer.frames[at + way].mask, shifts
+            )
+            change = np.where(
+                hidden | buffer.frames[number].mask, 0, np.mean((other - own) ** 2, axis=2)
+            )
+            same = ~hidden & (cv2.blur(np.nan_to_num(change), (5, 5)) < most)
+            np.add(sums, other, out=sums, where=same[..., None])
+            counts += same
+    return as_type(sums / counts[..., None], pixels.dtype)
+
+
+def _aligned(image: Image, mask: Mask, shifts: Floats) -> tuple[Image, Mask]:
     """A picture and its mask, warped by whole pixels, since interpolation would smooth grain."""
     where, nearest = np.rint(positions(shifts.shape) + shifts), cv2.INTER_NEAREST
     seen = cv2.remap((~mask).view(np.uint8), where, None, nearest)
@@ -89,7 +117,7 @@ def _changes(buffer: FrameBuffer, window: Window) -> Iterator[tuple[Floats, bool
         shifts = upsample(
             matches.flow * (scale * (not stayed)), scale * flow.STRIDE, masks[0].shape
         )
-        image, hidden = aligned(images[last], masks[last], shifts)
+        image, hidden = _aligned(images[last], masks[last], shifts)
         yield _tiles([images[first], image], hidden | masks[first]), stayed
 
 

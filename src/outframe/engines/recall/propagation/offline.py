@@ -13,12 +13,11 @@ from outframe.engines.base import GrainyView, Window
 from outframe.engines.painters import Painter
 from outframe.engines.recall.propagation.compositing import Draft, FilledFrame, draft, finish
 from outframe.engines.recall.propagation.frames import FrameBuffer
-from outframe.engines.recall.propagation.grain import Grain, measure_grain
+from outframe.engines.recall.propagation.grain import Grain, denoised, measure_grain
 from outframe.engines.recall.propagation.locking import is_same_view, lock
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.particles import follow_into_holes
 from outframe.engines.recall.propagation.synthesis import (
-    _without_grain,
     add_key_frames,
     keep_key_frame,
 )
@@ -71,7 +70,7 @@ def _opening(buffer: FrameBuffer, window: Window) -> Image | None:
     """An earlier fill of the first wanted frame's view, whose invented parts are to be kept."""
     now = buffer.frames[start := window.wanted.start]
     if window.opening is not None and buffer.grain_strength:  # or its rim's would stay in the fill
-        return np.where(now.mask[..., None], window.opening, _without_grain(buffer, start))
+        return np.where(now.mask[..., None], window.opening, denoised(buffer, start))
     if window.first_fill is None or start not in buffer.anchors:
         return window.opening
     then = buffer.prepare(window.first_fill, now.mask, now.time)

@@ -8,11 +8,10 @@ import numpy as np
 from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
 from outframe.common.grids import dilated, downsample, upsample
 from outframe.engines.painters import Painter
-from outframe.engines.recall.propagation import chains
-from outframe.engines.recall.propagation.completion import FB_ERROR, SPEED
+from outframe.engines.recall.propagation.completion import SPEED
 from outframe.engines.recall.propagation.compositing import Draft, draft, finish
 from outframe.engines.recall.propagation.frames import FrameBuffer, InventedFrame
-from outframe.engines.recall.propagation.grain import aligned
+from outframe.engines.recall.propagation.grain import denoised
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.fill.pyramid import push_pull
 from outframe.fill.texture import synthesise
@@ -62,7 +61,7 @@ def _invented(buffer: FrameBuffer, own: Draft, frame_side: int, painter: Painter
         finish(buffer, region.number, {region.number: own}).view.image,
     )
     if buffer.grain_strength:  # which would freeze in the texture
-        np.copyto(image, _without_grain(buffer, region.number), where=~mask[..., None])
+        np.copyto(image, denoised(buffer, region.number), where=~mask[..., None])
 
     def full_size(part: Mask) -> Mask:
         whole = np.zeros(buffer.shape, bool)
@@ -100,29 +99,3 @@ def _calmed(picture: Floats, unseen: Mask, frame_side: int) -> Floats:
     radius = np.maximum(distance - _P.sharp_margin, 0) * (_P.blur_slope * frame_side)
     weight = np.exp(-(np.minimum(distance / _P.calm_margin, 4) ** 2)) / (radius * radius + 1e-3)
     return push_pull(np.dstack([picture * weight[..., None], weight]))[..., :3]
-
-
-def _without_grain(buffer: FrameBuffer, number: int) -> Image:
-    """A frame averaged with its neighbours, wherever they differ from it by no more than grain."""
-    pixels, factor = buffer.frames[number].pixels, buffer.factor
-    own = pixels.astype(np.float32)
-    sums, counts = own.copy(), np.ones(own.shape[:2], np.float32)
-    most = PARAMETERS.grain.most_change * (buffer.grain_strength * white_level(pixels) / 255) ** 2
-    everywhere = np.ones([side // STRIDE for side in buffer.shape], bool)
-    for way in (-1, 1):
-        chain = np.zeros((*everywhere.shape, 4), np.float32)
-        for at in range(number, number + way * PARAMETERS.grain.averaged, way):
-            if (field := buffer.flow_from(at, way)) is None:
-                break
-            chains.extend(chain, (0, 0), field, everywhere)
-            shifts = upsample(chain[..., :FB_ERROR] * factor, STRIDE * factor, own.shape)
-            other, hidden = aligned(
-                buffer.frames[at + way].pixels, buffer.frames[at + way].mask, shifts
-            )
-            change = np.where(
-                hidden | buffer.frames[number].mask, 0, np.mean((other - own) ** 2, axis=2)
-            )
-            same = ~hidden & (cv2.blur(np.nan_to_num(change), (5, 5)) < most)
-            np.add(sums, other, out=sums, where=same[..., None])
-            counts += same
-    return as_type(sums / counts[..., None], pixels.dtype)
