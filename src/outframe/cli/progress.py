@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 import rich.progress
@@ -42,7 +42,8 @@ def showing_progress(*, quiet: bool = False) -> Iterator[Progress]:
         # Looked up each time: the bar replaces sys.stderr, to stay below what is printed.
         print(f"Warning: {printable(text)}", file=sys.stderr)
 
-    with hearing_warnings(warn), bar:
+    # Rich 14.0 prints a blank line on stopping a bar, even a disabled one.
+    with hearing_warnings(warn), bar if animated else nullcontext():
         yield update
 
 
