@@ -102,17 +102,12 @@ def _changes(buffer: FrameBuffer, window: Window) -> Iterator[tuple[Floats, bool
     """For a few pairs of frames: tiles of their difference, and whether the camera stayed."""
     images, masks = window.frames, window.masks
     numbers = [n for n in range(len(images)) if n not in window.plates]
-    starts = range(len(numbers) - _P.moving_gap)
+    starts = range(len(numbers) - _P.gap)
     for index in starts[len(starts) // (2 * _P.pairs) :: len(starts) // _P.pairs + 1]:
-        first = numbers[index]
-        one = buffer.prepare(images[first], masks[first], 0).pyramid
-        # A codec repeats grain over some frames, so frames far apart are best where they align.
-        for gap in (_P.locked_gap, _P.moving_gap):
-            last = numbers[min(index + gap, len(numbers) - 1)]
-            other = buffer.prepare(images[last], masks[last], 0).pyramid
-            matches = flow.match(one[1:], other[1:], reach=PARAMETERS.frames.search_reach)
-            if stayed := has_stayed(2 * matches.flow, flow.certainties(matches)):
-                break
+        first, last = numbers[index], numbers[index + _P.gap]
+        one, other = (buffer.prepare(images[n], masks[n], 0).pyramid for n in (first, last))
+        matches = flow.match(one[1:], other[1:], reach=PARAMETERS.frames.search_reach)
+        stayed = has_stayed(2 * matches.flow, flow.certainties(matches))
         scale = 2 * buffer.factor
         shifts = upsample(
             matches.flow * (scale * (not stayed)), scale * flow.STRIDE, masks[0].shape

@@ -23,8 +23,7 @@ class FrameBufferParameters(NamedTuple):
 
 class GrainParameters(NamedTuple):
     pairs: int = 4  # of frames in a window on which it is measured
-    locked_gap: int = 5  # frames between the two, if the camera stays...
-    moving_gap: int = 2  # ...and otherwise, as alignment worsens with the gap
+    gap: int = 2  # frames between the two: a codec repeats grain, but the scene changes too
     tile: int = 16  # full-size px a side: enough samples for a variance good to about 15%
     fewest_tiles: int = 16  # in all, to judge by
     most_tiles: int = 400  # from one pair, which bounds the time
@@ -61,8 +60,8 @@ class LightingParameters(NamedTuple):
 
 
 class SteadyingParameters(NamedTuple):
-    reach: int = 3  # frames each way; with 2, the fill still flickers more than the scene
-    decay: float = 0.85  # of the weight with each further frame; the nearest weighs as one's own
+    reach: int = 2  # frames each way; more gain little, and cost time
+    decay: float = 0.9  # of the weight with each further frame; the nearest weighs as one's own
 
 
 class HomographyParameters(NamedTuple):
@@ -222,7 +221,7 @@ class KeyFrameSynthesisParameters(NamedTuple):
     sliver_radius: int = 2  # px; thinner parts stay smooth, or each frame would be a key frame...
     most_smooth: int = 12  # px: ...as does this much area besides
     probe_every: int = 8  # frames; what only those between lack is small, and stays smooth
-    copied_weight: float = 0.1  # a factor for what a key frame took from others: it is softer
+    copied_weight: float = 0.3  # a factor for what a key frame took from others: it is softer
     age_scale: float = 30.0  # frames, so that one key frame gives way to the next gradually
     least_need: float = 0.3  # of a patch's cover, under which no further key frame is sought
     subject_speed: float = 1.0  # px a frame against the background: such things are not copied...

@@ -93,10 +93,13 @@ def _search(
             return
         age, is_plate = abs(number - region.number), number in buffer.plates
         moves = frame.mask_differs(target)
+        is_due = age >= due_age or buffer.flow_from(number, direction) is None
+        if not (is_due or is_plate or (moves and not homography)):
+            continue
         halo = _P.moving_halo if moves else _P.fixed_halo
         distance = _at_end(chain, corner, ring, frame.mask_distance, buffer.size)
         useful, gain, new = _worth(distance, hidden, views, halo, is_plate)
-        if age >= due_age or buffer.flow_from(number, direction) is None:
+        if is_due:
             due_age = age * (1 + _P.age_growth * worth) + _P.age_step
             worthwhile = gain > (_P.least_homography_gain if homography else _P.least_gain)
         else:  # between the ages that are due, a frame is taken only for what none has shown yet

@@ -1,12 +1,14 @@
 """What no frame shows is invented on a few key frames, which then serve all others as sources."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
 from outframe.common.grids import dilated, downsample, upsample
+from outframe.common.parallel import parallel_map
 from outframe.engines.painters import Painter
 from outframe.engines.recall.propagation.completion import SPEED
 from outframe.engines.recall.propagation.compositing import Draft, draft, finish
@@ -26,16 +28,25 @@ def add_key_frames(
     frame_size: tuple[int, int],
     painter: Painter | None,
 ) -> dict[int, Draft]:
-    """Invent what these frames lack. Returns the drafts made on the way that are still valid."""
+    """Invent what these frames lack. Returns the drafts made on the way that lacked nothing."""
     drafts = {}
-    for number in _coarse_to_fine(numbers):
-        own = drafts[number] = draft(buffer, number)
-        if np.count_nonzero(~dilated(~own.smooth, _P.sliver_radius)) > _P.most_smooth:
-            fresh = np.zeros(buffer.shape, bool)
-            fresh[own.region.box] = own.smooth
-            keep_key_frame(buffer, number, _invented(buffer, own, max(frame_size), painter), fresh)
-            drafts.clear()
+    for probes in _coarse_to_fine(numbers):
+        drafts.update(zip(probes, parallel_map(partial(draft, buffer), probes), strict=True))
+        known = len(buffer.key_frames)
+        for number in probes:
+            if _lacks_texture(drafts[number]) and len(buffer.key_frames) > known:
+                drafts[number] = draft(buffer, number)
+            if _lacks_texture(drafts[number]):
+                own, fresh = drafts.pop(number), np.zeros(buffer.shape, bool)
+                fresh[own.region.box] = own.smooth
+                keep_key_frame(
+                    buffer, number, _invented(buffer, own, max(frame_size), painter), fresh
+                )
     return drafts
+
+
+def _lacks_texture(own: Draft) -> bool:
+    return bool(np.count_nonzero(~dilated(~own.smooth, _P.sliver_radius)) > _P.most_smooth)
 
 
 def keep_key_frame(buffer: FrameBuffer, number: int, image: Image, fresh: Mask) -> None:
@@ -46,11 +57,12 @@ def keep_key_frame(buffer: FrameBuffer, number: int, image: Image, fresh: Mask) 
     buffer.key_frames[number] = InventedFrame(image, colour, np.maximum(near, copied))
 
 
-def _coarse_to_fine(numbers: Sequence[int]) -> Iterator[int]:
-    """The ends first, and then ever closer frames between: so few key frames cover the most."""
-    between = range(_P.probe_every, len(numbers) - 1, _P.probe_every)
-    yield from dict.fromkeys([*numbers[:1], *numbers[-1:]])
-    yield from (numbers[index] for index in sorted(between, key=lambda n: -(n & -n)))
+def _coarse_to_fine(numbers: Sequence[int]) -> tuple[list[int], list[int]]:
+    """The ends, and then ever closer frames between: so few key frames cover the most."""
+    between = sorted(
+        range(_P.probe_every, len(numbers) - 1, _P.probe_every), key=lambda n: -(n & -n)
+    )
+    return sorted({*numbers[:1], *numbers[-1:]}), [numbers[index] for index in between]
 
 
 def _invented(buffer: FrameBuffer, own: Draft, frame_side: int, painter: Painter | None) -> Image:
