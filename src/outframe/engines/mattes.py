@@ -66,7 +66,7 @@ def grown(matte: Array, grow: int, feather: int) -> tuple[Hole, BoxedMatte]:
         values = np.minimum(_opaque_at_peaks(values) * (2 if grow else 1), 1)
     distance = cv2.distanceTransform((values < 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
     for step in range(0 if matte.dtype == bool else min(grow, max(values.shape))):
-        values = cv2.dilate(values, _OCTAGON[step % 2])
+        values = np.asarray(cv2.dilate(values, _OCTAGON[step % 2]), np.float32)
     ramp = np.clip((grow + feather + 0.5 - distance) / max(feather, 1e-3), 0, 1)
     return hole, BoxedMatte(hole.box, (np.maximum(values, ramp) * hole.mask).astype(np.float16))
 
@@ -80,5 +80,5 @@ def _opaque_at_peaks(values: Floats) -> Floats:
     marked = values > 0
     count, labels = cv2.connectedComponents(marked.view(np.uint8))
     peaks = np.full(count, np.finfo(np.float32).tiny, np.float32)
-    np.maximum.at(peaks, labels[marked], values[marked])
+    np.maximum.at(peaks, labels[marked].astype(np.intp), values[marked])
     return values / peaks.take(np.asarray(labels, np.int32))

@@ -98,7 +98,7 @@ def _left_border(levels: Floats, lit: Mask) -> Array:
     )
     waver = max(PARAMETERS.waver * height, 2)
     # The picture reaches its border and never crosses it, so that lies along its hull.
-    hull = cv2.convexHull(np.int32(np.c_[first, rows][has_picture]))[:, 0]
+    hull = cv2.convexHull(np.c_[first, rows][has_picture].astype(np.int32))[:, 0]
     for (x, y), (across, down) in zip(hull, np.roll(hull, -1, axis=0) - hull, strict=True):
         if not down or abs(across / down) > PARAMETERS.slant:
             continue

@@ -43,7 +43,10 @@ class PropagationFeatures(NamedTuple):
     ) -> "PropagationFeatures":
         """(H, W) over a region, from its steadied `picture` and its own `draft`, both RGBA."""
         grey = cv2.cvtColor(picture, cv2.COLOR_RGBA2GRAY)
-        change = cv2.transform((picture - draft) ** 2, np.float32([[1, 1, 1, 0]])) * region.hole
+        change = (
+            cv2.transform((picture - draft) ** 2, np.array([[1, 1, 1, 0]], np.float32))
+            * region.hole
+        )
         fb_error = np.zeros([side // STRIDE for side in grey.shape], np.float32)
         for way in (-1, 1):
             if (field := buffer.flow_from(region.number, way)) is not None:

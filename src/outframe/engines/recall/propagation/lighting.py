@@ -28,7 +28,7 @@ def relight(region: HoleRegion, sums: SourceSums) -> None:
     The worse a gain explains the rim, the sooner it falls back to 1 inside the hole.
     """
     weight = sums.colour[..., WEIGHT, None]
-    rim = np.float32((region.colour[..., ALPHA, None] > 0) & (weight > 1e-6))
+    rim = ((region.colour[..., ALPHA, None] > 0) & (weight > 1e-6)).astype(np.float32)
     ours, theirs = region.colour * rim, sums.colour * (rim / (weight + 1e-20))
 
     def local(values: Floats) -> Floats:

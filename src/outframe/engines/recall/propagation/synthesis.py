@@ -29,7 +29,7 @@ def add_key_frames(
     painter: Painter | None,
 ) -> dict[int, Draft]:
     """Invent what these frames lack. Returns the drafts made on the way that lacked nothing."""
-    drafts = {}
+    drafts: dict[int, Draft] = {}
     for probes in _coarse_to_fine(numbers):
         drafts.update(zip(probes, parallel_map(partial(draft, buffer), probes), strict=True))
         known = len(buffer.key_frames)
