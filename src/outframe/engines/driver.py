@@ -1,8 +1,9 @@
 """Running any engine over a video of any length.
 
-A long video is cut, at fixed frames, into parts that do not depend on each other. Each is a stream
-of its own, which reads its own context on both sides, and fills a few frames of the next part too,
-over which it fades out. So the frames are the same whoever fills which part, in whatever order.
+A long video is cut, at fixed frames, into parts. Each is a stream of its own, which reads its own
+context on both sides, and fills a few frames of the next part too, over which it fades out. All
+that parts share is the fill of the video's first frame, which any of them can make again. So the
+frames are the same whoever fills which part, in whatever order.
 """
 
 import sys
