@@ -47,6 +47,8 @@ def test_a_change_to_an_inlined_helper_is_not_served_from_the_cache(trial):
     (trial / "helper.py").write_text(HELPER.format(2))
     assert ask(trial) == ["2", "0"]
     assert len(list(trial.rglob("*.nbc"))) == 1
+    (trial / "unrelated.py").write_text(USER)
+    assert ask(trial) == ["2", "1"]
 
 
 def test_kernels_run_where_nothing_can_be_written(trial):

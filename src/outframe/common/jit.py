@@ -1,6 +1,7 @@
 """Compiling hot loops."""
 
 import hashlib
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,17 +17,24 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # NaN marks missing pixels throughout, so the flags that assume finite values stay off.
 _OPTIONS = {"fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"}, "error_model": "numpy"}
+_IMPORT = re.compile(r"^from (outframe\S*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 @cache
-def _sources_digest() -> str:
-    """Stands for each file in a folder of kernels, as these share helpers and constants."""
-    sources = {file: file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))}
-    folders = {file.parent for file, text in sources.items() if b"\n@kernel" in text}
-    folders.add(Path(__file__).parent)
-    return hashlib.sha256(
-        b"".join(text for file, text in sources.items() if file.parent in folders)
-    ).hexdigest()
+def _sources(file: str) -> frozenset[str]:
+    """The text of a module, and of each of ours that it imports, directly or through others."""
+    text = Path(file).read_text("utf-8")
+    modules = (
+        sys.modules.get(f"{package}.{member}") or sys.modules[package]
+        for package, members in _IMPORT.findall(text)
+        for member in re.findall(r"\w+", members)
+    )
+    return frozenset([text]).union(*(_sources(str(module.__file__)) for module in modules))
+
+
+@cache
+def _digest(file: str) -> str:
+    return hashlib.sha256("".join(sorted(_sources(file))).encode()).hexdigest()[:16]
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -35,7 +43,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._name = f"{function.__module__}.{function.__qualname__}"
-        self._current = f"{self._name}-{_sources_digest()[:16]}"
+        self._current = f"{self._name}-{_digest(function.__code__.co_filename)}"
         base = f"{self._current}.{sys.implementation.cache_tag}"
         self._cache_file = IndexDataCacheFile(self.cache_path, base, None)
 
