@@ -1,12 +1,15 @@
 """A filled frame, with the provenance of each pixel."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from outframe.common.arrays import Array, Floats, Image, Mask, as_type
+from outframe.common.arrays import Array, Doubles, Floats, Image, Mask, as_type
 
 _MOST_FOR_A_GUESS = 0.5  # of confidence
 
@@ -17,6 +20,15 @@ class Origin(IntEnum):
     SEEN = 0
     RECALLED = 1  # seen in another frame
     INVENTED = 2
+
+
+class Geometry(NamedTuple):
+    """What an engine that tracks the camera knows of a frame. `View` describes the fields."""
+
+    pose: Doubles
+    tracking: bool
+    metric: bool
+    depth: Callable[[], Floats]  # made only on demand, as it costs time at full size
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +46,7 @@ class View:
     origin: NDArray[np.uint8]
     age: NDArray[np.uint16]
     confidence: Floats
+    geometry: Geometry | None = field(default=None, kw_only=True, repr=False)
 
     @classmethod
     def of_seen(cls, image: Image) -> "View":
@@ -47,8 +60,28 @@ class View:
     def planes(self) -> tuple[Array, Array, Array, Array]:
         return self.image, self.origin, self.age, self.confidence
 
+    @cached_property
+    def depth(self) -> Floats | None:
+        """(H, W): z through a pinhole lens, and range through any other; NaN where unknown."""
+        return None if self.geometry is None else self.geometry.depth()
+
+    @property
+    def pose(self) -> Doubles | None:
+        """4x4 camera-to-world. Like `depth`, it is None unless the engine tracks the camera."""
+        return None if self.geometry is None else self.geometry.pose
+
+    @property
+    def tracking(self) -> bool:
+        """Whether this frame was matched to the one before. If not, the memory starts afresh."""
+        return self.geometry is not None and self.geometry.tracking
+
+    @property
+    def metric(self) -> bool:
+        """Whether `depth` and `pose` are in the unit of the depths or poses that were given."""
+        return self.geometry is not None and self.geometry.metric
+
     def copy(self) -> "View":
-        return View(*(plane.copy() for plane in self.planes))
+        return View(*(plane.copy() for plane in self.planes), geometry=self.geometry)
 
     def mix(self, other: "View", where: Mask, share: Floats | np.float32) -> None:
         """Blend in `other`, by a share for all or for each pixel of `where`.

@@ -1,7 +1,7 @@
 """The interface under everything: push frames in, and take their results as they get ready."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -87,7 +87,8 @@ class Result(NamedTuple):
         box = self.frame.box
         if [fill.box for fill in self.fills] == [box]:
             return self.fills[0].view
-        return overlaid(View.of_seen(self.frame.image()), box, self.fills)
+        view = overlaid(View.of_seen(self.frame.image()), box, self.fills)
+        return replace(view, geometry=self.fills[0].view.geometry) if self.fills else view
 
 
 class Stream(Protocol):

@@ -1,7 +1,6 @@
 """The fills of the few frames that two parts share, on disk until both parts have made theirs."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from outframe.engines import Fill
 from outframe.media import Box
 from outframe.view import Origin, View
 
-_PLANES = [plane.name for plane in fields(View)]
+_PLANES = "image", "origin", "age", "confidence"
 
 
 def save_edge(folder: Path, position: int, fills: list[Fill]) -> None:

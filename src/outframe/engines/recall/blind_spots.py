@@ -4,15 +4,16 @@ Geometry is the better guide to such a hole under strong parallax, and propagati
 run on the hole's surroundings alone, and their results are mixed by confidence.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 
 from outframe.cameras import Margins
 from outframe.common.arrays import Floats, Mask
-from outframe.common.boxes import Box
+from outframe.common.boxes import Box, paste
 from outframe.common.parallel import submit
 from outframe.engines.base import Canvas
 from outframe.engines.recall.geometry.streams import geometry_stream
@@ -76,9 +77,19 @@ class _BlindSpot:
         view, other = propagated.view(), drawn.view()
         ours, theirs = self._odds(view), self._odds(other)
         view.mix(other, self._mask, theirs / (ours + theirs))
-        return Result(propagated.frame.tag, [Fill(self._box, view)])
+        frame = propagated.frame.tag
+        assert other.geometry
+        depth = partial(_depth_within, other.geometry.depth, self._box, frame.box)
+        geometry = other.geometry._replace(depth=depth)
+        return Result(frame, [Fill(self._box, replace(view, geometry=geometry))])
 
     def _odds(self, view: View) -> Floats:
         """For each hidden pixel: the odds that the view is right around it."""
         odds = view.confidence / (1.01 - view.confidence) * self._mask
         return np.asarray(cv2.blur(odds, (self._smoothing,) * 2)[self._mask] + 1e-6)
+
+
+def _depth_within(part: Callable[[], Floats], box: Box, whole: Box) -> Floats:
+    depth = np.full(whole.shape, np.nan, np.float32)
+    paste(part(), box, depth, whole)
+    return depth

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Array, Doubles, Floats, Image
+from outframe.common.arrays import Doubles, Floats, Image
 from outframe.common.grids import padded_crop
 from outframe.engines.base import Canvas
 from outframe.engines.budget import frames_within
+from outframe.engines.recall.geometry.dead_reckoning import Location, scaled
 from outframe.engines.recall.geometry.depth_map import unknown_depth
 from outframe.engines.recall.geometry.grid import WorkingGrid
 from outframe.engines.recall.geometry.object_motion import speed_ratio
@@ -33,6 +34,7 @@ class Keyframe:
     depth: Floats
     step: Doubles  # the motion from the frame before, as refined at full size
     rescale: float  # the scene unit of `depth` over that of the frame before
+    location: Location
     cells: Cells  # those that no frame nearer the present has seen
     motion: Doubles = field(default_factory=lambda: np.eye(4))  # to the present camera
     unit: float = 1.0  # the present scene unit over its own
@@ -72,7 +74,13 @@ class KeyframeStore:
         return min(set(range(len(self.ages))) - {key.slot for key in (*self._past, *self.upcoming)})
 
     def store(
-        self, slot: int, frame: TrackedFrame, image: Image, colour: Floats, mapped: ReferenceFrame
+        self,
+        slot: int,
+        frame: TrackedFrame,
+        image: Image,
+        colour: Floats,
+        mapped: ReferenceFrame,
+        location: Location,
     ) -> Keyframe:
         """Copy a frame into a slot. Only its seen pixels matter, so it may be being filled."""
         grid, pixels = self._grid, self.pixels[slot]
@@ -83,7 +91,13 @@ class KeyframeStore:
         pixels.reshape(-1, 3)[rim] = pixels.reshape(-1, 3).take(nearest, axis=0)
         step = np.eye(4) if mapped.motion is None else mapped.motion
         return Keyframe(
-            slot, replace(frame, levels=[]), mapped.depth, step, mapped.rescale, self._all_cells
+            slot,
+            replace(frame, levels=[]),
+            mapped.depth,
+            step,
+            mapped.rescale,
+            location,
+            self._all_cells,
         )
 
     def admit(self, present: Keyframe) -> None:
@@ -94,7 +108,7 @@ class KeyframeStore:
             speedup = speed_ratio(last.depth, present.depth, intervals)
             correction = present.step @ np.linalg.inv(self._followed)
             for key in self._past:
-                key.motion = _scaled(correction, key.unit) @ key.motion
+                key.motion = scaled(correction, key.unit) @ key.motion
                 key.unit *= present.rescale
                 key.object_speed *= speedup
         if len(self._past) + self.max_upcoming + 1 == len(self.ages):
@@ -115,7 +129,7 @@ class KeyframeStore:
         for key in self._past:
             key.gain *= now.gain
             key.object_steps += key.object_speed * now.interval / key.frame.interval
-            key.motion = _scaled(now.relative.motion, key.unit) @ key.motion
+            key.motion = scaled(now.relative.motion, key.unit) @ key.motion
 
     def draw_past(self, lens: LensTable, now: TrackedFrame, splats: SplatBuffers) -> None:
         """Add the past frames to `splats`."""
@@ -133,13 +147,13 @@ class KeyframeStore:
                 or (relative.restarted and now.relative and not now.relative.restarted)
             ):
                 return
-            back = _scaled(np.linalg.inv(key.step), 1 / key.rescale)
+            back = scaled(np.linalg.inv(key.step), 1 / key.rescale)
             if key.cells is self._all_cells:  # keep only what the frame before it did not see
                 one_back = replace(key, motion=back, object_steps=-1.0)
                 key.cells = self._draw(one_back, lens, now, SplatBuffers.empty(self._grid))
             nearer = replace(
                 key,
-                motion=_scaled(nearer.motion, 1 / key.rescale) @ back,
+                motion=scaled(nearer.motion, 1 / key.rescale) @ back,
                 unit=nearer.unit / key.rescale,
                 gain=nearer.gain / key.frame.gain,
                 object_steps=-lead / key.frame.interval,
@@ -156,10 +170,3 @@ class KeyframeStore:
         source = SplatSource(colour, key.depth, as_columns(key.motion), *numbers, key.slot, age)
         cells, key.drawn = splat(splats, grid.mask_distance, grid.corner, lens, source, key.cells)
         return cells
-
-
-def _scaled(motion: Array, factor: float) -> Doubles:
-    """The same rotation, with `factor` times the translation."""
-    scaled = motion.copy()
-    scaled[:3, 3] *= factor
-    return scaled

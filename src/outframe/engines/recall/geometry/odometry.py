@@ -9,6 +9,7 @@ from outframe.common.arrays import Doubles, Floats
 from outframe.engines.base import Canvas
 from outframe.engines.recall.geometry import mapping, tracking
 from outframe.engines.recall.geometry.autocalibration import LensEstimate
+from outframe.engines.recall.geometry.dead_reckoning import DeadReckoning, Location, scaled
 from outframe.engines.recall.geometry.egomotion import lens_equations
 from outframe.engines.recall.geometry.grid import WorkingGrid
 from outframe.engines.recall.geometry.parameters import PARAMETERS
@@ -16,7 +17,6 @@ from outframe.engines.recall.geometry.tracking import ReferenceFrame, RelativePo
 from outframe.motion import flow
 
 _P = PARAMETERS.odometry
-_TRACKED, _GIVEN = 0, 1  # a distance in scene units, and the same in the given poses' unit
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,12 @@ class VisualOdometry:
         self.lens = grid.lens(canvas.camera)
         self._estimate = None if canvas.calibrated else LensEstimate(canvas.camera)
         self._last: tuple[TrackedFrame, ReferenceFrame] | None = None
-        self._distance = np.zeros(2)  # covered of late
+        self._reckoning = DeadReckoning()
+
+    @property
+    def location(self) -> Location:
+        """That of the last frame whose depth was updated."""
+        return self._reckoning.location
 
     def track(self, colour: Floats, time: float, pose: Doubles | None) -> TrackedFrame:
         """Find the camera's motion up to a frame, whose `colour` is from `WorkingGrid.shrink`."""
@@ -61,23 +66,21 @@ class VisualOdometry:
 
     def update_depth(self, frame: TrackedFrame) -> ReferenceFrame:
         """Measure the tracked frame's depth, and make it the one to track against."""
-        relative = frame.relative
+        relative, given = frame.relative, None
         if relative is None or relative.restarted:
-            self._distance[:] = 0
+            self._reckoning.lose_scale()
         if relative is None or self._last is None:
             reference = mapping.first_reference(frame.levels)
         else:
             last, earlier = self._last
             reference = mapping.update_depth(self.lens, earlier, frame.levels, relative)
             assert reference.motion is not None
-            if (given := _between(last.given_pose, frame.given_pose)) is not None:
-                distances = np.linalg.norm([reference.motion[:3, 3], given[:3, 3]], axis=1)
-                self._distance = _P.scale_decay * self._distance + distances
-            self._distance[_TRACKED] /= reference.rescale
+            given = _between(last.given_pose, frame.given_pose)
             if self._estimate and (
                 camera := self._estimate.update(*lens_equations(reference.points, reference.motion))
             ):
                 self.lens = self._grid.lens(camera)
+        self._reckoning.advance(reference, frame.given_pose, given)
         self._last = frame, reference
         return reference
 
@@ -86,7 +89,7 @@ class VisualOdometry:
     ) -> Doubles | None:
         """The given poses' motion in scene units, or else that of a constant velocity."""
         if (guess := _between(last.given_pose, pose)) is not None:
-            guess[:3, 3] *= self._distance[_TRACKED] / (self._distance[_GIVEN] + 1e-12)
+            guess = scaled(guess, self._reckoning.scene_per_given)
         elif reference.motion is not None:
             steps, guess = min(interval / last.interval, _P.max_extrapolation), np.eye(4)
             guess[:3, :3] = cv2.Rodrigues(cv2.Rodrigues(reference.motion[:3, :3])[0] * steps)[0]

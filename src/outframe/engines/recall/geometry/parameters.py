@@ -28,6 +28,7 @@ class GridParameters(NamedTuple):
 class OdometryParameters(NamedTuple):
     min_agreement: float = 0.25  # share of patches matched; less is a cut, or lost tracking
     scale_decay: float = 0.8  # per frame, of the distances that relate given poses to scene units
+    min_scale_distance: float = 0.02  # scene units of those; over less, their ratio is noise
     max_extrapolation: int = 30  # frame intervals for which a velocity is trusted as a guess
     gain_noise: float = 0.06  # log exposure ratio that vignetting and noise can mimic
     gain_damping: float = 0.5  # share taken off such small readings, which would add up
@@ -240,6 +241,11 @@ class OddsParameters(NamedTuple):
     invented_share: float = 0.5  # of its confidence, so that no threshold above this passes a guess
 
 
+class RangingParameters(NamedTuple):
+    min_significance: int = 3  # inverse depth over its standard deviation, for it to be given out
+    object_penalty: int = 20  # per node a frame: one camera cannot range what moves by itself
+
+
 class GeometryParameters(NamedTuple):
     grid: GridParameters = GridParameters()
     odometry: OdometryParameters = OdometryParameters()
@@ -253,6 +259,7 @@ class GeometryParameters(NamedTuple):
     splatting: SplatParameters = SplatParameters()
     blending: SeamBlendParameters = SeamBlendParameters()
     confidence: OddsParameters = OddsParameters()
+    ranging: RangingParameters = RangingParameters()
 
 
 PARAMETERS = GeometryParameters()

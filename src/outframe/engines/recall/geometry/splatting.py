@@ -58,10 +58,11 @@ class SplatBuffers(NamedTuple):
     moments: Floats
     best_source: Floats  # where the heaviest splat came from
     jacobian: Floats  # how that position changes from one pixel to the next
+    best_node: Floats  # its node of a depth map, moved to the present camera
 
     @classmethod
     def empty(cls, grid: WorkingGrid) -> "SplatBuffers":
-        return cls(*np.zeros((4, *grid.seen.shape, 4), np.float32))
+        return cls(*np.zeros((len(cls._fields), *grid.seen.shape, 4), np.float32))
 
     def clear(self) -> None:
         for buffer in self.colour, self.moments, self.best_source:
@@ -151,13 +152,17 @@ def splat(
         variance = lane(centre, _VERTEX_VARIANCE) + _P.zoom_variance * max(stretch - 2, 0.0)
         variance += _P.shear_variance * (stretch - 2 * area)
         speed = abs(depth[i, j, OBJECT_X]) + abs(depth[i, j, OBJECT_Y])
-        priority = max(lane(centre, _VERTEX_INVERSE_DEPTH) * unit, 0.0) + _P.far_priority
+        inverse_depth = lane(centre, _VERTEX_INVERSE_DEPTH) * unit
+        priority = max(inverse_depth, 0.0) + _P.far_priority
         priority += _P.object_priority * min(speed, _P.max_object_speed)
         weight = priority * np.sqrt(priority) / (variance * variance)
         traits = pixel(weight, variance + _P.object_variance * (speed * steps) ** 2, gain, slot)
         twist = (top_left + bottom_right - top_right - bottom_left) * 0.25
         row, column = NODE_PX * i + 1.5, NODE_PX * j + 1.5
-        touched += _rasterise(splats, colour, (centre, across, down, twist), row, column, traits)
+        precision = depth[i, j, PRECISION] * (depth[i, j, INVERSE_DEPTH] / inverse_depth) ** 2
+        node = pixel(inverse_depth, precision, depth[i, j, OBJECT_X], depth[i, j, OBJECT_Y])
+        shape = centre, across, down, twist
+        touched += _rasterise(splats, colour, shape, row, column, traits, node)
     return kept[:count], touched
 
 
@@ -216,6 +221,7 @@ def _rasterise(
     row: float,
     column: float,
     traits: Vector,
+    node: Vector,
 ) -> int:
     """Draw the 2x2 pixels of `colour` around (row, column), and count the pixels that they cover.
 
@@ -223,6 +229,7 @@ def _rasterise(
         shape: Where their centre lands, where a step across and a step down lead from there, and
             how far the corners lie from that parallelogram's.
         traits: Their weight, position variance, gain and slot.
+        node: What `SplatBuffers.best_node` gets where they weigh most.
     """
     centre, across, down, twist = shape
     x0, y0, one = lane(centre, X), lane(centre, Y), np.float32(1)
@@ -258,5 +265,6 @@ def _rasterise(
             if share > splats.best_source[y, x, BEST_WEIGHT]:
                 store(splats.best_source, y, x, pixel(source_x, source_y, slot, share))
                 store(splats.jacobian, y, x, jacobian)
+                store(splats.best_node, y, x, node)
             touched += 1
     return touched

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -15,6 +16,7 @@ from outframe.engines.recall.geometry.grid import WorkingGrid, plan_grid
 from outframe.engines.recall.geometry.keyframes import Keyframe, KeyframeStore
 from outframe.engines.recall.geometry.odometry import VisualOdometry
 from outframe.engines.recall.geometry.parameters import PARAMETERS
+from outframe.engines.recall.geometry.ranging import geometry_of
 from outframe.engines.recall.geometry.rays import LensTable, Z
 from outframe.engines.recall.geometry.splatting import SplatBuffers
 from outframe.engines.recall.geometry.upsampling import full_size_view
@@ -60,14 +62,17 @@ class LiveGeometry:
 
         # Drawing needs only the motion; the new frame's depth is for the frames after it.
         def remember() -> Keyframe:
-            return keyframes.store(slot, tracked, image, colour, odometry.update_depth(tracked))
+            mapped = odometry.update_depth(tracked)
+            return keyframes.store(slot, tracked, image, colour, mapped, odometry.location)
 
         clearing()
-        keyframe = submit(remember)
+        remembering = submit(remember)
         keyframes.draw_past(lens, tracked, splats)
         view, blended = _compose(grid, image, colour, splats, keyframes)
-        keyframes.admit(keyframe())
-        return view, blended
+        keyframe = remembering()
+        keyframes.admit(keyframe)
+        geometry = geometry_of(grid, self._canvas.camera, keyframe, splats, blended.sharpness)
+        return replace(view, geometry=geometry), blended
 
 
 class LookAheadGeometry:
@@ -94,7 +99,9 @@ class LookAheadGeometry:
         colour, lens = grid.shrink(image), odometry.lens
         tracked = odometry.track(colour, frame.time, frame.pose)
         mapped, slot = odometry.update_depth(tracked), keyframes.free_slot()
-        keyframes.upcoming.append(keyframes.store(slot, tracked, image, colour, mapped))
+        keyframes.upcoming.append(
+            keyframes.store(slot, tracked, image, colour, mapped, odometry.location)
+        )
         self._waiting.append((frame, colour, lens))
         if len(self._waiting) > keyframes.max_upcoming:
             yield self._draw_next(keyframes)
@@ -105,7 +112,7 @@ class LookAheadGeometry:
 
     def _draw_next(self, keyframes: KeyframeStore) -> Result:
         (frame, colour, lens), keyframe = self._waiting.popleft(), keyframes.upcoming.popleft()
-        splats, tracked, result = self._splats, keyframe.frame, Result(frame, [])
+        grid, splats, tracked, result = self._grid, self._splats, keyframe.frame, Result(frame, [])
         keyframes.follow(tracked)
         same_shot = tracked.relative is not None
         self._axial = (self._axial and same_shot) or _moves_along_axis(keyframes.upcoming)
@@ -113,8 +120,9 @@ class LookAheadGeometry:
             splats.clear()
             keyframes.draw_past(lens, tracked, splats)
             keyframes.draw_upcoming(lens, keyframe, splats)
-            view, _ = _compose(self._grid, frame.image(), colour, splats, keyframes)
-            result = Result.of_view(frame, view)
+            view, blended = _compose(grid, frame.image(), colour, splats, keyframes)
+            geometry = geometry_of(grid, self._canvas.camera, keyframe, splats, blended.sharpness)
+            result = Result.of_view(frame, replace(view, geometry=geometry))
         keyframes.admit(keyframe)
         return result
 
