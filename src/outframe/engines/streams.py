@@ -1,15 +1,17 @@
 """The interface under everything: push frames in, and take their results as they get ready."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from outframe.common.arrays import Doubles, Image
+from outframe.common.arrays import Doubles, Floats, Image
 from outframe.common.boxes import Box, paste
 from outframe.engines.regions import Hole
 from outframe.view import View
+
+Exchange = Callable[[Any], list[tuple[Any, Doubles]]]
 
 
 class Picture(Protocol):
@@ -43,6 +45,10 @@ class Input:
         time: In seconds.
         pose: 4x4 camera-to-world, if it is known.
         tag: Whatever the caller wants back with the result.
+        depth: (H, W) measured, as `cameras.depth` defines it; NaN where unknown.
+        masked: Whether `hole` holds more than the canvas's fixed one.
+        exchange: In a rig: takes what the stream remembers, waits for the other cameras' streams,
+            and gives theirs, each with the 4x4 motion from that camera to this one.
     """
 
     number: int
@@ -51,6 +57,9 @@ class Input:
     time: float = 0
     pose: Doubles | None = None
     tag: Any = None
+    depth: Floats | None = field(default=None, kw_only=True)
+    masked: bool = field(default=False, kw_only=True)
+    exchange: Exchange | None = field(default=None, kw_only=True)
 
     @property
     def box(self) -> Box:
