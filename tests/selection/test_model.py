@@ -60,8 +60,9 @@ def test_a_range_gets_only_its_masks_and_cancelling_leaves_nothing(selector, tmp
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "m"]
 
 
-def test_prompts_that_select_nothing_are_refused(selector, tmp_path):
-    clip = save(tmp_path / "in", [PICTURES[LAST]])
+def test_prompts_that_select_nothing_are_refused(selector, tmp_path, monkeypatch):
+    monkeypatch.setattr(selector.sam, "full_side", 1024)
+    clip = save(tmp_path / "in", [PICTURES[LAST - 1]])
     clicks = [Click(*ON_BALL), Click(*ON_BALL, positive=False)]
     with pytest.raises(InputError, match="260,120 selects nothing"):
         follow(clip, clicks, tmp_path / "m", selector=selector)

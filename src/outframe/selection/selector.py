@@ -1,19 +1,21 @@
 """The mask of one picture, from clicks and boxes."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Floats, Image, Mask, white_level
+from outframe.common.arrays import Image, Mask, white_level
 from outframe.common.extras import require_extra
 from outframe.selection.marks import Mark, objects_in
 from outframe.selection.prompts import Click, Prompt, check_inside
+from outframe.selection.wholes import whole_first
 
 if TYPE_CHECKING:
-    from outframe.selection.sam import Embedding, Point, Proposal
+    from outframe.selection.sam import Embedding
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
 
@@ -67,17 +69,17 @@ class Selector:
         return list(marks.values())
 
     def _mark(self, embedding: "Embedding", prompt: Prompt, width: int, height: int) -> Mark:
-        points: list[Point]
+        propose = partial(self.sam.propose, embedding)
         if isinstance(prompt, Click):
-            points = [((prompt.x + 0.5) / width, (prompt.y + 0.5) / height, 1)]
-        else:
-            right, bottom = prompt.x + prompt.width, prompt.y + prompt.height
-            points = [
-                (max(prompt.x / width, 0), max(prompt.y / height, 0), 2),
-                (min(right / width, 1), min(bottom / height, 1), 3),
-            ]
-        x, y, _ = np.mean(points, axis=0)
-        return Mark(prompt, (x, y), _whole_first(self.sam.propose(embedding, points)))
+            x, y = (prompt.x + 0.5) / width, (prompt.y + 0.5) / height
+            return Mark(prompt, (x, y), whole_first(propose([(x, y, 1)]), propose))
+        right, bottom = prompt.x + prompt.width, prompt.y + prompt.height
+        corners = [
+            (max(prompt.x / width, 0), max(prompt.y / height, 0), 2),
+            (min(right / width, 1), min(bottom / height, 1), 3),
+        ]
+        x, y, _ = np.mean(corners, axis=0)
+        return Mark(prompt, (x, y), (propose(corners)[0].logits,))
 
 
 def as_bytes(image: Image) -> Image:
@@ -85,23 +87,3 @@ def as_bytes(image: Image) -> Image:
     if image.dtype.kind == "f":
         image = np.nan_to_num(image).clip(0, 1)
     return cv2.convertScaleAbs(image, alpha=255 / white_level(image))
-
-
-def _whole_first(ranked: list["Proposal"]) -> tuple[Floats, ...]:
-    """The largest region is the whole object, unless it is a blur, a backdrop or a loose group.
-
-    The model's own rating does not tell: it often prefers a shirt to the person who wears it.
-    """
-    best = ranked[0]
-
-    def is_object(proposal: "Proposal") -> bool:
-        logits, is_doubtful = proposal.logits, proposal.quality < 0.3
-        if (logits > 1).sum() <= 0.5 * (logits > -1).sum():
-            return False
-        if best.quality > 0.9 and proposal is not best:  # a clear object yields only to its whole
-            areas = cv2.connectedComponentsWithStats((logits > 0).view(np.uint8))[2][1:, -1]
-            return not is_doubtful and bool(areas.max() > 0.8 * areas.sum())
-        return not (is_doubtful and (logits > 0).mean() > 0.2)
-
-    whole = max(filter(is_object, ranked), key=lambda each: (each.logits > 0).sum(), default=best)
-    return whole.logits, *(each.logits for each in ranked if each is not whole)
