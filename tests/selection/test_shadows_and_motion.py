@@ -4,7 +4,17 @@ import cv2
 import numpy as np
 import pytest
 from cli.commands import outframe
-from selection.stage import WIDTH, ellipse, iou, painted, read_masks, rectangle, save, texture
+from selection.stage import (
+    HEIGHT,
+    WIDTH,
+    ellipse,
+    iou,
+    painted,
+    read_masks,
+    rectangle,
+    save,
+    texture,
+)
 
 from outframe.motion.cuts import is_hard_cut
 from outframe.selection.carrying import carry
@@ -92,3 +102,45 @@ def test_a_cut_is_told_from_a_pan_and_a_flash():
     assert not is_hard_cut(view, one[:, 8:136].copy())
     assert not is_hard_cut(view, view // 2 + 120)
     assert not is_hard_cut(view, np.full_like(view, 255))
+
+
+def neighbour(x, stride, trousers, shoes):
+    """The layers of a figure whose legs lean by `stride` pixels, and whose soles are in row 131."""
+    legs, feet = np.zeros((2, HEIGHT, WIDTH), np.uint8)
+    for end in (x - stride, x + stride):
+        cv2.line(legs, (x, 88), (end, 124), 1, 6)
+        feet[124:132, end - 4 : end + 8] = 1
+    return (rectangle(x - 9, 52, x + 9, 92), RED), (legs > 0, trousers), (feet > 0, shoes)
+
+
+@pytest.mark.parametrize(
+    ("speed", "stride", "trousers"),
+    [(4, 16, (45, 45, 45)), (4, 3, (235, 235, 235)), (0, 16, (45, 45, 45)), (0, 3, (225, 170, 60))],
+)
+def test_the_feet_of_a_neighbour_in_the_shadow_are_left_alone(speed, stride, trousers):
+    pictures, bodies, neighbours, shadows = [], [], [], []
+    for x in (130 + speed * index for index in range(26)):
+        body, shadow = rectangle(x - 10, 50, x + 10, 130), ellipse(x - 30, 130, 34, 5)
+        layers = neighbour(x - 48 - stride, stride, trousers, shoes=(45, 45, 45))
+        ground = np.where(shadow[..., None], texture(1) // 2, texture(1))
+        pictures.append(painted(ground, (body, RED), *layers))
+        bodies.append(body)
+        neighbours.append(np.any([mask for mask, _ in layers], axis=0))
+        shadows.append(shadow & rectangle(x - 25, 0, x, HEIGHT))
+    masks = with_shadows(zip(pictures, bodies, strict=True))
+    for mask, other, shadow in zip(masks, neighbours, shadows, strict=True):
+        assert not mask[other].any()
+        assert mask[shadow].mean() > 0.93
+
+
+def test_a_shadow_on_grass_is_taken_though_the_sky_fades_its_green():
+    grass = texture(1, colour=(110, 140, 30))
+    shade = (grass * (0.32, 0.39, 0.67)).astype(np.uint8)
+    bodies = [rectangle(x - 10, 50, x + 10, 130) for x in range(60, 240, 12)]
+    shadows = [ellipse(x + 30, 130, 34, 8) for x in range(60, 240, 12)]
+    pictures = [
+        painted(np.where(shadow[..., None], shade, grass), (body, RED))
+        for body, shadow in zip(bodies, shadows, strict=True)
+    ]
+    for mask, shadow in zip(with_shadows(zip(pictures, bodies, strict=True)), shadows, strict=True):
+        assert mask[shadow].mean() > 0.9

@@ -2,7 +2,7 @@
 
 The ground is aligned between frames. What is lit at other times is shadow; what stays dark when
 the object has gone is not. Where neither shows, a dark patch at the object's foot counts as its
-shadow if it ends nearby.
+shadow if it ends nearby. Whatever stands on the ground is left alone, down to its feet.
 """
 
 from collections import deque
@@ -17,11 +17,16 @@ from outframe.common.arrays import Array, Doubles, Floats, Image, Mask
 from outframe.common.grids import connected_to
 from outframe.media import Box
 from outframe.selection.ground import ground_motion
+from outframe.selection.neighbours import standing
 
 _SIDE = 480  # pixels along the longer side of the pictures that are compared
 _OFFSETS = (3, 6, 12, 24)  # frames before and after, with which each is compared
 # In the logarithm of brightness: the least dimming that counts, over time and within one picture.
 _FAINTEST, _DARK = 0.1, 0.4
+_CHANGED = 0.2  # in the logarithm of any channel: the least change that shows something passing
+# The most that shade changes the tint of grey ground, and the share of its own that it can fade.
+_TINTED, _FADED = 0.12, 0.4
+_STEP = 1 / 45  # of the logarithms that are kept as bytes
 _REACH = 4  # how far a shadow may extend beside its object, in object sizes
 _SMALLEST = 20  # pixels of an object that can have a shadow
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
@@ -32,6 +37,7 @@ class _SmallFrame:
     """A frame, reduced. `packed` is its mask at full size, one bit a pixel."""
 
     grey: Array
+    colour: Array  # the logarithm of each channel, in `_STEP`s
     light: Floats  # the logarithm of brightness
     tint: Floats  # green against purple, which sun and shade share
     floor: Floats  # the least light nearby, which forgives poor alignment; NaN on objects
@@ -53,6 +59,17 @@ class _Other:
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
         matrix = self.homography @ shift
         return cv2.warpPerspective(values, matrix, size, flags=flags, borderValue=outside)
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """What another frame shows at each place around an object."""
+
+    lit: Mask  # clearly brighter there
+    unlit: Mask  # as dark there
+    same_tint: Mask
+    changed: Mask  # in any channel, either way
+    travel: tuple[int, int] | None
 
 
 def with_shadows(pairs: Iterable[tuple[Image, Mask]]) -> Iterator[Mask]:
@@ -81,14 +98,14 @@ def _moment(picture: Image, mask: Mask, previous: _SmallFrame | None) -> _SmallF
     size = [max(round(side * scale), 1) for side in mask.shape[::-1]]
     colour = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
     grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
-    tint = cv2.transform(
-        np.log(cv2.blur(colour, (3, 3)) + np.float32(8)), np.array([[-1, 2, -1]]) / 2
-    )
+    logs = np.log(cv2.blur(colour, (3, 3)) + np.float32(8))
+    tint = cv2.transform(logs, np.array([[-1, 2, -1]]) / 2)
     small = cv2.resize(mask * np.uint8(255), size, interpolation=cv2.INTER_AREA) > 0
     light = cv2.blur(np.log(grey + np.float32(8)), (3, 3))
     floor = np.where(_grown(small, 3), np.float32(np.nan), cv2.erode(light, _CROSS))
     motion = ground_motion(previous.grey, grey, previous.mask | small) if previous else None
-    return _SmallFrame(grey, light, tint, floor, small, np.packbits(mask, axis=1), motion)
+    steps, packed = cv2.convertScaleAbs(logs, alpha=1 / _STEP), np.packbits(mask, axis=1)
+    return _SmallFrame(grey, steps, light, tint, floor, small, packed, motion)
 
 
 def _others(window: Sequence[_SmallFrame | None], now: int) -> list[_Other]:
@@ -131,15 +148,11 @@ def _shadow_of(body: Mask, box: Box, now: _SmallFrame, others: list[_Other]) -> 
     if not beside.any():
         return np.zeros_like(body)
 
-    lit, alike = np.zeros(body.shape, np.uint8), []
-    for other in others:
-        gain = other.seen(other.moment.floor, box, np.nan) - now.light[box.slices()]
-        sample = gain[::3, ::3][ground[::3, ::3]]
-        if len(sample := sample[~np.isnan(sample)]) >= 20:
-            low, exposure = np.percentile(sample, [16, 50])
-            lit += gain > exposure + max(_FAINTEST, 2.5 * (exposure - low))
-            alike.append((gain < exposure + _FAINTEST, _travel(body, box, other)))
-    proven = free & (lit >= 2)
+    views = [view for other in others if (view := _compared(now, other, box, ground, body))]
+    none = np.zeros(body.shape, np.uint8)
+    lit = sum((view.lit for view in views), none)
+    unlit = sum((view.unlit for view in views), none) >= 2
+    proven = free & (sum((view.lit & view.same_tint for view in views), none) >= 2)
     proven = _opened(proven) | _opened(proven & ground, np.ones((2, 2), np.uint8))
 
     # The shadow of an object in the air lies apart from it.
@@ -149,15 +162,56 @@ def _shadow_of(body: Mask, box: Box, now: _SmallFrame, others: list[_Other]) -> 
     guessed = _dark_patches(now, box, beside) & free
     flat = ~_upright(proven | guessed, height // 2)
     # A post or a stripe is always dark, so it does not explain a dimming that runs across it.
-    steady = (lit == 0) & (sum(same for same, _ in alike) >= 2)
+    steady = (lit == 0) & unlit
     proven = _runs_from(proven & flat, proven & ~_upright(proven | guessed & ~steady, height // 2))
-    guessed = connected_to(_opened(guessed & flat), seeds)
+
+    apart = ~_grown(~free, 3)  # the rim that a mask misses is no neighbour
+    odd, off = (_unlike_ground(now, box, beside, least) for least in (_DARK, _CHANGED))
+    changed = sum((view.changed for view in views), none) >= 2
+    passing = standing(apart & (off & changed | odd & ~unlit), height // 2, height / 0.75)
+    staying = standing(apart & odd, height // 2, height / 0.75)
+    proven &= ~passing
+    guessed = connected_to(_opened(guessed & flat & ~passing & ~staying), seeds)
     for _ in range(6):  # each round wears away a strip of what is dark without the object
         cast = _grown(guessed | proven | body, 5)
-        refuted = sum(same & ~_moved(cast, travel) for same, travel in alike)
+        refuted = sum(view.unlit & ~_moved(cast, view.travel) for view in views)
         guessed = connected_to(_opened(guessed & (refuted <= lit + 1)), seeds)
     guessed = _bounded(guessed & ~proven, int(body.sum()))
-    return connected_to(_grown(proven | guessed, 2), seeds)  # with the half shade around it
+    return connected_to(_grown(proven | guessed, 2) & ~passing, seeds)  # with its half shade
+
+
+def _compared(
+    now: _SmallFrame, other: _Other, box: Box, ground: Mask, body: Mask
+) -> _Comparison | None:
+    """None if the two share too little `ground` to match their exposures."""
+    gain = other.seen(other.moment.floor, box, np.nan) - now.light[box.slices()]
+    is_seen = ~np.isnan(gain)
+    sample = (ground & is_seen)[::3, ::3]
+    if np.count_nonzero(sample) < 20:
+        return None
+    low, exposure = np.percentile(gain[::3, ::3][sample], [16, 50])
+    change = other.seen(other.moment.colour, box, 0).astype(np.int16) - now.colour[box.slices()]
+    tint = other.seen(other.moment.tint, box, 0)
+    return _Comparison(
+        lit=gain > exposure + max(_FAINTEST, 2.5 * (exposure - low)),
+        unlit=gain < exposure + _FAINTEST,
+        same_tint=np.abs(tint - now.tint[box.slices()]) < _TINTED + _FADED * np.abs(tint),
+        changed=is_seen & _outliers(change, change[::3, ::3][sample], _CHANGED),
+        travel=_travel(body, box, other),
+    )
+
+
+def _unlike_ground(now: _SmallFrame, box: Box, beside: Mask, least: float) -> Mask:
+    """What has not the colour of the lit ground `beside` the object."""
+    light, colour = now.light[box.slices()], now.colour[box.slices()]
+    return _outliers(colour, colour[beside & (light >= np.median(light[beside]))], least)
+
+
+def _outliers(colour: Array, sample: Array, least: float) -> Mask:
+    """Where any channel is further than `least` from the median of `sample`."""
+    usual = np.median(sample, axis=0)
+    outliers: Mask = cv2.inRange(colour, usual - least / _STEP, usual + least / _STEP) == 0
+    return outliers
 
 
 def _dark_patches(now: _SmallFrame, box: Box, beside: Mask) -> Mask:
