@@ -13,7 +13,8 @@ PACKAGE = Path(outframe.__file__).parent
 # Each may import from those before it.
 LAYERS = [
     *("common", "view", "overlay", "cameras", "media", "fill", "motion", "networks"),
-    *("engines", "marking", "expansion", "inpainting", "rig", "selection", "options", "jobs"),
+    *("engines", "marking", "expansion", "inpainting", "rig", "selection", "overlays"),
+    *("options", "jobs"),
     *("batch", "datasets", "perception", "scenes"),  # after jobs, whose resuming ignores these
     *("demo", "evaluation", "training", "ui", "cli", "__init__", "__main__"),
 ]

@@ -16,7 +16,7 @@ from outframe.media import write_video
 from outframe.media.staging import reporting, staged_file
 from outframe.overlay import ORIGIN_COLOURS, colour_origins
 from outframe.scenes import Car, Scene, turn
-from outframe.view import View
+from outframe.view import Origin, View
 
 FRAMES = 160
 RATE = 25
@@ -79,8 +79,8 @@ def _page(view: View, truth: Image, sensor: tuple[slice, slice]) -> Image:
     narrow = np.zeros_like(truth)
     narrow[sensor] = truth[sensor]
     origins = panel(colour_origins(view), "Origin")
-    for index, (origin, colour) in enumerate(ORIGIN_COLOURS.items()):
-        x = 200 + 140 * index
+    for index, origin in enumerate((Origin.SEEN, Origin.RECALLED, Origin.INVENTED)):
+        x, colour = 200 + 140 * index, ORIGIN_COLOURS[origin]
         cv2.rectangle(origins, (x, 11), (x + 14, 25), colour, cv2.FILLED)
         _write(origins, origin.name.lower(), x + 22)
     rows = [

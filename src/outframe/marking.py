@@ -17,6 +17,7 @@ from outframe.engines.fringe import growth_past_fringe
 from outframe.engines.mattes import NOTHING, BoxedMatte, KeptSubject, MattedInput, grown, solid_part
 from outframe.engines.regions import Hole, default_growth
 from outframe.engines.streams import Picture
+from outframe.engines.unblending import Unblended, hull
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,27 @@ class Marking:
                     f"Once grown, the mask of frame {number} hides every pixel. Grow it by less."
                 )
             frame = Input(number, picture, hole, tag=picture)
-            previous = mask
+            previous, own = mask, share
+            if isinstance(picture, Unblended):
+                frame, own = self._with_overlays(frame, picture, share)
             keep = None if keeps is None else next(keeps, None)
             if keeps is not None and keep is None:
                 raise InputError(f"The mattes to keep end at frame {number}. Give one per frame.")
-            yield self._matted(frame, mask, share, keep)
+            yield self._matted(frame, mask, own, keep)
+
+    def _with_overlays(
+        self, frame: Input, picture: Unblended, share: BoxedMatte
+    ) -> tuple[Input, BoxedMatte]:
+        """Their mattes fit closely, and grow only if asked to."""
+        changed, opaque = picture.masks(frame.hole.size)
+        hole, fill_share = grown(opaque, self.grow or 0, self.feather)
+        if frame.hole.mask.size:
+            hole = Hole.of(hole.within(frame.box) | frame.hole.within(frame.box), 0)
+            picture = picture._replace(hidden=frame.hole)
+        box = hull(it for it in (picture.box, share.box, fill_share.box) if all(it.shape))
+        shares = np.maximum(share.within(box), fill_share.within(box))
+        values = np.maximum(shares, changed[box.slices()]).astype(np.float16)
+        return Input(frame.number, picture, hole, tag=picture.picture), BoxedMatte(box, values)
 
     def _matted(self, frame: Input, mask: Array, share: BoxedMatte, keep: Array | None) -> Input:
         hole, subject = frame.hole, None

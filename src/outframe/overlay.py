@@ -6,11 +6,12 @@ import numpy as np
 from outframe.common.arrays import Array, Image, white_level
 from outframe.view import Origin, View
 
-# RGB. Blue and orange stay apart for colour-blind readers.
+# RGB. Blue, orange and bluish green stay apart for colour-blind readers.
 ORIGIN_COLOURS = {
     Origin.SEEN: (150, 150, 150),
     Origin.RECALLED: (40, 150, 255),
     Origin.INVENTED: (255, 150, 30),
+    Origin.RESTORED: (60, 220, 170),
 }
 
 

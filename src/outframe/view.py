@@ -20,6 +20,7 @@ class Origin(IntEnum):
     SEEN = 0
     RECALLED = 1  # seen in another frame
     INVENTED = 2
+    RESTORED = 3  # seen in this frame, through a translucent overlay
 
 
 class Geometry(NamedTuple):
@@ -38,7 +39,7 @@ class View:
     Attributes:
         image: (H, W, 3) RGB or (H, W, 4) RGBA, like the input.
         origin: (H, W) values of `Origin`.
-        age: (H, W) how many frames away the source is; 0 where seen or invented.
+        age: (H, W) how many frames away the source is; 0 unless recalled.
         confidence: (H, W) in 0..1; 1 where seen.
     """
 

@@ -86,6 +86,8 @@ def _show(outcomes: list["Outcome"], counts: Counter[str]) -> None:
         if report := outcome.report:
             details = f"{report.frames} frames in {report.seconds:.1f} s"
             details += f", {report.resumed} of them kept from an earlier run" * (report.resumed > 0)
+            if report.found is not None:
+                details += f", {len(report.found) or 'no'} overlay{'s' * (len(report.found) != 1)}"
         cells = outcome.job.source, outcome.job.output, outcome.status, details
         table.add_row(*(Text(printable(str(cell))) for cell in cells))
     console = Console(width=None if sys.stdout.isatty() else 100_000)  # in a log, a line a job

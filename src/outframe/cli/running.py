@@ -44,13 +44,23 @@ def _summary(report: Report) -> str:
         line += f", {report.resumed} of them kept from an earlier run"
     if report.dropped is not None:
         line += f", with {report.dropped} dropped"
-    filled = report.recalled + report.invented
-    if filled:
-        share = round(100 * report.recalled / filled)
-        line += f"; the fill is {share}% recalled, {100 - share}% invented."
-    else:
+    if filled := report.recalled + report.invented + report.restored:
+        recalled, restored = (round(100 * it / filled) for it in (report.recalled, report.restored))
+        line += "; the fill is " + f"{restored}% restored, " * bool(report.restored)
+        line += f"{recalled}% recalled, {max(100 - recalled - restored, 0)}% invented."
+    elif report.found:
+        line += "; nothing was filled."
+    elif report.found is None:
         line += "; there was nothing to fill."
-    return " ".join([line, *map(printable, report.notes)])
+    else:
+        line += "; the picture is unchanged."
+    return "\n".join([*_findings(report), " ".join([line, *map(printable, report.notes)])])
+
+
+def _findings(report: Report) -> list[str]:
+    if report.found is None:
+        return []
+    return list(report.found) or ["Found no overlay to remove. If there is one, add --within."]
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from outframe.engines.driver import Driver
 from outframe.engines.mattes import BoxedMatte, MattedInput
 from outframe.engines.streams import Fill, Picture, Result, Stream
 from outframe.engines.subjects import WithSubject
+from outframe.engines.unblending import restored
 from outframe.view import Origin, View
 
 
@@ -43,7 +44,7 @@ def _composited(result: Result, *, layer: bool) -> Result:
     frame, fills = result.frame, []
     if not (layer or isinstance(frame, MattedInput)):
         return result
-    for box, view in result.fills:
+    for box, view in restored(result).fills:
         matte = frame.share if isinstance(frame, MattedInput) else None
         share = (matte or BoxedMatte(frame.hole.box, frame.hole.mask)).within(box)
         if not share.any():

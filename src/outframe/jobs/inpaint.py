@@ -3,7 +3,9 @@
 import uuid
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from dataclasses import replace
 from functools import reduce
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,9 @@ from outframe.common.arrays import Array
 from outframe.common.errors import InputError
 from outframe.common.progress import SELECTING, Progress
 from outframe.engines import Input, open_engine
+from outframe.engines.driver import Driver
+from outframe.engines.streams import Picture
+from outframe.jobs.finding import OverlaySearch, Tinting, mattes_of, unblended
 from outframe.jobs.identity import key_of
 from outframe.jobs.render import Destination, Renderer, Report
 from outframe.jobs.running import run, watching
@@ -23,7 +28,9 @@ from outframe.media.borders import Borders
 from outframe.media.masks import Read, open_keep
 from outframe.media.staging import DryRun, frame_stem, link_files, reporting, staged_folder
 from outframe.options import Name, Removal, keywords_of
+from outframe.overlays import Finding
 from outframe.selection import Prompt, Selector, check_prompts, follow
+from outframe.selection.masks import as_png
 
 _MASKS, _KEPT = "masks", "kept"
 
@@ -32,7 +39,7 @@ _MASKS, _KEPT = "masks", "kept"
 def inpaint_file(source: Name, output: Name, options: Removal) -> Report:
     """Do what `outframe inpaint` does; docs/command.md describes the options.
 
-    With clicks, `progress` has two stages: selecting, then filling.
+    With clicks, `subtitles` or `logos`, `progress` has other stages before filling.
     """
     with watching(source, options) as inputs:
         return run(Inpainting(source, output, options), inputs)
@@ -49,7 +56,9 @@ class Inpainting(Work):
                 f"--frames starts at frame {options.span.start} but {clip.path} has "
                 f"{clip.frame_count} frames. Count them from 0."
             )
-        self._selects = bool(options.prompts or options.shadow or options.save_masks)
+        self._search = OverlaySearch(clip, options) if options.finds else None
+        saves_mask = options.save_masks and options.mask is not None
+        self._selects = bool(options.prompts or options.shadow or saves_mask)
         self._saved = Path(options.save_masks) if options.save_masks else None
         self._given = None
         if options.mask is not None or options.timed:
@@ -71,6 +80,8 @@ class Inpainting(Work):
         self.driver = self._marking.driver(
             engine, clip.frame_bytes, keeps=keeps, layer=options.layer
         )
+        if options.find_only:
+            self.driver = Driver(lambda *_: Tinting())
         self.renderer = Renderer(clip, Destination(Path(output), options), layer=options.layer)
 
     def fingerprint(self) -> dict[str, object]:
@@ -79,7 +90,10 @@ class Inpainting(Work):
 
     def frames(self, state: State, read: Read, start: int) -> Generator[Input, None, None]:
         with ExitStack() as stack:
-            pairs = stack.enter_context(closing(ahead(self._masked(state, read, start))))
+            pairs: Iterator[tuple[Picture, Array]] = self._masked(state, read, start)
+            if self._search:
+                pairs = unblended(pairs, self._search.chosen(state), start)
+            pairs = stack.enter_context(closing(ahead(pairs)))
             kept = [self._keep] if self._keep else []
             if self._options.keep_prompts:
                 kept.append(open_keep(self._clip, _selection_in(state, _KEPT)))
@@ -105,7 +119,20 @@ class Inpainting(Work):
             names.append(self._select(state, progress, _MASKS, options.prompts))
         if options.keep_prompts:
             names.append(self._select(state, progress, _KEPT, options.keep_prompts))
+        if self._search:
+            names.append(self._search.run(state, progress))
         return names
+
+    def is_copy(self, state: State) -> bool:
+        if not self._search or self._given or self._selects or self._borders:
+            return False
+        return self.renderer.can_copy and not self._search.chosen(state)
+
+    def reported(self, report: Report, state: State) -> Report:
+        if self._options.find_only:  # its tint is no fill
+            report = replace(report, invented=0)
+        found = self._search and tuple(map(str, self._search.chosen(state)))
+        return replace(report, found=found)
 
     def _select(
         self, state: State, progress: Progress | None, kind: str, prompts: list[Prompt]
@@ -142,7 +169,19 @@ class Inpainting(Work):
     def publish(self, state: State) -> None:
         if self._saved:
             with self._staged_masks(self._saved) as staged, reporting(self._saved):
-                link_files([_selection_in(state, _MASKS)], staged)
+                if self._search:
+                    self._save_mattes(state, self._search.chosen(state), staged)
+                else:
+                    link_files([_selection_in(state, _MASKS)], staged)
+
+    def _save_mattes(self, state: State, findings: list[Finding], folder: Path) -> None:
+        clip = self._clip
+        selected = open_masks(
+            clip, _selection_in(state, _MASKS) if self._selects else None, invert=False
+        )
+        pairs = zip(mattes_of(findings, clip.size), selected, strict=False)
+        for index, (matte, mask) in enumerate(islice(pairs, clip.frame_count)):
+            (folder / f"{frame_stem(index)}.png").write_bytes(as_png(matte | mask))
 
     def _masked(self, state: State, read: Read, start: int) -> Iterator[tuple[Frame, Array]]:
         if self._selects and self._selected is None:

@@ -11,12 +11,16 @@ from typing import Literal
 
 from outframe.common.arrays import Mask
 from outframe.common.progress import Progress, Stage
-from outframe.inpainting import inpaint
+from outframe.engines import open_engine
+from outframe.engines.streams import Pixels
+from outframe.jobs.finding import unblended
 from outframe.jobs.framing import expander_for, lens_of
+from outframe.marking import Marking
 from outframe.media import open_clip, open_masks
 from outframe.media.scrubbing import Scrubber
 from outframe.media.video import Video
 from outframe.options import Framing
+from outframe.overlays import Finding
 from outframe.selection import Prompt, Selector, follow
 from outframe.view import View
 
@@ -33,6 +37,7 @@ def preview_inpaint(
     shadow: bool = False,
     selector: Selector | None = None,
     grow: int | None = None,
+    overlays: Sequence[Finding] = (),
     progress: Progress | None = None,
 ) -> Iterator[View]:
     """A view for each of `frames`. `progress` is told of the selecting, and when that ends."""
@@ -55,7 +60,11 @@ def preview_inpaint(
             masks = open_masks(video, mask, invert=False).starting_at(read.start)
         PREVIEWING.report(progress, 0, len(frames))
         frame = Scrubber(video).frame
-        views = inpaint((frame(n).rgb() for n in read), masks, grow=grow)
+        pictures = (Pixels(frame(n).rgb()) for n in read)
+        marking = Marking(grow, {}, mattes=True)
+        pairs = unblended(zip(pictures, masks, strict=False), overlays, read.start)
+        driver = marking.driver(open_engine("recall", None, None), video.frame_bytes, keeps=False)
+        views = (result.view() for result in driver.results(marking.inputs(pairs)))
         yield from islice(views, frames.start - read.start, frames.stop - read.start)
 
 

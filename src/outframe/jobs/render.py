@@ -1,6 +1,7 @@
 """The part that every job shares: turning filled frames into files."""
 
 import os
+import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from outframe.engines import Fill
 from outframe.jobs.maps import save_maps, staged_maps
 from outframe.media import Clip, Frame, Patch
 from outframe.media.folder_output import frame_stems
-from outframe.media.staging import DryRun, link_files, reporting
+from outframe.media.staging import DryRun, link_files, reporting, staged_file
 from outframe.media.threads import Background
 from outframe.media.writer import Output, Target
 from outframe.options.records import FileWriting
@@ -30,7 +31,7 @@ _FRAMES, _MAPS = "frames", "maps"  # the folders of a segment
 
 @dataclass(frozen=True)
 class Report:
-    """What a job wrote. `recalled` and `invented` count pixels over all frames."""
+    """What a job wrote. `recalled`, `invented` and `restored` count pixels over all frames."""
 
     output: Path | str
     frames: int
@@ -41,29 +42,33 @@ class Report:
     dropped: int | None = None  # frames of a live source that were passed over
     resumed: int = 0  # frames that an earlier run had written
     notes: tuple[str, ...] = ()  # sentences on what was converted
+    restored: int = 0
+    found: tuple[str, ...] | None = None  # a line for each overlay, if any were looked for
 
 
 @dataclass
 class Tally:
-    """Counts of frames, and of their recalled and invented pixels."""
+    """Counts of frames, and of their filled pixels by origin."""
 
     frames: int = 0
     recalled: int = 0
     invented: int = 0
+    restored: int = 0
 
     @classmethod
     def of_frame(cls, views: Sequence[View]) -> "Tally":
         """One frame, of which these are the filled regions."""
-        recalled, invented = (
+        recalled, invented, restored = (
             sum(int(np.count_nonzero(view.origin == origin.value)) for view in views)
-            for origin in (Origin.RECALLED, Origin.INVENTED)
+            for origin in (Origin.RECALLED, Origin.INVENTED, Origin.RESTORED)
         )
-        return cls(1, recalled, invented)
+        return cls(1, recalled, invented, restored)
 
     def add(self, other: "Tally") -> None:
         self.frames += other.frames
         self.recalled += other.recalled
         self.invented += other.invented
+        self.restored += other.restored
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,21 @@ class Renderer:
     def write(self, filled: Generator[Filled, None, None], tick: Tick | None) -> Tally:
         with self._opened() as (output, maps), closing(filled):
             return self._paint(output, maps, 0, filled, tick)
+
+    @property
+    def can_copy(self) -> bool:
+        """Whether the source file as it is would be what was asked for, were nothing filled."""
+        source, options = self.target.clip.path, self.destination.options
+        converts = options.codec or options.quality is not None or options.rate or self.target.layer
+        is_alike = source.is_file() and source.suffix.lower() == self.target.path.suffix.lower()
+        return bool(is_alike and self.target.video and not (converts or options.maps))
+
+    def copy(self) -> Tally:
+        clip, path, options = self.target.clip, self.target.path, self.destination.options
+        inputs = [clip.path, *options.protected]
+        with staged_file(path, overwrite=options.overwrite, inputs=inputs) as file, reporting(path):
+            shutil.copyfile(clip.path, file)
+        return Tally(clip.frame_count)
 
     def write_segment(
         self, folder: Path, start: int, filled: Iterable[Filled], tick: Tick | None

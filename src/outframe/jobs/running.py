@@ -54,7 +54,7 @@ def begin(work: Work, state: State, progress: Progress | None = None) -> Segment
             raise InputError(f"{path} lies in a folder that outframe removes. Copy it elsewhere.")
     target.warn()
     kept = work.first_pass(state, progress)
-    if work.plan is None or work.plan.count_in(clip.frame_count) < 2:
+    if work.plan is None or work.plan.count_in(clip.frame_count) < 2 or work.is_copy(state):
         state.clear(but=kept)
         return None
     made = [state.folder / name for name in kept]
@@ -78,10 +78,12 @@ def finish(
 
     FILLING.report(progress, done, total)
     with together(work.outputs):
-        tally = segments.join(tick) if segments else renderer.write(work.filled(state), tick)
+        if is_copy := work.is_copy(state):
+            tally = renderer.copy()
+        else:
+            tally = segments.join(tick) if segments else renderer.write(work.filled(state), tick)
         work.publish(state)
-    state.clear()
-    return Report(
+    report = Report(
         renderer.target.path,
         tally.frames,
         renderer.target.size,
@@ -89,5 +91,9 @@ def finish(
         tally.recalled,
         tally.invented,
         resumed=resumed,
-        notes=renderer.target.notes,
+        notes=() if is_copy else renderer.target.notes,
+        restored=tally.restored,
     )
+    report = work.reported(report, state)
+    state.clear()
+    return report

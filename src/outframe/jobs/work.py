@@ -8,7 +8,7 @@ from pathlib import Path
 from outframe.common.progress import Progress
 from outframe.engines import Input, Result
 from outframe.engines.driver import Driver, PartPlan
-from outframe.jobs.render import Filled, Renderer
+from outframe.jobs.render import Filled, Renderer, Report
 from outframe.jobs.state import State
 from outframe.media.masks import Read
 from outframe.options.records import FileWriting
@@ -77,6 +77,14 @@ class Work(ABC):
     def first_pass(self, state: State, progress: Progress | None) -> list[str]:
         """Do what must precede filling, unless it is in `state`. Returns the segments' names."""
         return []
+
+    def is_copy(self, state: State) -> bool:
+        """Whether the first pass left nothing to do but to copy the source."""
+        return False
+
+    def reported(self, report: Report, state: State) -> Report:
+        """With what the first pass adds to it."""
+        return report
 
     def publish(self, state: State) -> None:  # noqa: B027
         """Write the outputs other than frames and maps."""

@@ -142,6 +142,15 @@ class Removal(Filling, FileWriting):
         "--shadow", "Also remove the shadow that it casts on the ground.", keyed=False
     )
     borders: bool = switch("--borders", "Fill the moving black borders of a stabilised video.")
+    subtitles: bool = switch("--subtitles", "Find and remove subtitles and captions.")
+    logos: bool = switch("--logos", "Find and remove logos, watermarks, clocks and date stamps.")
+    within: TimedBox | str | None = option(
+        "--within", "X,Y,W,H[@A-B]", "Look for those only here, and take less proof."
+    )
+    leave: Iterable[str] = repeatable(
+        "--leave", "NAME", "Leave one of those that are found, such as L2. Repeatable."
+    )
+    find_only: bool = switch("--find-only", "Tint what would be removed, and fill nothing.")
     keep: Name | None = option(
         "--keep",
         "MATTE",
@@ -195,14 +204,37 @@ class Removal(Filling, FileWriting):
         timed, prompts = self.timed, self.prompts
         # Keyed alike as text and as values.
         vars(self).update(boxes=timed, frames=self.span, keep_clicks=self.keep_prompts)
-        if self.mask is None and not (timed or prompts or self.borders):
-            raise InputError("Nothing is marked for removal. Add --mask, --box or --click.")
+        names = [self.leave] if isinstance(self.leave, str) else self.leave
+        leave = sorted({it for name in names for it in name.upper().replace(",", " ").split()})
+        vars(self).update(within=self.place, leave=leave)
+        if not self.finds and (self.within or self.leave or self.find_only):
+            raise InputError(
+                "--within, --leave and --find-only are for a search. Add --subtitles or --logos."
+            )
+        if self.find_only and (self.layer or self.maps):
+            raise InputError("--find-only makes no fill. Leave out --layer and --maps.")
+        if self.mask is None and not (timed or prompts or self.borders or self.finds):
+            raise InputError(
+                "Nothing is marked for removal. Add --mask, --box or --click; "
+                "or --subtitles or --logos."
+            )
         super().__post_init__()
-        if self.mask is None and not prompts and (self.shadow or self.save_masks):
+        has_masks = self.mask is not None or prompts
+        if not has_masks and (self.shadow or (self.save_masks and not self.finds)):
             raise InputError(
                 "A fixed box has no shadow to find, and no masks to save. Add --click or --track, "
                 "or leave out --shadow and --save-masks."
             )
+
+    @property
+    def finds(self) -> bool:
+        return self.subtitles or self.logos
+
+    @cached_property
+    def place(self) -> TimedBox | None:
+        from outframe.media import TimedBox
+
+        return TimedBox.parse(self.within) if isinstance(self.within, str) else self.within
 
     @cached_property
     def timed(self) -> list[TimedBox]:

@@ -124,7 +124,8 @@ def _traced(
     if left >= right or top >= bottom:
         return None
     origins = pixels_in(corners, view.origin)
-    shares = np.bincount(origins.ravel(), minlength=len(Origin)) / origins.size
+    seen, recalled, invented, restored = np.bincount(origins.ravel(), minlength=len(Origin))
+    shares = np.array([seen + restored, recalled, invented]) / origins.size
     ((x, y, z),) = camera.unproject([((left + right - 1) / 2, (top + bottom - 1) / 2)])
     angles = math.atan2(x, z), math.atan2(-y, math.hypot(x, z))
     bearing, elevation = (None if math.isnan(each) else math.degrees(each) for each in angles)

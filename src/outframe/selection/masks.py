@@ -94,8 +94,7 @@ def follow(
         # Reading would bridge them, and they are to read back as they are written.
         masks = Bridge("The selection").across(masks, wanted.start)
         for name, each in zip(names, masks, strict=False):
-            encoded = cv2.imencode(".png", each.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1]
-            (staged / name).write_bytes(encoded.data)
+            (staged / name).write_bytes(as_png(each))
             meter.advance(writing)
         meter.finish()
 
@@ -228,3 +227,7 @@ def _tracking_size(clip: Clip) -> tuple[int, int]:
 def _resized(image: Image, size: tuple[int, int]) -> Array:
     shrinks = size[0] < image.shape[1]
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def as_png(mask: Mask) -> bytes:
+    return cv2.imencode(".png", mask.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()

@@ -17,6 +17,7 @@ _ORIGIN_NAMES = {
     Origin.SEEN: "Seen",
     Origin.RECALLED: "Recalled from another frame",
     Origin.INVENTED: "Invented",
+    Origin.RESTORED: "Restored from under an overlay",
 }
 
 

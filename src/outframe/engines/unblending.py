@@ -1,0 +1,163 @@
+"""Undoing an overlay's blend, and merging the result with the engine's fill.
+
+A frame shows (1 - opacity * alpha) * scene + opacity * paint. Solving for the scene divides the
+noise by the same share. Where little is added the result is a source like any other pixel. The
+rest is a hole, and its fill and the result are weighed by their expected errors.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
+from outframe.common.boxes import Box
+from outframe.engines.regions import Hole
+from outframe.engines.streams import Fill, Picture, Result, overlaid
+from outframe.view import Origin, View
+
+# Errors are standard deviations, in levels of 255.
+_TRUSTED = 5.0  # up to this, a pixel is no hole
+_USELESS = 40.0  # from this on, it is left to the engine
+_LEAST_FILL_ERROR = 1.0
+_POOLING = 3.0  # px, the standard deviation of the window in which a fill's error is estimated
+_RIGHT = 25.5  # confidence is the chance of an error under this
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """What an overlay does to its box at full opacity.
+
+    Attributes:
+        alpha: (h, w) from 0 to 1.
+        paint: (h, w, 3) RGB in levels of 255, times alpha.
+        error: (h, w) how far a frame may be from this model. 0 where the overlay changes nothing.
+    """
+
+    box: Box
+    alpha: Floats
+    paint: Floats
+    error: Floats
+
+    def error_at(self, opacity: float) -> Floats:
+        """That of the scene, once it is solved for."""
+        return np.asarray(self.error / np.maximum(1 - opacity * self.alpha, 1e-3))
+
+    def is_translucent(self) -> bool:
+        return bool(((self.alpha > 0) & (self.error_at(1) <= _TRUSTED)).any())
+
+
+class Unblended(NamedTuple):
+    """A picture less its overlays, each of which has an opacity.
+
+    Attributes:
+        hidden: What is to be removed anyway, so that nothing in it is restored.
+    """
+
+    picture: Picture
+    layers: list[tuple[Layer, float]]
+    hidden: Hole | None = None
+
+    @property
+    def box(self) -> Box:
+        return hull(layer.box for layer, _ in self.layers)
+
+    def crop(self, box: Box) -> Image:
+        image = self.picture.crop(box)
+        unit = white_level(image) / 255
+        for layer, opacity in self.layers:
+            if shared := _overlap(layer.box, box):
+                ours, theirs = (_slices(shared, it) for it in (layer.box, box))
+                where = layer.error[ours] > 0
+                clear = np.maximum(1 - opacity * layer.alpha[ours][where], 1e-3)
+                colours = image[theirs][..., :3]
+                scene = colours[where] - opacity * unit * layer.paint[ours][where]
+                colours[where] = as_type(scene / clear[:, None], image.dtype)
+        return image
+
+    def error(self, box: Box) -> Floats:
+        """For each pixel of `box`. 0 where there is no overlay."""
+        total = np.zeros(box.shape, np.float32)
+        for layer, opacity in self.layers:
+            if shared := _overlap(layer.box, box):
+                new, old = (
+                    layer.error_at(opacity)[_slices(shared, layer.box)],
+                    total[_slices(shared, box)],
+                )
+                # Which of two overlays lies on top is not known.
+                old[:] = np.where((old > 0) & (new > 0), _USELESS, old + new)
+        return total
+
+    def masks(self, size: tuple[int, int]) -> tuple[Mask, Mask]:
+        """Of a whole frame: all that the overlays change, and the hole among that."""
+        box, (changed, hole) = self.box, np.zeros((2, *size[::-1]), bool)
+        error = self.error(box)
+        changed[box.slices()], hole[box.slices()] = error > 0, error > _TRUSTED
+        return changed, hole
+
+
+def restored(result: Result) -> Result:
+    """With what lay under translucent overlays merged into the fills."""
+    frame, fills = result
+    if not isinstance(picture := frame.picture, Unblended):
+        return result
+    merged = []
+    for box in _disjoint([*(it.box for it in fills), *(layer.box for layer, _ in picture.layers)]):
+        view = next((it.view for it in fills if it.box == box), None)
+        view = view or overlaid(View.of_seen(picture.crop(box)), box, fills)
+        if shared := _overlap(box, picture.box):
+            error = picture.error(shared)
+            if picture.hidden:
+                error[picture.hidden.within(shared)] = 0
+            if ((error > 0) & (error < _USELESS)).any():
+                part = View(*(plane[_slices(shared, box)] for plane in view.planes))
+                _merge(part, picture.crop(shared), error)
+        merged.append(Fill(box, view))
+    return Result(frame, merged)
+
+
+def _merge(view: View, scene: Image, error: Floats) -> None:
+    """The two errors are independent, so the fill's is what their difference has over the other."""
+    usable, filled = (error > 0) & (error < _USELESS), view.origin != Origin.SEEN.value
+    difference = (view.image[..., :3] - scene[..., :3].astype(np.float32)) * (
+        255 / white_level(scene)
+    )
+    variance, both = error * error, (usable & filled).astype(np.float32)
+    weight = both / np.maximum(variance, 1)
+    excess = cv2.transform(difference * difference, np.full((1, 3), 1 / 3)) - variance
+    pooled, total = (cv2.GaussianBlur(it, (0, 0), _POOLING) for it in (excess * weight, weight))
+    fill_variance = np.maximum(pooled[usable] / (total[usable] + 1e-9), _LEAST_FILL_ERROR**2)
+    share = np.where(filled[usable], fill_variance / (fill_variance + variance[usable]), 1)
+    other = View.of_seen(scene)
+    other.origin[:] = Origin.RESTORED
+    other.confidence[:] = 1 / (1 + (2 * error / _RIGHT) ** 4)  # close to a normal's two tails
+    view.mix(other, usable, share.astype(np.float32))
+
+
+def _disjoint(boxes: list[Box]) -> list[Box]:
+    """Boxes that hold these, and do not overlap."""
+    done: list[Box] = []
+    for box in boxes:
+        while near := [it for it in done if _overlap(it, box)]:
+            done, box = [it for it in done if it not in near], hull([box, *near])
+        done.append(box)
+    return done
+
+
+def hull(boxes: Iterable[Box]) -> Box:
+    left, top, right, bottom = zip(*boxes, strict=True)
+    return Box(min(left), min(top), max(right), max(bottom))
+
+
+def _overlap(one: Box, other: Box) -> Box | None:
+    box = Box(*map(max, one[:2], other[:2]), *map(min, one[2:], other[2:]))
+    return box if min(box.shape) > 0 else None
+
+
+def _slices(part: Box, box: Box) -> tuple[slice, slice]:
+    """Where `part` is in an array that covers `box`."""
+    return np.s_[
+        part.top - box.top : part.bottom - box.top, part.left - box.left : part.right - box.left
+    ]

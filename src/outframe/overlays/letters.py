@@ -1,0 +1,97 @@
+"""The matte of opaque letters: their ink, and then whatever goes with it all along the line.
+
+An outline, a shadow and the codec's bleed each shift the colour at one offset from every stroke,
+while the scene's detail averages out there. So this works over a still scene too.
+"""
+
+import cv2
+import numpy as np
+
+from outframe.common.arrays import Floats, Mask
+from outframe.overlays.geometry import dilated, disc, touching
+from outframe.overlays.samples import Samples, size_of
+
+# Lengths are in heights of a line's box.
+_WIDEST_STROKE = 0.3
+_WIDEST_RIM = 0.2  # an outline, with a shadow
+_SLACK = 0.2  # by which letters may reach out of their box
+_STRONGEST = 0.04  # the share of a box's pixels that give the ink's colour
+_LEAST_CONTRAST = 12  # levels
+_INK = 0.3  # of the contrast: how far a pixel of ink may be from its colour
+_HAIRLINE = 0.3  # of the contrast: how far a thin stroke stands out
+_BRIGHT = 2.0  # the odds that ink is bright
+_SHIFT = 9.0  # levels: the mean shift of a layer of pixels that belongs to the letters...
+_CHANCE = 0.25  # ...and its least ratio to their spread
+_WAYS = (0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)
+
+
+def ink_of(samples: Samples) -> Mask:
+    """The strokes. Each line has its own colour."""
+    ink, slack = np.zeros(samples.shape, bool), round(_SLACK * samples.height)
+    # What is ink in nearly every frame is so in the darker, or the lighter, ones.
+    ordered = np.sort(samples.frames, axis=0)
+    darker, lighter = (ordered[it] for it in (len(ordered) // 6, -1 - len(ordered) // 6))
+    for line in samples.lines:
+        reach = max(round(min(line.shape) * 0.6), 4)
+        top, left = max(line.top - reach, 0), max(line.left - reach, 0)
+        around = np.s_[top : line.bottom + reach, left : line.right + reach]
+        zone = np.zeros(samples.shape, bool)
+        zone[line.slices()] = True
+        pictures = darker[around], 255 - lighter[around]
+        ink[around] |= _strokes(*pictures, zone[around], min(line.shape), slack)
+    return ink
+
+
+def _strokes(bright: Floats, dark: Floats, zone: Mask, height: float, slack: int) -> Mask:
+    room = dilated(zone, slack)
+    (white, white_score), (black, black_score) = (
+        _bright_strokes(it.astype(np.float32), zone, room, height) for it in (bright, dark)
+    )
+    if _BRIGHT * white_score >= black_score:
+        return white
+    # Over a bright scene, the dark strokes may be only the outline.
+    return black | (white & ~touching(white | ~dilated(black, slack), ~room))
+
+
+def _bright_strokes(picture: Floats, zone: Mask, room: Mask, height: float) -> tuple[Mask, float]:
+    """With how much commoner their colour is in the line than around it, times its contrast."""
+    grey, widest = picture.mean(2), disc(max(_WIDEST_STROKE * height / 2, 2))
+    relief = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, widest)
+    strongest = zone & (relief >= np.quantile(relief[zone], 1 - _STRONGEST))
+    colour, contrast = np.median(picture[strongest], 0), float(np.median(relief[strongest]))
+    if contrast < _LEAST_CONTRAST:
+        return np.zeros_like(zone), 0
+    alike = size_of(picture - colour) < _INK * contrast
+    # Not a patch of the scene that has the same colour.
+    ink = alike & room & ((relief > _INK * contrast) | ~touching(alike, ~room))
+    ink = touching(ink, zone)
+    hairlines = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, disc(1.5)) > _HAIRLINE * contrast
+    hairlines &= zone & (grey > colour.mean() - 2 * _INK * contrast)
+    stray = alike[~room].mean() if not room.all() else 0
+    return ink | hairlines, float((ink[zone].mean() - stray) * contrast)
+
+
+def with_rim(ink: Mask, samples: Samples, bounds: Mask) -> Mask:
+    """`ink`, grown by every layer of pixels that differs from the scene, as far as `bounds`."""
+    reach = max(round(_WIDEST_RIM * samples.height), 3)
+    near = dilated(ink, reach) & bounds
+    shift = samples.median - samples.behind(near)
+    matte, ways = ink.copy(), list(_WAYS)
+    for _ in range(reach):
+        start = matte.copy()
+        for way in list(ways):
+            layer = np.roll(start, way, (0, 1)) & near & ~matte
+            if _is_shifted(shift[layer]):
+                matte |= layer
+            elif 0 in way:
+                ways.remove(way)
+        if np.array_equal(start, matte):
+            break
+    return matte
+
+
+def _is_shifted(shifts: Floats) -> bool:
+    if not len(shifts):
+        return False
+    mean = np.sqrt(np.mean(shifts.mean(0) ** 2))
+    return bool(mean > max(_SHIFT, _CHANCE * shifts.std(0).mean()))

@@ -1,0 +1,108 @@
+"""The three passes, from a video to its findings."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from outframe.common.progress import Progress, Stage
+from outframe.media import Clip, TimedBox, open_clip
+from outframe.media.boxes import fitted
+from outframe.media.staging import reporting
+from outframe.overlays.candidates import Candidate
+from outframe.overlays.detector import TextDetector
+from outframe.overlays.findings import Finding, Kind, load_layer, save_layer
+from outframe.overlays.geometry import share_inside
+from outframe.overlays.learning import Sampler
+from outframe.overlays.passes import visited
+from outframe.overlays.scan import scan
+from outframe.overlays.timing import Timer
+
+LEARNING, TIMING = Stage("Learning"), Stage("Timing")
+_MOST_EVERYWHERE = 8  # logos that are looked for in every frame, which bounds the time
+_SAME = 0.7  # the share of a finding's box and frames that another has, if it is a repeat
+
+
+def find_overlays(
+    source: Clip | Path | str,
+    folder: Path | str,
+    *,
+    subtitles: bool = True,
+    logos: bool = True,
+    within: TimedBox | str | None = None,
+    progress: Progress | None = None,
+) -> list[Finding]:
+    """The subtitles and logos of a video, in the order in which they come.
+
+    Args:
+        folder: Where their mattes are kept. It is made if need be, and must outlive them.
+        subtitles: Whether to give those. Like `logos`, it changes no finding's name.
+        within: Where, and when, to look: "X,Y,W,H" or "X,Y,W,H@A-B". All that stands still there
+            is taken for an overlay.
+        progress: Is told of three stages, each through the video.
+    """
+    detector = TextDetector()
+    clip, folder = source if isinstance(source, Clip) else open_clip(source), Path(folder)
+    place = within and fitted(TimedBox.parse(within) if isinstance(within, str) else within, clip)
+    with reporting(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    candidates = scan(clip, detector, place or None, progress)
+    learned = list(_learned(clip, candidates, folder, progress))
+    logo_like = (it for it, _ in learned if it.is_logo and not it.is_edited)
+    longest = heapq.nlargest(_MOST_EVERYWHERE, logo_like, key=lambda it: len(it.frames))
+    timers = (
+        Timer(it, file, clip.frame_count, float(clip.rate), everywhere=it in longest)
+        for it, file in learned
+    )
+    timed = visited(clip, timers, TIMING, progress)
+    found = _named(_without_repeats(filter(None, (_finding(it, place or None) for it in timed))))
+    return [it for it in found if (subtitles if it.kind == "subtitle" else logos)]
+
+
+def _learned(
+    clip: Clip, candidates: list[Candidate], folder: Path, progress: Progress | None
+) -> Iterator[tuple[Candidate, Path]]:
+    samplers = (Sampler(it, clip.size) for it in candidates)
+    for index, sampler in enumerate(visited(clip, samplers, LEARNING, progress)):
+        if layer := sampler.layer():
+            with reporting(folder):
+                save_layer(file := folder / f"{index}.npz", layer)
+            yield sampler.candidate, file
+
+
+def _finding(timer: Timer, within: TimedBox | None) -> Finding | None:
+    opacities, first = timer.opacities(), timer.frames.start
+    if within:
+        opacities *= [within.covers(first + index) for index in range(len(opacities))]
+    if not len(shown := np.flatnonzero(opacities)):
+        return None
+    layer, candidate = load_layer(timer.file), timer.candidate
+    is_watermark = layer.alpha.max() < 1 and not candidate.is_subtitle
+    kind: Kind = "logo" if candidate.is_logo or is_watermark else "subtitle"
+    start, stop = int(shown[0]), int(shown[-1]) + 1
+    frames = range(first + start, first + stop)
+    return Finding(
+        "", kind, layer.box, frames, layer.is_translucent(), opacities[start:stop], timer.file
+    )
+
+
+def _without_repeats(findings: Iterable[Finding]) -> list[Finding]:
+    """A logo that comes and goes is found each time, and then each is timed to them all."""
+    kept: list[Finding] = []
+    for one in sorted(findings, key=lambda it: -it.opacities.sum() * np.prod(it.box.shape)):
+        shown = np.flatnonzero(one.opacities) + one.frames.start
+        rivals = (it for it in kept if it.kind == "logo" and share_inside(one.box, it.box) > _SAME)
+        if one.kind != "logo" or all(np.mean([*map(it.shows, shown)]) < _SAME for it in rivals):
+            kept.append(one)
+    return kept
+
+
+def _named(findings: list[Finding]) -> list[Finding]:
+    counts, named = Counter[str](), []
+    for finding in sorted(findings, key=lambda it: (it.frames.start, it.box.top, it.box.left)):
+        counts[finding.kind] += 1
+        named.append(replace(finding, name=f"{finding.kind[0].upper()}{counts[finding.kind]}"))
+    return named
