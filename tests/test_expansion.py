@@ -119,7 +119,7 @@ def test_flat_frames_of_any_size_are_continued(shape, level):
 @pytest.mark.parametrize(
     ("attempt", "cause"),
     [
-        (lambda: Expander(CAMERA).step(PAN[0][..., 0]), "grey"),
+        (lambda: Expander(CAMERA).step(PAN[0][..., :2]), "has shape"),
         (lambda: Expander(CAMERA).step(PAN[0] / 255), "float64"),
         (lambda: Expander(CAMERA).step(WALL), "900x96.*128x96"),
         (lambda: images([PAN[0], np.uint16(PAN[1])]), "earlier"),

@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, repeat, starmap
 from numbers import Integral
 from os import PathLike
 from typing import Literal, NamedTuple, TypedDict, Unpack
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outframe.cameras import Camera, Margins, margins_by, margins_to_aspect, margins_to_size
 from outframe.common.arrays import Image, Mask
 from outframe.common.errors import InputError
-from outframe.common.validation import as_frame, as_mask, as_pose, check_not_all, size_of
-from outframe.engines import Canvas, Engine, Input, PainterSource, Stream, open_engine
+from outframe.common.validation import as_depth, as_frame, as_mask, as_pose, check_not_all, size_of
+from outframe.engines import Canvas, Engine, Input, PainterSource, Result, Stream, open_engine
 from outframe.engines.driver import Driver, removal, widening
 from outframe.engines.regions import Hole
-from outframe.engines.streams import Pixels
+from outframe.engines.streams import Exchange, Pixels
 from outframe.marking import with_plates
 from outframe.view import View
 
@@ -113,21 +115,36 @@ class Expander:
         return self._laid_out().canvas.hole
 
     def step(
-        self, frame: ArrayLike, timestamp: float | None = None, pose: ArrayLike | None = None
+        self,
+        frame: ArrayLike,
+        timestamp: float | None = None,
+        pose: ArrayLike | None = None,
+        *,
+        depth: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        exchange: Exchange | None = None,
     ) -> View:
         """Fill one frame.
 
         Args:
-            frame: RGB or RGBA: uint8, uint16, or float32 with white at 1. Not modified or kept.
+            frame: Grey, RGB or RGBA: uint8, uint16, or float32 with white at 1. Not modified.
             timestamp: In seconds. Without it, frames count as 1/30 s apart. One that is no later
                 than the last starts afresh.
             pose: 4x4 camera-to-world (x right, y down, z forward), in any unit of length.
+            depth: (H, W) in metres, or uint16 in millimetres; 0 or NaN where unknown. It is z
+                through a pinhole lens, and the range along the ray through any other.
+            mask: (H, W), True on what is to be filled in this frame too, such as a wiper.
+            exchange: How a `Rig` links its cameras.
         """
-        placed = self.place(self._steps, frame, timestamp, pose)
+        if not (depth is None and mask is None and exchange is None):
+            self._check_has_geometry()
+        image, is_grey = _in_colour(frame)
+        placed = self.place(self._steps, image, timestamp, pose, tag=is_grey)
+        placed = replace(self._with_sensors(placed, image, depth, mask), exchange=exchange)
         self._stream = self._stream or self.driver(0).open()
         (result,) = self._stream.push(placed)
         self._steps += 1
-        return result.view()
+        return _view_of(result)
 
     def views(
         self,
@@ -141,7 +158,9 @@ class Expander:
 
         `references` are pictures of the whole canvas, by frame number from 0, to be filled from.
         """
-        plates = {number: as_frame(image) for number, image in (references or {}).items()}
+        plates = {
+            number: as_frame(_in_colour(image)[0]) for number, image in (references or {}).items()
+        }
         _check_lookahead(lookahead, plates)
         pairs = _timed(frames, repeat(None) if timestamps is None else iter(timestamps))
         if lookahead == 0:
@@ -195,6 +214,35 @@ class Expander:
         self._first, self._time = np.broadcast_to(np.zeros((), image.dtype), image.shape), time
         return Input(number, Pixels(image, left, top), hole, time, matrix, tag)
 
+    def _check_has_geometry(self) -> None:
+        from outframe.engines.recall import Recall  # slow to import
+
+        if not isinstance(self._engine, Recall):
+            raise InputError(
+                "Only the recall engine takes a depth image, a mask for one frame, or a rig's "
+                "extrinsics. Leave them out, or use that engine."
+            )
+
+    def _with_sensors(
+        self, placed: Input, image: Image, depth: ArrayLike | None, mask: ArrayLike | None
+    ) -> Input:
+        canvas, (left, top, right, bottom), _ = self._laid_out()
+        hole, padding = canvas.hole, ((top, bottom), (left, right))
+        if mask is not None:
+            hidden = as_mask(mask)
+            if hidden.shape != image.shape[:2]:
+                raise InputError(
+                    f"A mask is {size_of(hidden)}, but its frame is {size_of(image)}. Resize it."
+                )
+            if hidden.any():
+                hole = hole | np.pad(hidden, padding)
+                placed = replace(placed, hole=Hole.of(hole, 0), masked=True)
+        if depth is not None:
+            metres = np.pad(as_depth(depth, image), padding)
+            metres[hole] = np.nan
+            placed = replace(placed, depth=metres)
+        return placed
+
     def _looking_ahead(
         self,
         pairs: Iterator[tuple[ArrayLike, float | None]],
@@ -202,12 +250,13 @@ class Expander:
         plates: Mapping[int, Image],
     ) -> Iterator[View]:
         # Copies, since the caller may reuse its buffer.
-        placed = (self.place(n, np.array(frame), time) for n, (frame, time) in enumerate(pairs))
+        copies = ((*_in_colour(np.array(frame)), time) for frame, time in pairs)
+        placed = (self.place(n, it, time, tag=grey) for n, (it, grey, time) in enumerate(copies))
         if first := next(placed, None):  # the canvas may be unknown until then
             for result in self.driver(lookahead, plates).results(
                 with_plates(chain([first], placed), plates)
             ):
-                yield result.view()
+                yield _view_of(result)
 
     def _lay_out(self, sensor: Camera) -> None:
         mask = np.zeros((sensor.height, sensor.width), bool) if self._mask is None else self._mask
@@ -266,6 +315,18 @@ def expand(
     `references` are as for `Expander.views`.
     """
     return Expander(camera, **options).views(frames, lookahead=lookahead, references=references)
+
+
+def _in_colour(frame: ArrayLike) -> tuple[Image, bool]:
+    """A frame with at least three channels, and whether it was grey."""
+    image = np.asarray(frame)
+    return (np.dstack([image] * 3), True) if image.ndim == 2 else (image, False)
+
+
+def _view_of(result: Result) -> View:
+    """Grey, if the frame's tag says that it was."""
+    view = result.view()
+    return replace(view, image=cv2.extractChannel(view.image, 1)) if result.frame.tag else view
 
 
 def _check_lookahead(lookahead: Lookahead, plates: Mapping[int, Image] | None) -> None:

@@ -50,6 +50,23 @@ def test_a_narrow_range_is_recalled_like_the_full_one(job, black, gain):
     assert view.confidence[HOLE].mean() == pytest.approx(full.confidence[HOLE].mean(), abs=0.1)
 
 
+@pytest.mark.parametrize("bits", [10, 12, 14])
+@pytest.mark.parametrize("brightness", [0.4, 1])
+def test_a_bit_depth_gives_what_the_full_range_gives(bits, brightness):
+    frames = PAN[:8, ..., 0] * (brightness / 255)
+    *_, view = JOBS["live"](np.rint(frames * (2**bits - 1)).astype(np.uint16))
+    *_, full = JOBS["live"](np.rint(frames * 65535).astype(np.uint16))
+    assert np.mean(view.origin != full.origin) < 0.002
+    assert np.abs(view.confidence - full.confidence)[HOLE].mean() < 0.005
+
+
+@pytest.mark.parametrize("job", ["live", "ahead", "all"])
+def test_grey_frames_give_grey_views(job):
+    *_, view = JOBS[job](PAN[:6, ..., 0])
+    *_, colour = JOBS[job](PAN[:6, ..., [0, 0, 0]])
+    np.testing.assert_array_equal(view.image, colour.image[..., 0])
+
+
 def test_levels_hold_through_drift_and_a_closed_shutter_but_not_through_a_fade_in():
     def after(frame, current=None):
         return levels_of([frame], [HOLE], current)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outframe.common.arrays import Array, Doubles, Image, Mask
+from outframe.common.arrays import Array, Doubles, Floats, Image, Mask
 from outframe.common.errors import InputError
 
 
@@ -48,6 +48,19 @@ def check_not_all(mask: Mask) -> Mask:
     if mask.all():
         raise InputError("The mask hides every pixel. Is it inverted? True marks what to fill.")
     return mask
+
+
+def as_depth(depth: ArrayLike, like: Image) -> Floats:
+    """A frame's depth image in metres, NaN where unknown. As in ROS, uint16 is in millimetres."""
+    array = np.asarray(depth)
+    if array.shape != like.shape[:2] or not (array.dtype.kind == "f" or array.dtype == np.uint16):
+        raise InputError(
+            f"A depth image has shape {array.shape} and type {array.dtype}, but its frame is "
+            f"{size_of(like)}. Register it to the frame, and give (height, width) floats in "
+            "metres, or uint16 in millimetres."
+        )
+    metres = array.astype(np.float32) / (1000 if array.dtype == np.uint16 else 1)
+    return np.where((metres > 0) & (metres < np.inf), metres, np.float32(np.nan))
 
 
 def as_pose(pose: ArrayLike) -> Doubles:

@@ -124,7 +124,8 @@ class _PassStream:
             yield from self._joined([self.streams[0].push(replace(frame, tag=frame))])
             return
         image = frame.image()
-        passes = _Passes.of([image], [self.canvas.hole], self.passes)
+        hole = frame.hole.within(frame.box) if frame.masked else self.canvas.hole
+        passes = _Passes.of([image], [hole], self.passes)
         if passes != (self.passes or _PLAIN):
             yield from self.flush()
             streams = [
@@ -132,9 +133,12 @@ class _PassStream:
             ]
             self.streams = cast(list[Stream], streams)
         self.passes = passes
+        colour, *matte = (
+            replace(frame, picture=Pixels(each), tag=frame) for each in passes.split(image)
+        )
+        inputs = [colour, *(replace(each, exchange=None) for each in matte)]
         yield from self._joined(
-            stream.push(replace(frame, picture=Pixels(each), tag=frame))
-            for stream, each in zip(self.streams, passes.split(image), strict=True)
+            stream.push(each) for stream, each in zip(self.streams, inputs, strict=True)
         )
 
     def flush(self) -> Iterator[Result]:

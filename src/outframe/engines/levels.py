@@ -14,6 +14,9 @@ from outframe.common.arrays import Image, Mask, as_type
 _NARROW = 1 << 14  # a span of values below this is stretched
 _FLAT = 16  # and one below this tells nothing
 _SLACK = 4  # the factor by which a stream's span may change before its levels are set afresh
+_WHITES = (255, 1023, 4095, 16383, 65535)  # of the usual bit depths
+_OFFSET = 2  # spans; data whose lowest value is more has no true black
+_ROOM = 1 / 32  # of the span, left at each end of such data
 _SAMPLES = 64  # along the shorter side
 
 
@@ -50,9 +53,11 @@ def levels_of(
         return current or FULL_RANGE
     if current:
         black, width = current.black, current.white - current.black
-        if span > width / (2 * _SLACK) and black - width < low and high < black + _SLACK * width:
+        most = black + _SLACK * width if black else width  # a bit depth's white is never passed
+        if span > width / (2 * _SLACK) and black - width < low and high <= most:
             return current
     if span >= _NARROW:
         return FULL_RANGE
-    # A true black is kept where there may be one, as exposure is matched by a gain.
-    return Levels(0 if low < span else low - span / 4, high + span / 4)
+    if low < _OFFSET * span:
+        return Levels(0, min(white for white in _WHITES if white >= high))
+    return Levels(low - _ROOM * span, high + _ROOM * span)

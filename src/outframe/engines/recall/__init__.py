@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from outframe.common.errors import InputError
 from outframe.engines.base import Canvas, Window
 from outframe.engines.painters import Painter, unstretched
-from outframe.engines.recall.blind_spots import BlindSpots, is_surrounded
+from outframe.engines.recall.blind_spots import BlindSpots, surrounded_parts
 from outframe.engines.recall.geometry.streams import geometry_stream
 from outframe.engines.recall.propagation import offline
 from outframe.engines.streams import Stream
@@ -25,9 +25,12 @@ class Recall:
                     "Set the lookahead to 'all', or leave the painter out."
                 )
             return None
-        if not is_surrounded(canvas.hole):
+        spots = surrounded_parts(canvas.hole)
+        if not spots.any():
             return geometry_stream(canvas, lookahead)
-        return None if lookahead is None else BlindSpots(canvas, lookahead)
+        if lookahead is not None:
+            return BlindSpots(canvas, spots, lookahead)
+        return geometry_stream(canvas, None) if (canvas.hole & ~spots).any() else None
 
     def fill(self, window: Window) -> Iterator[View]:
         if self._painter is None or window.is_alpha:

@@ -1,7 +1,8 @@
 """Live recall of blind spots: holes that the picture surrounds.
 
 Geometry is the better guide to such a hole under strong parallax, and propagation otherwise. Both
-run on the hole's surroundings alone, and their results are mixed by confidence.
+run, and their results are mixed by confidence. Propagation needs only the hole's surroundings. So
+does geometry, unless there is more to fill, or a depth image or a rig to serve.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -14,79 +15,123 @@ import numpy as np
 from outframe.cameras import Margins
 from outframe.common.arrays import Floats, Mask
 from outframe.common.boxes import Box, paste
+from outframe.common.grids import connected_to
 from outframe.common.parallel import submit
 from outframe.engines.base import Canvas
 from outframe.engines.recall.geometry.streams import geometry_stream
 from outframe.engines.recall.propagation.online import OnlinePropagation
 from outframe.engines.regions import Hole, regions_around
-from outframe.engines.streams import Fill, Input, Pixels, Result
+from outframe.engines.streams import Fill, Input, Pixels, Result, Stream
 from outframe.view import View
 
 _MARGIN = 48
 _SMOOTHING = 40  # the mix changes over this fraction of the frame's shorter side
 
 
-def is_surrounded(hole: Mask) -> bool:
-    return bool(hole.any()) and not (hole[[0, -1]].any() or hole[:, [0, -1]].any())
+def surrounded_parts(hole: Mask) -> Mask:
+    """The parts of a hole that touch no edge of the picture."""
+    edges = np.ones_like(hole)
+    edges[1:-1, 1:-1] = False
+    return hole & ~connected_to(hole, edges)
 
 
 class BlindSpots:
-    """A stream that fills each blind spot of a canvas."""
+    """A stream for a canvas whose hole holds `spots`, and perhaps more."""
 
-    def __init__(self, canvas: Canvas, lookahead: int) -> None:
-        boxes = regions_around(Hole.of(canvas.hole, 0).cells, canvas.hole.shape[::-1], _MARGIN)
-        self._spots = [_BlindSpot(canvas, box, lookahead) for box in boxes]
-        self.delay = lookahead
+    def __init__(self, canvas: Canvas, spots: Mask, lookahead: int) -> None:
+        boxes = regions_around(Hole.of(spots, 0).cells, spots.shape[::-1], _MARGIN)
+        self._canvas, self.delay = canvas, lookahead
+        self._spots = [_BlindSpot(canvas, spots, box, lookahead) for box in boxes]
+        self._geometry: Stream = _LocalGeometry(self._spots, lookahead)
+        if (canvas.hole & ~spots).any():
+            self._geometry = geometry_stream(canvas, lookahead)
 
     def push(self, frame: Input) -> Iterator[Result]:
-        return _gathered(spot.push(frame) for spot in self._spots)
+        needs_whole = frame.masked or frame.depth is not None or frame.exchange
+        if needs_whole and isinstance(self._geometry, _LocalGeometry):  # only live frames do
+            self._geometry = geometry_stream(self._canvas, self.delay)
+        propagating = submit(
+            lambda: [list(spot.propagation.push(spot.part_of(frame))) for spot in self._spots]
+        )
+        drawn = list(self._geometry.push(frame))  # here, as it may wait for a rig's other cameras
+        return self._mixed(drawn, propagating())
 
     def flush(self) -> Iterator[Result]:
-        return _gathered(spot.flush() for spot in self._spots)
+        propagated = [spot.propagation.flush() for spot in self._spots]
+        return self._mixed(self._geometry.flush(), propagated)
 
-
-def _gathered(spots: Iterable[Iterable[Result]]) -> Iterator[Result]:
-    for results in zip(*spots, strict=True):
-        yield Result(results[0].frame, [fill for result in results for fill in result.fills])
+    def _mixed(
+        self, drawn: Iterable[Result], propagated: Iterable[Iterable[Result]]
+    ) -> Iterator[Result]:
+        for result, *parts in zip(drawn, *propagated, strict=True):
+            is_local = isinstance(self._geometry, _LocalGeometry)
+            for n, (spot, part) in enumerate(zip(self._spots, parts, strict=True)):
+                view = result.fills[n if is_local else 0].view
+                if not is_local:
+                    view = View(*(plane[spot.box.slices()] for plane in view.planes))
+                spot.mix(view, part.view())
+            yield result
 
 
 class _BlindSpot:
-    def __init__(self, canvas: Canvas, box: Box, lookahead: int) -> None:
+    """One box around blind spots, as a canvas of its own."""
+
+    def __init__(self, canvas: Canvas, spots: Mask, box: Box, lookahead: int) -> None:
         height, width = canvas.hole.shape
         camera = canvas.camera.padded(
             Margins(-box.left, -box.top, box.right - width, box.bottom - height)
         )
-        self._box, self._smoothing = box, min(height, width) // _SMOOTHING | 1
-        self._mask = canvas.hole[box.slices()].copy()
-        self._hole = Hole.of(self._mask, 0)
+        self.box, self._smoothing = box, min(height, width) // _SMOOTHING | 1
+        self._mask, hole = spots[box.slices()].copy(), canvas.hole[box.slices()].copy()
+        self._hole = Hole.of(hole, 0)
         # So narrow a view cannot tell what the lens is, so a guessed one is left as it is.
-        own = replace(canvas, camera=camera, hole=self._mask, calibrated=True)
-        self._geometry = geometry_stream(own, lookahead)
-        self._propagation = OnlinePropagation(own, (width, height), lookahead)
+        self.canvas = replace(canvas, camera=camera, hole=hole, calibrated=True)
+        self.propagation = OnlinePropagation(self.canvas, (width, height), lookahead)
 
-    def push(self, frame: Input) -> Iterator[Result]:
-        picture = Pixels(frame.picture.crop(self._box))
-        part = replace(frame, picture=picture, hole=self._hole, tag=frame)
-        drawing = submit(lambda: list(self._geometry.push(part)))
-        return map(self._mixed, list(self._propagation.push(part)), drawing())
+    def part_of(self, frame: Input) -> Input:
+        picture = Pixels(frame.picture.crop(self.box))
+        hole = Hole.of(frame.hole.within(self.box), 0) if frame.masked else self._hole
+        return Input(
+            frame.number, picture, hole, frame.time, frame.pose, frame, masked=frame.masked
+        )
 
-    def flush(self) -> Iterator[Result]:
-        return map(self._mixed, self._propagation.flush(), self._geometry.flush())
-
-    def _mixed(self, propagated: Result, drawn: Result) -> Result:
-        view, other = propagated.view(), drawn.view()
-        ours, theirs = self._odds(view), self._odds(other)
-        view.mix(other, self._mask, theirs / (ours + theirs))
-        frame = propagated.frame.tag
-        assert other.geometry
-        depth = partial(_depth_within, other.geometry.depth, self._box, frame.box)
-        geometry = other.geometry._replace(depth=depth)
-        return Result(frame, [Fill(self._box, replace(view, geometry=geometry))])
+    def mix(self, drawn: View, propagated: View) -> None:
+        """Blend the box's `propagated` view into the `drawn` one."""
+        ours, theirs = self._odds(drawn), self._odds(propagated)
+        drawn.mix(propagated, self._mask, theirs / (ours + theirs))
 
     def _odds(self, view: View) -> Floats:
         """For each hidden pixel: the odds that the view is right around it."""
         odds = view.confidence / (1.01 - view.confidence) * self._mask
         return np.asarray(cv2.blur(odds, (self._smoothing,) * 2)[self._mask] + 1e-6)
+
+
+class _LocalGeometry:
+    """Geometry in each blind spot's box alone. It gives a fill for each."""
+
+    def __init__(self, spots: list[_BlindSpot], lookahead: int) -> None:
+        self.delay, self._spots = lookahead, spots
+        self._streams = [geometry_stream(spot.canvas, lookahead) for spot in spots]
+
+    def push(self, frame: Input) -> Iterator[Result]:
+        pairs = zip(self._spots, self._streams, strict=True)
+        return self._gathered(stream.push(spot.part_of(frame)) for spot, stream in pairs)
+
+    def flush(self) -> Iterator[Result]:
+        return self._gathered(stream.flush() for stream in self._streams)
+
+    def _gathered(self, streams: Iterable[Iterable[Result]]) -> Iterator[Result]:
+        for parts in zip(*streams, strict=True):
+            frame = parts[0].frame.tag
+            pairs = zip(self._spots, parts, strict=True)
+            yield Result(frame, [_placed(part.view(), spot.box, frame.box) for spot, part in pairs])
+
+
+def _placed(view: View, box: Box, whole: Box) -> Fill:
+    """The view of a box, with a depth image of the `whole` frame."""
+    assert view.geometry
+    depth = partial(_depth_within, view.geometry.depth, box, whole)
+    return Fill(box, replace(view, geometry=view.geometry._replace(depth=depth)))
 
 
 def _depth_within(part: Callable[[], Floats], box: Box, whole: Box) -> Floats:

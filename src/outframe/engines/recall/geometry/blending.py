@@ -28,10 +28,12 @@ from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import X, Y
 from outframe.engines.recall.geometry.splatting import (
     PRECISION_SUM,
+    SECONDS,
     SQUARED_COLOUR,
     VARIANCE,
     WEIGHT,
     SplatBuffers,
+    exposed,
 )
 from outframe.fill.isophotes import continue_edges
 from outframe.fill.pyramid import push_pull
@@ -50,13 +52,16 @@ class Blend(NamedTuple):
     uncertainty: Floats  # (H, W, 4): all 0 if invented
 
 
-def blend(grid: WorkingGrid, colour: Floats, splats: SplatBuffers) -> Blend:
-    """Merge the splats with the present frame, whose `colour` is from `WorkingGrid.shrink`."""
+def blend(grid: WorkingGrid, colour: Floats, splats: SplatBuffers, gains: Floats) -> Blend:
+    """Merge the splats with the present frame, whose `colour` is from `WorkingGrid.shrink`.
+
+    `gains` are from `Shading`.
+    """
     seam = _seam(splats.colour, colour, grid.corner)
     evidence, uncertainty = np.zeros_like(splats.colour), np.zeros_like(splats.colour)
     sharpness = np.zeros(grid.seen.shape, np.float32)
     np.multiply(colour, _P.seen_weight, out=evidence[grid.window])
-    _weigh(splats, seam, evidence, sharpness, uncertainty)
+    _weigh(splats, seam, cv2.merge([gains] * 4), evidence, sharpness, uncertainty)
     picture = push_pull(evidence, partial(continue_edges, reach=_P.edge_reach), continue_edges)
     return Blend(picture, sharpness, uncertainty)
 
@@ -101,7 +106,12 @@ def _seam_errors(
 
 @kernel
 def _weigh(
-    splats: SplatBuffers, seam: Floats, evidence: Floats, sharpness: Floats, uncertainty: Floats
+    splats: SplatBuffers,
+    seam: Floats,
+    gains: Floats,
+    evidence: Floats,
+    sharpness: Floats,
+    uncertainty: Floats,
 ) -> None:
     """Where `evidence` for `push_pull` has none, add the splats'. Fill in the other two arrays."""
     for y in range(evidence.shape[0]):
@@ -120,8 +130,13 @@ def _weigh(
                 colour = colour + error * pixel(1, 1, 1, 0)
                 variance *= 1 + _P.misfit_penalty * lane(error, _MISFIT)
                 trust = _P.sure_variance / variance / (1 + variance / _P.vague_variance)
+                live = lane(moments, SECONDS) < _P.live_age
+                if live:
+                    trust = max(trust, _P.live_trust)
+                else:
+                    colour = exposed(colour, lane(sample_cells(gains, y, x), 0))
                 if evidence[y, x, WEIGHT] == 0:
                     store(evidence, y, x, colour * trust)
-                if variance < _P.lost_variance:
+                if live or variance < _P.lost_variance:
                     store(uncertainty, y, x, pixel(variance, spread, lane(error, _MISFIT), 0))
                     sharpness[y, x] = trust / (trust + _P.half_sharpness)

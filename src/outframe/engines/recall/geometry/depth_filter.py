@@ -68,7 +68,9 @@ def _kalman_update(
     there, information, grey = matches
     beliefs = np.empty_like(earlier)
     translation = load_pixel(back, TRANSLATION, 0)
-    noise = _P.process_noise + _P.process_noise_moved * np.sqrt(dot(translation, translation))
+    baseline = np.sqrt(dot(translation, translation))
+    noise = _P.process_noise + _P.process_noise_moved * baseline
+    most = max(_P.max_inverse_depth, _P.max_parallax / (baseline + _P.min_baseline))
     for i in range(len(earlier)):
         for j in range(earlier.shape[1]):
             x, y = there[i, j, X], there[i, j, Y]
@@ -77,7 +79,7 @@ def _kalman_update(
             node = sample_pixel(earlier, y, x)
             before = lane(node, INVERSE_DEPTH)
             prior = before / max(1 - before * dot(ray, translation), _P.min_approach)
-            prior = min(prior, _P.max_inverse_depth)
+            prior = min(prior, most)
             variance = 1 / lane(node, PRECISION) + noise * (prior + _P.process_offset) ** 2
 
             # The reprojection error, in px, is (offset + inverse depth * slope).
@@ -89,7 +91,7 @@ def _kalman_update(
             gain_x, gain_y = xx * slope_x + xy * slope_y, xy * slope_x + yy * slope_y
             precision = gain_x * slope_x + gain_y * slope_y + 1e-9
             measured = -(gain_x * offset_x + gain_y * offset_y) / precision
-            measured = min(max(measured, _P.min_inverse_depth), _P.max_inverse_depth)
+            measured = min(max(measured, _P.min_inverse_depth), most)
             error_x, error_y = offset_x + measured * slope_x, offset_y + measured * slope_y
             epipolar = squared_whitened(information, i, j, error_x, error_y)
             parallax = slope_x * slope_x + slope_y * slope_y + 1e-9

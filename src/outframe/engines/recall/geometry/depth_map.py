@@ -8,8 +8,8 @@ import numpy as np
 
 from outframe.common.arrays import Floats
 from outframe.common.grids import positions
-from outframe.common.jit import kernel
-from outframe.common.simd import lane, load_pixel, sample_pixel
+from outframe.common.jit import inline, kernel
+from outframe.common.simd import Vector, lane, load_pixel, sample_pixel
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import LensTable, X, Y, project, transform
 
@@ -20,12 +20,26 @@ OBJECT_X, OBJECT_Y = 2, 3  # flow that the camera's motion leaves over: nodes a 
 TO_COARSE = np.array([1, 1, 0.5, 0.5], np.float32)  # converts it for nodes twice as far apart
 
 _MAX_APPROACH = PARAMETERS.tracking.max_approach
+_RANGING = PARAMETERS.ranging
 _NOWHERE = -99.0  # the position of a point that the lens cannot show
 
 
 def unknown_depth(shape: tuple[int, ...]) -> Floats:
     node = np.array([1, PARAMETERS.depth_filter.unknown_precision, 0, 0], np.float32)
     return np.tile(node, (*shape[:2], 1))
+
+
+@inline
+def object_speed(node: Vector) -> float:
+    return float(abs(lane(node, OBJECT_X)) + abs(lane(node, OBJECT_Y)))
+
+
+@inline
+def is_ranged(node: Vector, measured: bool) -> bool:
+    """Whether the inverse depth stands well clear of its error. `measured` is by a sensor."""
+    significance = lane(node, INVERSE_DEPTH) * np.sqrt(lane(node, PRECISION))
+    penalty = 1.0 if measured else 1 + _RANGING.object_penalty * object_speed(node)
+    return bool(significance > _RANGING.min_significance * penalty)
 
 
 def backward_flow(lens: LensTable, back: Floats, depth: Floats, *, of_earlier: bool) -> Floats:

@@ -56,6 +56,15 @@ class PoseFit(NamedTuple):
         return _cost(self.errors)
 
 
+class Triangulated(NamedTuple):
+    """Points in the earlier frame, by their matches alone."""
+
+    rays: Floats  # (n, 3)
+    inverse_depth: Floats
+    variance: Floats  # of that
+    error: Floats  # across the epipolar line, squared and whitened
+
+
 def _cost(errors: Floats) -> float:
     return float(np.sum(errors / (errors + _P.tolerance))) / max(len(errors), 1)
 
@@ -166,10 +175,23 @@ def epipolar_cost(points: Floats, motion: Doubles) -> float:
 
     anywhere, in_front = cost(-np.inf), cost(_P.front_inverse_depth)
     size = float(np.linalg.norm(motion - np.eye(4)))
-    return _P.anywhere_weight * anywhere + _P.in_front_weight * in_front + size * _P.motion_cost
+    implausible = size * _P.motion_cost + _P.cancelling_cost * cancels_itself(points, motion)
+    return _P.anywhere_weight * anywhere + _P.in_front_weight * in_front + implausible
 
 
-def prefer_pure_rotation(points: Floats, fit: PoseFit) -> PoseFit:
+def cancels_itself(points: Floats, motion: Doubles) -> bool:
+    """Whether a rotation far larger than the picture's motion is undone by a sidestep.
+
+    With a nearly flat depth map, that pair explains slow flow of either sign, as on a motorway.
+    """
+    angle = np.linalg.norm(cv2.Rodrigues(motion[:3, :3])[0])
+    if angle < _P.cancelling_min_angle or not len(points):
+        return False
+    moved = np.linalg.norm(points[::4, _LATER_RAY] - points[::4, _EARLIER_RAY], axis=1)
+    return bool(np.median(moved) < _P.cancelling_ratio * angle)
+
+
+def prefer_pure_rotation(points: Floats, fit: PoseFit, guess: Doubles) -> PoseFit:
     """`fit`, or a pure rotation if that explains most points about as well.
 
     Otherwise a passing car reads as the camera's own translation through an infinitely far scene.
@@ -180,11 +202,22 @@ def prefer_pure_rotation(points: Floats, fit: PoseFit) -> PoseFit:
     at_infinity, start = points.copy(), fit.motion.copy()
     at_infinity[:, _PRIOR], start[:3, 3] = 0, 0
     rotation = fit_motion(at_infinity, start, steps=_P.standstill_steps)
-    error, full_error = (
-        float(np.percentile(each.errors, _P.standstill_percentile)) for each in (rotation, fit)
-    )
+    # On an open road, most of the picture is too far off to show the drive.
+    drives_on = fit.motion[Z, 3] * np.sign(guess[Z, 3] or -1) > _P.axial_share * baseline
+    percentile = _P.driving_percentile if drives_on else _P.standstill_percentile
+    error, full_error = (float(np.percentile(each.errors, percentile)) for each in (rotation, fit))
     allowed = min(_P.standstill_ratio * full_error + _P.standstill_slack, _P.standstill_max_error)
     return rotation if error < allowed else fit
+
+
+def triangulate(points: Floats, motion: Doubles) -> Triangulated:
+    rays, axes = points[:, _EARLIER_RAY, :3], points[:, _FIRST_AXIS : _SECOND_AXIS + 1, :3]
+    slopes = np.einsum("nkc,c->nk", axes, motion[:3, 3])
+    offsets = np.einsum("nkc,nc->nk", axes, rays @ motion[:3, :3].T)
+    precision = np.einsum("nk,nk->n", slopes, slopes) + 1e-9
+    inverse_depth = -np.einsum("nk,nk->n", slopes, offsets) / precision
+    error = np.einsum("nk,nk->n", offsets, offsets) - inverse_depth**2 * precision
+    return Triangulated(rays, inverse_depth, 1 / precision, error)
 
 
 def lens_equations(points: Floats, motion: Doubles) -> tuple[Doubles, Doubles]:

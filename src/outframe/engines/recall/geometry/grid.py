@@ -1,6 +1,6 @@
 """The small grid on which a canvas's motion is worked out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -8,7 +8,7 @@ import numpy as np
 
 from outframe.cameras import Camera
 from outframe.common.arrays import Array, Floats, Image, Mask
-from outframe.common.grids import padded_crop
+from outframe.common.grids import dilated, padded_crop
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import NODE_PX, LensTable, tabulate
 from outframe.engines.recall.shrinking import seen_blocks, shrink
@@ -45,8 +45,7 @@ class WorkingGrid:
     @cached_property
     def rim(self) -> tuple[Array, Array]:
         """Flat indices in the full-size window: hidden pixels near seen ones, and the nearest."""
-        shape = tuple(side * self.factor for side in self.seen[self.window].shape)
-        hidden = padded_crop(self.hole.view(np.uint8), *self.window_start, shape)
+        hidden = padded_crop(self.hole.view(np.uint8), *self.window_start, self.window_size)
         distance, labels = cv2.distanceTransformWithLabels(
             hidden, cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
         )
@@ -58,6 +57,16 @@ class WorkingGrid:
         """The window's (left, top) on the real canvas, where it may be negative."""
         left, top = self.corner
         return self.factor * (left - self.border), self.factor * (top - self.border)
+
+    @property
+    def window_size(self) -> tuple[int, ...]:
+        """Its height and width on the real canvas."""
+        return tuple(side * self.factor for side in self.seen[self.window].shape)
+
+    def with_hole(self, hole: Mask) -> "WorkingGrid":
+        """The same grid and window, for a frame of which more is hidden."""
+        seen, wanted = _seen_and_wanted(hole, self.factor, self.seen.shape)
+        return replace(self, hole=hole, seen=seen, wanted=wanted)
 
     def lens(self, camera: Camera) -> LensTable:
         """The canvas's camera, tabulated for the window's nodes."""
@@ -83,13 +92,16 @@ def plan_grid(hole: Mask) -> WorkingGrid:
     factor = max(1, round(np.sqrt(np.count_nonzero(~hole) / _P.seen_pixels)))
     blocks = [-(-side // factor) for side in hole.shape]
     shape = [max(-(-(count + 2 * _P.border) // 8) * 8, _P.min_side) for count in blocks]
-    seen = np.zeros(shape, bool)
-    seen[_P.border :, _P.border :][: blocks[0], : blocks[1]] = seen_blocks(hole, factor)
-    wanted = cv2.dilate((~seen).view(np.uint8), np.ones((2 * _P.seam + 1,) * 2)) > 0
-
+    seen, wanted = _seen_and_wanted(hole, factor, tuple(shape))
     left, top, width, height = cv2.boundingRect(seen.view(np.uint8))
     box = _span(top, height, shape[0]), _span(left, width, shape[1])
     return WorkingGrid(factor, _P.border, hole, seen, wanted, box)
+
+
+def _seen_and_wanted(hole: Mask, factor: int, shape: tuple[int, ...]) -> tuple[Mask, Mask]:
+    seen, blocks = np.zeros(shape, bool), seen_blocks(hole, factor)
+    seen[_P.border :, _P.border :][: blocks.shape[0], : blocks.shape[1]] = blocks
+    return seen, dilated(~seen, _P.seam)
 
 
 def _span(start: int, length: int, limit: int) -> slice:

@@ -6,11 +6,13 @@ When the store is full, the one that drew the fewest pixels goes.
 
 from collections import deque
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from outframe.common.arrays import Doubles, Floats, Image
+from outframe.common.arrays import Doubles, Floats, Image, white_level
 from outframe.common.grids import padded_crop
 from outframe.engines.base import Canvas
 from outframe.engines.budget import frames_within
@@ -27,6 +29,18 @@ from outframe.engines.recall.geometry.tracking import ReferenceFrame
 _P = PARAMETERS.keyframes
 
 
+class SlotPictures(NamedTuple):
+    """Keyframes' pixels, stacked by slot so that one kernel can read from them all."""
+
+    colours: Floats  # the working grid's window, in RGBA
+    pixels: Image  # the same at full size
+    gains: Floats  # the present exposure over each one's
+    ages: NDArray[np.uint16]  # in frames, either way
+    factor: int  # the grid's
+    white: float  # of `pixels`
+    first_slot: int = 0  # the number by which the splats know the first of these
+
+
 @dataclass(eq=False)
 class Keyframe:
     slot: int
@@ -34,6 +48,8 @@ class Keyframe:
     depth: Floats
     step: Doubles  # the motion from the frame before, as refined at full size
     rescale: float  # the scene unit of `depth` over that of the frame before
+    ground: Doubles | None  # its plane
+    measured: bool  # whether a sensor gave its depth
     location: Location
     cells: Cells  # those that no frame nearer the present has seen
     motion: Doubles = field(default_factory=lambda: np.eye(4))  # to the present camera
@@ -43,11 +59,20 @@ class Keyframe:
     object_speed: float = 1.0  # their speed now, over their speed then
     drawn: int = 0  # pixels that it last drew
 
+    def source(self, pictures: SlotPictures, age: int, seconds: float) -> SplatSource:
+        """What draws it, at an `age` in frames and in `seconds`."""
+        colour, motion = pictures.colours[self.slot], as_columns(self.motion)
+        numbers = float(self.object_steps), float(self.unit), float(self.gain)  # compiled once
+        return SplatSource(
+            colour, self.depth, motion, *numbers, self.slot, age, float(seconds), self.measured
+        )
+
 
 class KeyframeStore:
-    """Keyframes, with their pixels stacked by slot so that one kernel can read from them all.
+    """Keyframes and their pictures.
 
     For each frame: `follow` the camera to it, `draw_past`, and `admit` it. `store` it before that.
+    A frame's grid may hide more than the store's.
     """
 
     def __init__(
@@ -57,25 +82,27 @@ class KeyframeStore:
         seen = grid.seen[grid.window]
         near_seen = cv2.dilate(seen.view(np.uint8), np.ones((3, 3)))
         self._all_cells = np.argwhere(near_seen[1:-2:2, 1:-2:2]).astype(np.int16, order="C")
-        height, width = (side * grid.factor for side in seen.shape)
+        height, width = grid.window_size
         frame_bytes = height * width * 3 * dtype.itemsize
         affordable = max(frames_within(_P.budget_share, frame_bytes), _P.min_past)
         self.max_upcoming = min(_P.max_ahead, affordable) if ahead is None else ahead
         slots = min(_P.max_past, affordable) + self.max_upcoming + 1
-        self._past: list[Keyframe] = []
+        self.past: list[Keyframe] = []
         self._followed = np.eye(4)  # the last motion, as it was known when drawing
         self.upcoming: deque[Keyframe] = deque()
-        self.colours = np.zeros((slots, *seen.shape, 4), np.float32)  # the window, in RGBA
-        self.pixels = np.zeros((slots, height, width, 3), dtype)  # the same at full size
-        self.gains = np.ones(slots, np.float32)
-        self.ages = np.zeros(slots, np.uint16)  # in frames, either way
+        colours = np.zeros((slots, *seen.shape, 4), np.float32)
+        pixels = np.zeros((slots, height, width, 3), dtype)
+        gains, ages = np.ones(slots, np.float32), np.zeros(slots, np.uint16)
+        self.pictures = SlotPictures(colours, pixels, gains, ages, grid.factor, white_level(pixels))
+        self._slots = set(range(slots))
 
     def free_slot(self) -> int:
-        return min(set(range(len(self.ages))) - {key.slot for key in (*self._past, *self.upcoming)})
+        return min(self._slots - {key.slot for key in (*self.past, *self.upcoming)})
 
     def store(
         self,
         slot: int,
+        grid: WorkingGrid,
         frame: TrackedFrame,
         image: Image,
         colour: Floats,
@@ -83,8 +110,8 @@ class KeyframeStore:
         location: Location,
     ) -> Keyframe:
         """Copy a frame into a slot. Only its seen pixels matter, so it may be being filled."""
-        grid, pixels = self._grid, self.pixels[slot]
-        self.colours[slot] = colour
+        pixels, measured = self.pictures.pixels[slot], mapped.metres is not None
+        self.pictures.colours[slot], self.pictures.gains[slot] = colour, 1
         padded_crop(image, *grid.window_start, pixels.shape, pixels)
         # Interpolation reaches a little past the seen pixels.
         rim, nearest = grid.rim
@@ -96,49 +123,53 @@ class KeyframeStore:
             mapped.depth,
             step,
             mapped.rescale,
+            mapped.ground,
+            measured,
             location,
             self._all_cells,
         )
 
     def admit(self, present: Keyframe) -> None:
         """Make the present frame a past one, and correct the others by its refined motion."""
-        if self._past:
-            last = self._past[-1]
+        if self.past:
+            last = self.past[-1]
             intervals = present.frame.interval / last.frame.interval
             speedup = speed_ratio(last.depth, present.depth, intervals)
             correction = present.step @ np.linalg.inv(self._followed)
-            for key in self._past:
+            for key in self.past:
                 key.motion = scaled(correction, key.unit) @ key.motion
                 key.unit *= present.rescale
                 key.object_speed *= speedup
-        if len(self._past) + self.max_upcoming + 1 == len(self.ages):
-            self._past.pop(int(np.argmin([key.drawn for key in self._past[:-1]])))
-        self._past.append(replace(present, cells=self._all_cells))
+        if len(self.past) + self.max_upcoming + 1 == len(self._slots):
+            self.past.pop(int(np.argmin([key.drawn for key in self.past[:-1]])))
+        self.past.append(replace(present, cells=self._all_cells))
 
     def follow(self, now: TrackedFrame) -> None:
         """Move with the camera to a new frame, and forget what no longer holds."""
         if now.relative is None:
-            self._past = []
+            self.past = []
             return
         if now.relative.restarted:  # only the last frame's pose is still known, and not its depth
-            last = self._past[-1]
-            self._past = [replace(last, depth=unknown_depth(last.depth.shape))]
+            last = self.past[-1]
+            self.past = [replace(last, depth=unknown_depth(last.depth.shape))]
         self._followed = now.relative.motion
         oldest = now.time - self._max_age
-        self._past = [key for key in self._past if key.frame.time >= oldest and len(key.cells)]
-        for key in self._past:
+        self.past = [key for key in self.past if key.frame.time >= oldest and len(key.cells)]
+        for key in self.past:
             key.gain *= now.gain
             key.object_steps += key.object_speed * now.interval / key.frame.interval
             key.motion = scaled(now.relative.motion, key.unit) @ key.motion
 
-    def draw_past(self, lens: LensTable, now: TrackedFrame, splats: SplatBuffers) -> None:
+    def draw_past(
+        self, grid: WorkingGrid, lens: LensTable, now: TrackedFrame, splats: SplatBuffers
+    ) -> None:
         """Add the past frames to `splats`."""
-        for key in self._past:
-            key.cells = self._draw(key, lens, now, splats)
+        for key in self.past:
+            key.cells = self._draw(key, grid, lens, now, splats)
 
     def draw_upcoming(self, lens: LensTable, present: Keyframe, splats: SplatBuffers) -> None:
         """Add the later frames to `splats`, as far as tracking holds."""
-        now, nearer = present.frame, replace(present, unit=1 / present.rescale)
+        grid, now, nearer = self._grid, present.frame, replace(present, unit=1 / present.rescale)
         for key in self.upcoming:
             relative, lead = key.frame.relative, key.frame.time - now.time
             if (
@@ -150,7 +181,7 @@ class KeyframeStore:
             back = scaled(np.linalg.inv(key.step), 1 / key.rescale)
             if key.cells is self._all_cells:  # keep only what the frame before it did not see
                 one_back = replace(key, motion=back, object_steps=-1.0)
-                key.cells = self._draw(one_back, lens, now, SplatBuffers.empty(self._grid))
+                key.cells = self._draw(one_back, grid, lens, now, SplatBuffers.empty(grid))
             nearer = replace(
                 key,
                 motion=scaled(nearer.motion, 1 / key.rescale) @ back,
@@ -158,15 +189,18 @@ class KeyframeStore:
                 gain=nearer.gain / key.frame.gain,
                 object_steps=-lead / key.frame.interval,
             )
-            self._draw(nearer, lens, now, splats)
+            self._draw(nearer, grid, lens, now, splats)
 
     def _draw(
-        self, key: Keyframe, lens: LensTable, now: TrackedFrame, splats: SplatBuffers
+        self,
+        key: Keyframe,
+        grid: WorkingGrid,
+        lens: LensTable,
+        now: TrackedFrame,
+        splats: SplatBuffers,
     ) -> Cells:
         age = min(abs(now.number - key.frame.number), np.iinfo(np.uint16).max)
-        self.ages[key.slot], self.gains[key.slot] = age, key.gain
-        grid, colour = self._grid, self.colours[key.slot]
-        numbers = float(key.object_steps), float(key.unit), float(key.gain)  # one type, one compile
-        source = SplatSource(colour, key.depth, as_columns(key.motion), *numbers, key.slot, age)
+        self.pictures.ages[key.slot], self.pictures.gains[key.slot] = age, key.gain
+        source = key.source(self.pictures, age, abs(now.time - key.frame.time))
         cells, key.drawn = splat(splats, grid.mask_distance, grid.corner, lens, source, key.cells)
         return cells

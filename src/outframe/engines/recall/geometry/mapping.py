@@ -5,7 +5,7 @@ import numpy as np
 
 from outframe.common.arrays import Doubles, Floats
 from outframe.common.grids import downsample, positions, remap, upsample
-from outframe.engines.recall.geometry import egomotion
+from outframe.engines.recall.geometry import egomotion, ground, measured_depth
 from outframe.engines.recall.geometry.depth_filter import NodeMatches, filter_depth
 from outframe.engines.recall.geometry.depth_map import (
     INVERSE_DEPTH,
@@ -23,14 +23,19 @@ from outframe.motion import flow
 _P = PARAMETERS.mapping
 
 
-def first_reference(levels: list[Floats]) -> ReferenceFrame:
-    """A frame with the grey pyramid `levels`, of whose depth nothing is known."""
+def first_reference(levels: list[Floats], measured: Floats | None = None) -> ReferenceFrame:
+    """A frame with the grey pyramid `levels`, of whose depth only what was `measured` is known."""
     depth = unknown_depth(flow.unpadded(levels[1]).shape)
-    return ReferenceFrame(levels, depth, None, 1.0, np.zeros(0, np.float32))
+    metres = None if measured is None else measured_depth.adopt(depth, measured, None)
+    return ReferenceFrame(levels, depth, None, 1.0, np.zeros(0, np.float32), metres)
 
 
 def update_depth(
-    lens: LensTable, reference: ReferenceFrame, levels: list[Floats], pose: RelativePose
+    lens: LensTable,
+    reference: ReferenceFrame,
+    levels: list[Floats],
+    pose: RelativePose,
+    measured: Floats | None = None,
 ) -> ReferenceFrame:
     """The next reference frame: the one with the grey pyramid `levels`, tracked to `pose`."""
     motion, grey = pose.motion, np.ascontiguousarray(flow.unpadded(levels[1]))
@@ -51,14 +56,29 @@ def update_depth(
     points = egomotion.gather_points(lens.rays, earlier, *sparse)
     if motion[:3, 3].any() and not (pose.restarted or pose.rotation_held):
         motion = egomotion.fit_motion(points, motion, steps=_P.refine_steps).motion
-    depth = _next_depth(lens, _inverse(motion), earlier, NodeMatches(there, information, grey))
+    back, node_matches = _inverse(motion), NodeMatches(there, information, grey)
+    depth = filter_depth(lens, back, earlier, node_matches)
+    plane = ground.fit_ground(points, motion, None if pose.restarted else reference.ground)
+    if plane is not None and ground.is_fast(plane, motion):
+        before = reference.levels[1] * np.float32(pose.gain)
+        ground.lay_ground(lens, back, plane, before, node_matches, depth)
+    metres = None if measured is None else measured_depth.adopt(depth, measured, reference.metres)
+    add_object_flow(lens, back, earlier, node_matches, depth)
 
     # One camera cannot tell scale, so choose the unit that keeps the mean inverse depth at 1.
     mean = np.abs(depth[::4, ::4, INVERSE_DEPTH]).mean()
     rescale = float(np.clip(1 / max(mean, 1e-3), *_P.rescale_limits))
     depth[..., INVERSE_DEPTH] *= rescale
     depth[..., PRECISION] /= rescale**2
-    return ReferenceFrame(levels, depth, motion, rescale, points)
+    return ReferenceFrame(
+        levels,
+        depth,
+        motion,
+        rescale,
+        points,
+        metres and metres * rescale,
+        None if plane is None else plane * rescale,
+    )
 
 
 def _coarse_flow(coarse: LensTable, earlier: Floats, level: Floats, pose: RelativePose) -> Floats:
@@ -68,15 +88,11 @@ def _coarse_flow(coarse: LensTable, earlier: Floats, level: Floats, pose: Relati
     grey, back = downsample(flow.unpadded(level), 2), _inverse(pose.motion)
     information = upsample(pose.matches.information, 2, grey.shape)
     matches = NodeMatches(downsample(there, 2) / 2 - 0.25, information, grey)
-    depth = _next_depth(coarse, back, downsample(earlier, 2) * TO_COARSE, matches)
+    earlier = downsample(earlier, 2) * TO_COARSE
+    depth = filter_depth(coarse, back, earlier, matches)
+    add_object_flow(coarse, back, earlier, matches, depth)
     smooth = cv2.GaussianBlur(depth, (0, 0), _P.depth_blur)
     return backward_flow(coarse, back, smooth, of_earlier=False)
-
-
-def _next_depth(lens: LensTable, back: Floats, earlier: Floats, matches: NodeMatches) -> Floats:
-    depth = filter_depth(lens, back, earlier, matches)
-    add_object_flow(lens, back, earlier, matches, depth)
-    return depth
 
 
 def _inverse(motion: Doubles) -> Floats:

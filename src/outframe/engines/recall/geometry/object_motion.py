@@ -10,7 +10,11 @@ from outframe.common.arrays import Floats
 from outframe.common.jit import kernel
 from outframe.common.simd import lane, load_pixel, pixel, sample_pixel, store
 from outframe.engines.recall.geometry.depth_filter import NodeMatches, squared_whitened
-from outframe.engines.recall.geometry.depth_map import INVERSE_DEPTH, OBJECT_X, OBJECT_Y
+from outframe.engines.recall.geometry.depth_map import (
+    INVERSE_DEPTH,
+    OBJECT_X,
+    OBJECT_Y,
+)
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import NODE_PX, LensTable, X, Y, project, transform
 from outframe.motion.flow import INFO_MISFIT, INFO_XX, INFO_XY, INFO_YY

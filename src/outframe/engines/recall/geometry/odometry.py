@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from outframe.common.arrays import Doubles, Floats
 from outframe.engines.base import Canvas
 from outframe.engines.recall.geometry import mapping, tracking
 from outframe.engines.recall.geometry.autocalibration import LensEstimate
-from outframe.engines.recall.geometry.dead_reckoning import DeadReckoning, Location, scaled
+from outframe.engines.recall.geometry.dead_reckoning import (
+    DeadReckoning,
+    extrapolated,
+    scaled,
+)
 from outframe.engines.recall.geometry.egomotion import lens_equations
 from outframe.engines.recall.geometry.grid import WorkingGrid
 from outframe.engines.recall.geometry.parameters import PARAMETERS
@@ -41,12 +44,7 @@ class VisualOdometry:
         self.lens = grid.lens(canvas.camera)
         self._estimate = None if canvas.calibrated else LensEstimate(canvas.camera)
         self._last: tuple[TrackedFrame, ReferenceFrame] | None = None
-        self._reckoning = DeadReckoning()
-
-    @property
-    def location(self) -> Location:
-        """That of the last frame whose depth was updated."""
-        return self._reckoning.location
+        self.reckoning = DeadReckoning()
 
     def track(self, colour: Floats, time: float, pose: Doubles | None) -> TrackedFrame:
         """Find the camera's motion up to a frame, whose `colour` is from `WorkingGrid.shrink`."""
@@ -64,23 +62,26 @@ class VisualOdometry:
                 return TrackedFrame(number, time, pose, levels, boost, relative, interval, gain)
         return TrackedFrame(number, time, pose, levels, boost)
 
-    def update_depth(self, frame: TrackedFrame) -> ReferenceFrame:
-        """Measure the tracked frame's depth, and make it the one to track against."""
+    def update_depth(self, frame: TrackedFrame, measured: Floats | None = None) -> ReferenceFrame:
+        """Find the tracked frame's depth, and make it the one to track against.
+
+        `measured` is a sensor's, from `measured_depth.on_nodes`.
+        """
         relative, given = frame.relative, None
         if relative is None or relative.restarted:
-            self._reckoning.lose_scale()
+            self.reckoning.lose_scale()
         if relative is None or self._last is None:
-            reference = mapping.first_reference(frame.levels)
+            reference = mapping.first_reference(frame.levels, measured)
         else:
             last, earlier = self._last
-            reference = mapping.update_depth(self.lens, earlier, frame.levels, relative)
+            reference = mapping.update_depth(self.lens, earlier, frame.levels, relative, measured)
             assert reference.motion is not None
             given = _between(last.given_pose, frame.given_pose)
             if self._estimate and (
                 camera := self._estimate.update(*lens_equations(reference.points, reference.motion))
             ):
                 self.lens = self._grid.lens(camera)
-        self._reckoning.advance(reference, frame.given_pose, given)
+        self.reckoning.advance(reference, frame.given_pose, given)
         self._last = frame, reference
         return reference
 
@@ -89,11 +90,10 @@ class VisualOdometry:
     ) -> Doubles | None:
         """The given poses' motion in scene units, or else that of a constant velocity."""
         if (guess := _between(last.given_pose, pose)) is not None:
-            guess = scaled(guess, self._reckoning.scene_per_given)
+            guess = scaled(guess, self.reckoning.scene_per_given)
         elif reference.motion is not None:
-            steps, guess = min(interval / last.interval, _P.max_extrapolation), np.eye(4)
-            guess[:3, :3] = cv2.Rodrigues(cv2.Rodrigues(reference.motion[:3, :3])[0] * steps)[0]
-            guess[:3, 3] = reference.motion[:3, 3] * steps / reference.rescale
+            steps = min(interval / last.interval, _P.max_extrapolation)
+            guess = scaled(extrapolated(reference.motion, steps), 1 / reference.rescale)
         return guess
 
 

@@ -79,11 +79,16 @@ class EgomotionParameters(NamedTuple):
     anywhere_weight: float = 0.8  # of the cost at any depth, in comparing two motions
     in_front_weight: float = 0.2  # and at depths in front; mild, as overtaking cars seem behind
     motion_cost: float = 0.7  # per unit of motion: a turn and a sidestep can explain anything
+    cancelling_ratio: float = 0.35  # of its rotation, under which the picture has not followed it
+    cancelling_min_angle: float = 0.002  # radians a frame; less is noise
+    cancelling_cost: float = 0.1  # for such a motion: more than it gains by fitting traffic
     # Telling a standstill from a slow translation.
     standstill_min_points: int = 10  # for a percentile to mean something
     standstill_translation: float = 0.06  # scene units a frame; more is real
     standstill_steps: int = 3  # the rotation is nearly known
     standstill_percentile: int = 60  # of the errors; traffic may hold the rest of the points
+    driving_percentile: int = 90  # likewise, if the translation is along the axis as expected
+    axial_share: float = 0.9  # of its length, for that
     standstill_ratio: float = 2.2  # by which rotation alone, with fewer unknowns, may fit worse
     standstill_slack: float = 0.01  # squared whitened error added, for footage with no noise
     standstill_max_error: float = 0.5  # squared whitened error past which it does not fit at all
@@ -119,6 +124,8 @@ class DepthFilterParameters(NamedTuple):
     unknown_precision: float = 0.5  # of an inverse depth of 1 that was never measured
     min_inverse_depth: float = -0.1  # flow that needs less than this is an object's own
     max_inverse_depth: float = 5.0  # and likewise more than this
+    max_parallax: float = 0.2  # radians a frame, if that is more: under a wide sky, a road is near
+    min_baseline: float = 0.003  # scene units added in that, so that a standstill has a limit too
     half_novelty: float = 0.02  # scene units of translation at which a frame is half new
     # Predicting and measuring at each node.
     min_approach: float = 0.4  # of a point's distance that is left after a step; bounds the prior
@@ -140,6 +147,41 @@ class DepthFilterParameters(NamedTuple):
     min_novelty: float = 1e-3  # keeps the smoothness weights positive at a standstill
     unseen_smoothness: int = 100  # precision that carries depth flatly into unseen nodes
     shared_precision: float = 0.01  # share of the neighbours' that is kept; it returns each frame
+
+
+class GroundParameters(NamedTuple):
+    # Finding the plane.
+    speed_limits: tuple[float, float] = (0.02, 1.5)  # camera heights a frame
+    candidates: int = 36  # between those, 13% apart
+    min_level: float = 0.6  # squared cosine of the climb, past which no ground is sought
+    horizon: float = 0.03  # radians below it, within which the plane's depth means little
+    min_significance: int = 3  # standard deviations, for a point to be near, or beyond the plane
+    max_error: int = 6  # squared and whitened, across the epipolar line; more is traffic
+    roughness: float = 0.06  # relative error in inverse depth that camber and kerbs make
+    beyond_weight: float = 0.5  # votes against, for each point that the plane would hide
+    min_support: int = 6  # points: a few lane marks
+    rival_ratio: float = 1.5  # times the known plane's support, which another must have as well
+    rival_prior: int = 150  # 1 / relative variance: about the candidates' spacing
+    known_prior: int = 900  # likewise, for what changes in a frame
+    steps: int = 3  # of reweighting
+    # Using it.
+    min_pace: float = 0.12  # camera heights a frame; when slower, the matches do better
+    blur: int = 2  # sigma in nodes, over which the misfits of plane and matches are compared
+    misfit_ratio: float = 1.3  # by which the plane, with no freedom, may fit worse
+    noise: int = 4  # squared grey levels that it may too
+    relative_error: float = 0.4  # of its inverse depth: weak, so that good matches win
+    impossible: float = (
+        0.7  # of its inverse depth, under which a thing must be moving or mismatched
+    )
+    impossible_ramp: int = 5  # per unit of that ratio, until the plane replaces such a depth
+    min_speed: float = 0.1  # nodes a frame of object flow, for a thing to be moving
+
+
+class MeasuredDepthParameters(NamedTuple):
+    min_nodes: int = 20  # with a measurement; fewer cannot set the scale
+    relative_error: float = 0.01  # of an inverse depth, as with stereo or time of flight near by
+    far: float = 0.05  # inverse depth added in that, since sensors get worse with range
+    smoothness: int = 100  # precision with which an unmeasured node has the depth of the next
 
 
 class ObjectMotionParameters(NamedTuple):
@@ -169,6 +211,24 @@ class KeyframeParameters(NamedTuple):
     axial_translation: float = 0.004  # scene units a frame, from which geometry beats propagation
 
 
+class NeighbourParameters(NamedTuple):
+    max_lag: float = 0.5  # seconds between two cameras' frames, over which a velocity holds
+    live_lag: float = 0.15  # and within which the other's frame counts as the present
+    unscaled_variance: float = 150.0  # px^2, for the parallax of a baseline that has no scale
+
+
+class RigScaleParameters(NamedTuple):
+    unit_limits: tuple[float, float] = (0.3, 100)  # metres: from a table top to a motorway
+    candidates: int = 60  # between those, 10% apart
+    keyframes: int = 5  # the latest, whose poses have drifted least
+    points: int = 400  # of each
+    tolerance: int = 600  # squared colour error at which two pixels are half alike
+    miss: int = 4  # px along both axes, by which a near miss is off
+    min_significance: int = 5  # standard deviations of the votes; chance reaches 3 of 60 tries
+    min_step: float = 0.005  # scene units a frame, for a ratio of speeds to mean something
+    gain: float = 0.3  # share of the way that the scale follows each estimate
+
+
 class SplatParameters(NamedTuple):
     # The variance of a splat's position, in px^2.
     base_variance: float = 0.2  # what resampling alone costs
@@ -181,6 +241,7 @@ class SplatParameters(NamedTuple):
     far_priority: float = 0.09  # inverse depth added, so that the sky has some weight
     object_priority: float = 0.5  # added per node a frame: what moves is usually in front
     max_object_speed: float = 2.0  # nodes a frame that count towards that
+    live_priority: int = 1000  # times the weight, so that what is seen now covers any memory
     # What is not drawn.
     min_area: float = 0.05  # of a cell over its old one; less is edge-on, or seen from behind
     max_stretch: int = 200  # sum of squared scales; more is a tear in the mesh
@@ -209,8 +270,23 @@ class SeamBlendParameters(NamedTuple):
     sure_variance: int = 80  # a position less certain than this is blurred
     vague_variance: int = 700  # beyond this, ever more so
     lost_variance: int = 3000  # and beyond this it only tints a guess, and counts as invented
+    live_age: float = 0.002  # seconds, as a mean over the splats, for a pixel to be seen now
+    live_trust: int = 8  # its least weight in `push_pull`: if displaced, it is still not blurred
     half_sharpness: float = 0.5  # weight in `push_pull` at which half the fine detail is kept
     edge_reach: int = 8  # `continue_edges` at half size: short, as fine edges soon bend
+
+
+class ShadingParameters(NamedTuple):
+    block: int = 16  # px a side of the blocks in which the slope is measured
+    blur: float = 1.5  # sigma in blocks, as a slope of 0.1% a px takes many samples
+    decay: float = 0.9  # per frame, of those samples
+    weight: float = 0.04  # of each in `push_pull`, so that a block of the seam keeps its own
+    black: int = 20  # levels added to the sum of R, G and B, as noise rules the darkest
+    tolerance: float = 0.1  # relative change that half counts; more is a misplaced edge
+    min_travel: float = 0.5  # px^2 added, so that what stands still shows no slope
+    fade: int = 40  # px into the hole, over which the slope falls to 1 / e
+    reach: int = 55  # px, times the slope, that it adds up to; outliers make the slope too low
+    max_change: float = 0.5  # in log brightness
 
 
 class RecalledOdds(NamedTuple):
@@ -243,7 +319,7 @@ class OddsParameters(NamedTuple):
 
 class RangingParameters(NamedTuple):
     min_significance: int = 3  # inverse depth over its standard deviation, for it to be given out
-    object_penalty: int = 20  # per node a frame: one camera cannot range what moves by itself
+    object_penalty: int = 5  # per node a frame: one camera cannot range what moves by itself
 
 
 class GeometryParameters(NamedTuple):
@@ -254,10 +330,15 @@ class GeometryParameters(NamedTuple):
     autocalibration: AutocalibrationParameters = AutocalibrationParameters()
     mapping: MappingParameters = MappingParameters()
     depth_filter: DepthFilterParameters = DepthFilterParameters()
+    ground: GroundParameters = GroundParameters()
+    measured_depth: MeasuredDepthParameters = MeasuredDepthParameters()
     object_motion: ObjectMotionParameters = ObjectMotionParameters()
     keyframes: KeyframeParameters = KeyframeParameters()
+    neighbours: NeighbourParameters = NeighbourParameters()
+    rig_scale: RigScaleParameters = RigScaleParameters()
     splatting: SplatParameters = SplatParameters()
     blending: SeamBlendParameters = SeamBlendParameters()
+    shading: ShadingParameters = ShadingParameters()
     confidence: OddsParameters = OddsParameters()
     ranging: RangingParameters = RangingParameters()
 

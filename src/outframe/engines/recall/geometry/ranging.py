@@ -8,53 +8,50 @@ import numpy as np
 from outframe.cameras import Camera, depth_per_range
 from outframe.common.arrays import Floats, Mask
 from outframe.common.grids import padded_crop
-from outframe.common.jit import inline, kernel
-from outframe.common.simd import Vector, lane, load_pixel, sample_pixel
-from outframe.engines.recall.geometry.depth_map import INVERSE_DEPTH, OBJECT_X, OBJECT_Y, PRECISION
+from outframe.common.jit import kernel
+from outframe.common.simd import lane, sample_pixel
+from outframe.engines.recall.geometry.depth_map import INVERSE_DEPTH, is_ranged
 from outframe.engines.recall.geometry.grid import WorkingGrid
 from outframe.engines.recall.geometry.keyframes import Keyframe
-from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import NODE_PX, X, Y
-from outframe.engines.recall.geometry.splatting import SplatBuffers
+from outframe.engines.recall.geometry.splatting import KNOWN_INVERSE_DEPTH, SplatBuffers
 from outframe.view import Geometry
-
-_P = PARAMETERS.ranging
 
 
 def geometry_of(
-    grid: WorkingGrid, camera: Camera, present: Keyframe, splats: SplatBuffers, sharpness: Floats
+    grid: WorkingGrid,
+    camera: Camera,
+    present: Keyframe,
+    splats: SplatBuffers,
+    sharpness: Floats,
+    measured: Floats | None = None,
 ) -> Geometry:
-    """The present frame's pose and depth. `sharpness` is the blend's."""
+    """The present frame's pose and depth. `sharpness` is the blend's, `measured` a sensor's."""
     pose, unit, metric = present.location
     units = unit, unit / present.rescale  # the splats were drawn before the frame was mapped
-    ranges = _ranges(present.depth, grid.seen, grid.corner, splats.best_node, sharpness, units)
-    depth = partial(_depth_image, ranges[grid.border :, grid.border :], grid.factor, camera)
+    ranges = _ranges(
+        present.depth, present.measured, grid.seen, grid.corner, splats.best_point, sharpness, units
+    )
+    depth = partial(
+        _depth_image, ranges[grid.border :, grid.border :], grid.factor, camera, measured
+    )
     return Geometry(pose.copy(), present.frame.relative is not None, metric, depth)
 
 
-def _depth_image(ranges: Floats, factor: int, camera: Camera) -> Floats:
+def _depth_image(ranges: Floats, factor: int, camera: Camera, measured: Floats | None) -> Floats:
     # Interpolation would put points in the air between a near surface and a far one.
     full = cv2.resize(ranges, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST)
-    return np.asarray(
-        padded_crop(full, 0, 0, (camera.height, camera.width)) * depth_per_range(camera)
-    )
-
-
-@inline
-def _range(node: Vector) -> float:
-    """In scene units; NaN unless the inverse depth stands well clear of its error."""
-    inverse_depth = lane(node, INVERSE_DEPTH)
-    speed = abs(lane(node, OBJECT_X)) + abs(lane(node, OBJECT_Y))
-    significance = inverse_depth * np.sqrt(lane(node, PRECISION)) / (1 + _P.object_penalty * speed)
-    return float(1 / inverse_depth if significance > _P.min_significance else np.nan)
+    depth: Floats = padded_crop(full, 0, 0, (camera.height, camera.width)) * depth_per_range(camera)
+    return depth if measured is None else np.where(np.isnan(measured), depth, measured)
 
 
 @kernel
 def _ranges(
     depth: Floats,
+    measured: bool,
     seen: Mask,
     corner: tuple[int, int],
-    best_node: Floats,
+    best_point: Floats,
     sharpness: Floats,
     units: tuple[float, float],
 ) -> Floats:
@@ -64,7 +61,9 @@ def _ranges(
         for x in range(seen.shape[1]):
             if seen[y, x]:
                 i, j = (y - corner[Y] - 0.5) / NODE_PX, (x - corner[X] - 0.5) / NODE_PX
-                ranges[y, x] = units[0] * _range(sample_pixel(depth, i, j))
+                node = sample_pixel(depth, i, j)
+                if is_ranged(node, measured):
+                    ranges[y, x] = units[0] / lane(node, INVERSE_DEPTH)
             elif sharpness[y, x] > 0:
-                ranges[y, x] = units[1] * _range(load_pixel(best_node, y, x))
+                ranges[y, x] = units[1] / best_point[y, x, KNOWN_INVERSE_DEPTH]
     return ranges

@@ -22,7 +22,14 @@ from outframe.common.simd import (
     store,
     where_finite,
 )
-from outframe.engines.recall.geometry.depth_map import INVERSE_DEPTH, OBJECT_X, OBJECT_Y, PRECISION
+from outframe.engines.recall.geometry.depth_map import (
+    INVERSE_DEPTH,
+    OBJECT_X,
+    OBJECT_Y,
+    PRECISION,
+    is_ranged,
+    object_speed,
+)
 from outframe.engines.recall.geometry.grid import ALPHA, WorkingGrid
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import (
@@ -43,12 +50,13 @@ _ROW, _COLUMN = 0, 1
 
 # The channels of the splat buffers. Variances are of a splat's position, in px^2.
 WEIGHT = 3  # `colour` is the sum of weighted RGB, and then of the weights
-SQUARED_COLOUR, VARIANCE, PRECISION_SUM = 0, 1, 3  # `moments`: two weighted sums, and a plain one
+SQUARED_COLOUR, VARIANCE, SECONDS, PRECISION_SUM = range(4)  # `moments`: the last is not weighted
 SLOT, BEST_WEIGHT = 2, 3  # `best_source` starts with the X and Y in that keyframe's window, in px
 X_ACROSS, Y_ACROSS, X_DOWN, Y_DOWN = range(4)  # `jacobian`
+KNOWN_INVERSE_DEPTH, OBJECT_SPEED = 0, 1  # `best_point`; the first is NaN unless `is_ranged`
 
 _VERTEX_INVERSE_DEPTH, _VERTEX_VARIANCE = 2, 3  # a vertex starts with its X and Y on the grid
-_CELL_WEIGHT, _CELL_VARIANCE, _CELL_GAIN, _CELL_SLOT = range(4)
+_CELL_WEIGHT, _CELL_VARIANCE, _CELL_SECONDS = range(3)
 
 
 class SplatBuffers(NamedTuple):
@@ -58,7 +66,7 @@ class SplatBuffers(NamedTuple):
     moments: Floats
     best_source: Floats  # where the heaviest splat came from
     jacobian: Floats  # how that position changes from one pixel to the next
-    best_node: Floats  # its node of a depth map, moved to the present camera
+    best_point: Floats  # what that splat shows, from the present camera
 
     @classmethod
     def empty(cls, grid: WorkingGrid) -> "SplatBuffers":
@@ -79,7 +87,10 @@ class SplatSource(NamedTuple):
     unit: float
     gain: float
     slot: int
-    age: int
+    age: int  # in frames
+    seconds: float  # the same; 0 for what another camera sees now
+    measured: bool
+    doubt: float = 0.0  # px^2 added to the variances, for a `motion` that is only roughly known
 
 
 @kernel
@@ -98,7 +109,7 @@ def splat(
     Returns:
         The cells still worth keeping, and the number of pixels that they touched.
     """
-    colour, depth, motion, steps, unit, gain, slot, age = source
+    _, depth, motion, steps, unit, _, _, age, seconds, measured, doubt = source
     kept = np.empty_like(cells)
     count = touched = 0
     last_row = last_column = resume = -9
@@ -149,20 +160,25 @@ def splat(
         stretch = lane(squares, X) + lane(squares, Y)
         if not (area > _P.min_area and stretch < _P.max_stretch):
             continue
-        variance = lane(centre, _VERTEX_VARIANCE) + _P.zoom_variance * max(stretch - 2, 0.0)
-        variance += _P.shear_variance * (stretch - 2 * area)
-        speed = abs(depth[i, j, OBJECT_X]) + abs(depth[i, j, OBJECT_Y])
+        distortion = _P.zoom_variance * max(stretch - 2, 0.0)
+        distortion += _P.shear_variance * (stretch - 2 * area)
+        variance = lane(centre, _VERTEX_VARIANCE) + distortion + doubt
+        node = load_pixel(depth, i, j)
+        speed = object_speed(node)
         inverse_depth = lane(centre, _VERTEX_INVERSE_DEPTH) * unit
         priority = max(inverse_depth, 0.0) + _P.far_priority
         priority += _P.object_priority * min(speed, _P.max_object_speed)
         weight = priority * np.sqrt(priority) / (variance * variance)
-        traits = pixel(weight, variance + _P.object_variance * (speed * steps) ** 2, gain, slot)
+        if seconds == 0:
+            weight = _P.live_priority * priority * priority / (distortion + _P.base_variance) ** 2
+        traits = pixel(weight, variance + _P.object_variance * (speed * steps) ** 2, seconds, 0)
         twist = (top_left + bottom_right - top_right - bottom_left) * 0.25
         row, column = NODE_PX * i + 1.5, NODE_PX * j + 1.5
-        precision = depth[i, j, PRECISION] * (depth[i, j, INVERSE_DEPTH] / inverse_depth) ** 2
-        node = pixel(inverse_depth, precision, depth[i, j, OBJECT_X], depth[i, j, OBJECT_Y])
+        point = pixel(
+            inverse_depth if doubt == 0 and is_ranged(node, measured) else np.nan, speed, 0, 0
+        )
         shape = centre, across, down, twist
-        touched += _rasterise(splats, colour, shape, row, column, traits, node)
+        touched += _rasterise(splats, source, shape, row, column, traits, point)
     return kept[:count], touched
 
 
@@ -205,7 +221,7 @@ def _is_gone(lens: LensTable, motion: Floats, depth: Floats, i: int, j: int) -> 
 
 
 @inline
-def _exposed(colour: Vector, gain: float) -> Vector:
+def exposed(colour: Vector, gain: float) -> Vector:
     """Opaque `colour` at another exposure. What is close to white was clipped, and stays so."""
     squared = colour * colour * 255.0**-2
     eighth = squared * squared * (squared * squared)
@@ -216,20 +232,20 @@ def _exposed(colour: Vector, gain: float) -> Vector:
 @inline
 def _rasterise(
     splats: SplatBuffers,
-    colour: Floats,
+    source: SplatSource,
     shape: tuple[Vector, ...],
     row: float,
     column: float,
     traits: Vector,
-    node: Vector,
+    point: Vector,
 ) -> int:
-    """Draw the 2x2 pixels of `colour` around (row, column), and count the pixels that they cover.
+    """Draw the 2x2 pixels of `source` around (row, column), and count the pixels that they cover.
 
     Args:
         shape: Where their centre lands, where a step across and a step down lead from there, and
             how far the corners lie from that parallelogram's.
-        traits: Their weight, position variance, gain and slot.
-        node: What `SplatBuffers.best_node` gets where they weigh most.
+        traits: Their weight, position variance and age.
+        point: What `SplatBuffers.best_point` gets where they weigh most.
     """
     centre, across, down, twist = shape
     x0, y0, one = lane(centre, X), lane(centre, Y), np.float32(1)
@@ -242,7 +258,7 @@ def _rasterise(
     wide, high = abs(ax) * reach_u + abs(bx) * reach_v, abs(ay) * reach_u + abs(by) * reach_v
     height, width = splats.colour.shape[:2]
     weight, variance = lane(traits, _CELL_WEIGHT), lane(traits, _CELL_VARIANCE)
-    gain, slot, touched = lane(traits, _CELL_GAIN), lane(traits, _CELL_SLOT), 0
+    colour, gain, slot, touched = source.colour, np.float32(source.gain), source.slot, 0
     for y in range(int(max(y0 - high + one, 0)), min(int(y0 + high + one), height)):
         for x in range(int(max(x0 - wide + one, 0)), min(int(x0 + wide + one), width)):
             dx, dy = np.float32(x) - x0, np.float32(y) - y0
@@ -257,14 +273,19 @@ def _rasterise(
                 continue
             sample, share = sample * (1 / cover), weight * cover
             if abs(gain - 1) > _P.min_gain_change:
-                sample = _exposed(sample, gain)
+                sample = exposed(sample, gain)
             accumulate(splats.colour, y, x, sample * share)
             squared = dot(sample, sample) - one  # less its alpha
-            moments = pixel(share * squared, share * variance, 0, cover / variance)
+            moments = pixel(
+                share * squared,
+                share * variance,
+                share * lane(traits, _CELL_SECONDS),
+                cover / variance,
+            )
             accumulate(splats.moments, y, x, moments)
             if share > splats.best_source[y, x, BEST_WEIGHT]:
                 store(splats.best_source, y, x, pixel(source_x, source_y, slot, share))
                 store(splats.jacobian, y, x, jacobian)
-                store(splats.best_node, y, x, node)
+                store(splats.best_point, y, x, point)
             touched += 1
     return touched

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import takewhile
 
 import numpy as np
@@ -13,11 +14,15 @@ from outframe.engines.base import Canvas
 from outframe.engines.recall.geometry.blending import Blend, blend
 from outframe.engines.recall.geometry.confidence import rate
 from outframe.engines.recall.geometry.grid import WorkingGrid, plan_grid
-from outframe.engines.recall.geometry.keyframes import Keyframe, KeyframeStore
+from outframe.engines.recall.geometry.keyframes import Keyframe, KeyframeStore, SlotPictures
+from outframe.engines.recall.geometry.measured_depth import on_nodes
+from outframe.engines.recall.geometry.neighbours import SharedKeyframes, draw_neighbours
 from outframe.engines.recall.geometry.odometry import VisualOdometry
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.ranging import geometry_of
 from outframe.engines.recall.geometry.rays import LensTable, Z
+from outframe.engines.recall.geometry.rig_scale import scene_unit
+from outframe.engines.recall.geometry.shading import Shading
 from outframe.engines.recall.geometry.splatting import SplatBuffers
 from outframe.engines.recall.geometry.upsampling import full_size_view
 from outframe.engines.streams import Input, Result, Stream
@@ -39,7 +44,7 @@ class LiveGeometry:
         self._canvas = canvas
         self.grid = plan_grid(canvas.hole)
         self._odometry = VisualOdometry(self.grid, canvas)
-        self._splats = SplatBuffers.empty(self.grid)
+        self._composer = _Composer(self.grid)
         self._keyframes: KeyframeStore | None = None
 
     def push(self, frame: Input) -> list[Result]:
@@ -51,10 +56,16 @@ class LiveGeometry:
 
     def fill(self, frame: Input) -> tuple[View, Blend]:
         """The next frame's view, and the blend that it was made from."""
-        grid, odometry, splats, image = self.grid, self._odometry, self._splats, frame.image()
-        keyframes = self._keyframes or KeyframeStore(grid, image.dtype, self._canvas)
+        canvas, odometry, splats, image = (
+            self._canvas,
+            self._odometry,
+            self._composer.splats,
+            frame.image(),
+        )
+        keyframes = self._keyframes or KeyframeStore(self.grid, image.dtype, canvas)
         self._keyframes = keyframes
         clearing = submit(splats.clear)
+        grid = self.grid.with_hole(frame.hole.within(frame.box)) if frame.masked else self.grid
         colour, lens = grid.shrink(image), odometry.lens
         tracked = odometry.track(colour, frame.time, frame.pose)
         keyframes.follow(tracked)
@@ -62,16 +73,32 @@ class LiveGeometry:
 
         # Drawing needs only the motion; the new frame's depth is for the frames after it.
         def remember() -> Keyframe:
-            mapped = odometry.update_depth(tracked)
-            return keyframes.store(slot, tracked, image, colour, mapped, odometry.location)
+            measured = None if frame.depth is None else on_nodes(grid, canvas.camera, frame.depth)
+            mapped = odometry.update_depth(tracked, measured)
+            return keyframes.store(
+                slot, grid, tracked, image, colour, mapped, odometry.reckoning.location
+            )
+
+        @cache
+        def admitted() -> Keyframe:
+            keyframes.admit(keyframe := remembering())
+            return keyframe
 
         clearing()
         remembering = submit(remember)
-        keyframes.draw_past(lens, tracked, splats)
-        view, blended = _compose(grid, image, colour, splats, keyframes)
-        keyframe = remembering()
-        keyframes.admit(keyframe)
-        geometry = geometry_of(grid, self._canvas.camera, keyframe, splats, blended.sharpness)
+        keyframes.draw_past(grid, lens, tracked, splats)
+        pictures = [keyframes.pictures]
+        if frame.exchange:  # the other cameras need this frame's depth at once
+            admitted()
+            own = SharedKeyframes.of(keyframes, lens)
+            others = frame.exchange(own)
+            pictures += draw_neighbours(grid, own, others, canvas.max_age, splats)
+            if frame.pose is None and frame.depth is None and (unit := scene_unit(own, others)):
+                odometry.reckoning.suggest_unit(unit)
+        view, blended = self._composer.compose(grid, image, colour, pictures)
+        geometry = geometry_of(
+            grid, canvas.camera, admitted(), splats, blended.sharpness, frame.depth
+        )
         return replace(view, geometry=geometry), blended
 
 
@@ -87,7 +114,7 @@ class LookAheadGeometry:
         self.delay = _P.max_ahead if count is None else count
         self._grid = plan_grid(canvas.hole)
         self._odometry = VisualOdometry(self._grid, canvas)
-        self._splats = SplatBuffers.empty(self._grid)
+        self._composer = _Composer(self._grid)
         self._keyframes: KeyframeStore | None = None
         self._waiting: deque[tuple[Input, Floats, LensTable]] = deque()
         self._axial = False
@@ -100,7 +127,7 @@ class LookAheadGeometry:
         tracked = odometry.track(colour, frame.time, frame.pose)
         mapped, slot = odometry.update_depth(tracked), keyframes.free_slot()
         keyframes.upcoming.append(
-            keyframes.store(slot, tracked, image, colour, mapped, odometry.location)
+            keyframes.store(slot, grid, tracked, image, colour, mapped, odometry.reckoning.location)
         )
         self._waiting.append((frame, colour, lens))
         if len(self._waiting) > keyframes.max_upcoming:
@@ -112,27 +139,41 @@ class LookAheadGeometry:
 
     def _draw_next(self, keyframes: KeyframeStore) -> Result:
         (frame, colour, lens), keyframe = self._waiting.popleft(), keyframes.upcoming.popleft()
-        grid, splats, tracked, result = self._grid, self._splats, keyframe.frame, Result(frame, [])
+        grid, splats, tracked, result = (
+            self._grid,
+            self._composer.splats,
+            keyframe.frame,
+            Result(frame, []),
+        )
         keyframes.follow(tracked)
         same_shot = tracked.relative is not None
         self._axial = (self._axial and same_shot) or _moves_along_axis(keyframes.upcoming)
         if self._axial or self._count is not None:
             splats.clear()
-            keyframes.draw_past(lens, tracked, splats)
+            keyframes.draw_past(grid, lens, tracked, splats)
             keyframes.draw_upcoming(lens, keyframe, splats)
-            view, blended = _compose(grid, frame.image(), colour, splats, keyframes)
+            view, blended = self._composer.compose(
+                grid, frame.image(), colour, [keyframes.pictures]
+            )
             geometry = geometry_of(grid, self._canvas.camera, keyframe, splats, blended.sharpness)
             result = Result.of_view(frame, replace(view, geometry=geometry))
         keyframes.admit(keyframe)
         return result
 
 
-def _compose(
-    grid: WorkingGrid, image: Image, colour: Floats, splats: SplatBuffers, keyframes: KeyframeStore
-) -> tuple[View, Blend]:
-    blended = blend(grid, colour, splats)
-    rated = rate(grid, blended)
-    return full_size_view(grid, image, rated, blended.sharpness, splats, keyframes), blended
+class _Composer:
+    """Splat buffers, and what makes a view of them."""
+
+    def __init__(self, grid: WorkingGrid) -> None:
+        self.splats, self._shading = SplatBuffers.empty(grid), Shading(grid)
+
+    def compose(
+        self, grid: WorkingGrid, image: Image, colour: Floats, pictures: list[SlotPictures]
+    ) -> tuple[View, Blend]:
+        gains = self._shading.gains(colour, self.splats, len(pictures[0].ages))
+        blended = blend(grid, colour, self.splats, gains)
+        rated = rate(grid, blended)
+        return full_size_view(grid, image, rated, blended.sharpness, self.splats, pictures), blended
 
 
 def _moves_along_axis(upcoming: Iterable[Keyframe]) -> bool:

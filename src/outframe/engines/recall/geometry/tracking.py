@@ -35,6 +35,12 @@ class ReferenceFrame:
     motion: Doubles | None  # 4x4 from the frame before, as refined at full size; None for a first
     rescale: float  # the scene unit of `depth` over that of `motion` and of the frame before
     points: Floats  # the matches that `motion` was fitted to
+    metres: float | None = None  # the scene unit of `depth`, if a sensor measured that
+    ground: Doubles | None = None  # its plane, if one was found
+
+    @property
+    def lacks_depth(self) -> bool:
+        return self.motion is None and self.metres is None
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,7 @@ def track(
     and do not speak against it. Good matches beat any real odometry.
     """
     attempt = partial(_track_from, lens, lens.halved(), reference, levels)
-    first, start = reference.motion is None, np.eye(4) if guess is None else guess
+    first, start = reference.lacks_depth, np.eye(4) if guess is None else guess
     best = attempt(start, doubt_depth=first)
     if measured and best.agreement < _P.good_agreement:
         held = attempt(start, doubt_depth=first, hold_rotation=True)
@@ -78,7 +84,7 @@ def track(
         rotated = start.copy()
         rotated[:3, :3] = best.motion[:3, :3]
         best = max(best, attempt(rotated, doubt_depth=True), key=_INLIERS)
-    if best.agreement < _P.good_agreement or first:
+    if best.agreement < _P.good_agreement or reference.motion is None:
         again = attempt(best.motion, doubt_depth=best.restarted and not first)
         best = max(best, again, key=_INLIERS)
     if best.agreement < _P.poor_agreement and guess is not None:
@@ -132,17 +138,18 @@ def _choose_fit(
         fit = min(fit, retry, key=_COST)
 
     # A wrong depth map and a wrong motion can keep each other alive. The signs are many
-    # outliers, or a brisk translation that shows almost no relief.
+    # outliers, a brisk translation that shows almost no relief, or one that a rotation undoes.
     brisk = np.linalg.norm(fit.motion[:3, 3]) > _P.brisk_translation
     flat = brisk and reference.depth[::4, ::4, INVERSE_DEPTH].std() < _P.flat_relief
+    suspect = flat or fit.cost > _P.suspect_cost or egomotion.cancels_itself(points, fit.motion)
     restarted = False
-    if doubt_depth or flat or fit.cost > _P.suspect_cost:
+    if reference.metres is None and (doubt_depth or suspect):
         rival = egomotion.fit_epipolar(points, guess, hold_rotation=hold)
         rival_cost, cost = (egomotion.epipolar_cost(points, each.motion) for each in (rival, fit))
-        no_depth = doubt_depth and reference.motion is None
+        no_depth = doubt_depth and reference.lacks_depth
         if restarted := no_depth or rival_cost < _P.restart_ratio * cost:
             fit = rival
-    return egomotion.prefer_pure_rotation(points, fit), restarted
+    return egomotion.prefer_pure_rotation(points, fit, guess), restarted
 
 
 def _gain(now: Floats, before: Floats) -> float:

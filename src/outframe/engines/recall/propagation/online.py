@@ -28,7 +28,8 @@ class OnlinePropagation:
 
     def push(self, frame: Input) -> Iterator[Result]:
         buffer, before = self._buffer, frame.number - 1
-        buffer.frames[frame.number] = buffer.prepare(frame.image(), self._hole, frame.time)
+        hole = frame.hole.within(frame.box) if frame.masked else self._hole
+        buffer.frames[frame.number] = buffer.prepare(frame.image(), hole, frame.time)
         follows = (
             before in buffer.frames and 0 < frame.time - buffer.frames[before].time <= self._max_age
         )
