@@ -146,7 +146,7 @@ def test_python_callers_get_no_password_either(form, host):
 # Not those that FFmpeg would split at another place, and so look up another host.
 @pytest.mark.parametrize("form", [URLS[index] for index in (0, 1, 4, 5, 8, 9)])
 def test_a_stream_that_fails_is_named_by_its_host(form, host, capfd, monkeypatch):
-    monkeypatch.setattr("outframe.jobs.live._compile", lambda: None)
+    monkeypatch.setattr("outframe.jobs.live.warm_up_ahead", lambda *_: None)
     result = outframe("expand", form.format(host), "-o", "a.mp4", "--timeout", 2)
     assert (result.status, f"://{host}" in result.err) == (1, True)
     assert "sesame" not in result.err + "".join(capfd.readouterr())

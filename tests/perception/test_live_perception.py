@@ -1,11 +1,9 @@
 import json
-import os
-import threading
 
 import numpy as np
 import pytest
 from cli.commands import outframe
-from robots.test_live import COUNT, decoded, stream
+from robots.test_live import COUNT, decoded, feed, stream
 
 from outframe import InputError
 from outframe.perception import Perceiver, models, perceive_live
@@ -13,12 +11,6 @@ from outframe.perception import Perceiver, models, perceive_live
 
 def detector(image):
     return [((60, 50, 120, 90), "car", 0.9)]
-
-
-def feed(path, data):
-    os.mkfifo(path)
-    threading.Thread(target=path.write_bytes, args=[data], daemon=True).start()
-    return path
 
 
 def test_the_command_draws_on_a_stream_and_writes_a_line_for_each_frame(tmp_path, monkeypatch):
@@ -30,7 +22,12 @@ def test_the_command_draws_on_a_stream_and_writes_a_line_for_each_frame(tmp_path
     assert np.diff([each["time"] for each in records]) == pytest.approx([1 / 30] * (COUNT - 1))
     assert {each["detections"][0]["label"] for each in records} == {"car"}
     assert decoded(str(video))[-1][1][89, 65:115].mean() > 220
-    assert "--maps is for files" in outframe("perceive", pipe, "-o", video, "--maps", "m").err
+    assert "--fps is for files" in outframe("perceive", pipe, "-o", video, "--fps", 9).err
+
+    again = feed(tmp_path / "again", stream())
+    assert outframe("perceive", again, "-o", tmp_path / "b.mkv", "--json", lines).status == 0
+    assert [json.loads(line) for line in lines.read_text().splitlines()] == records
+    assert (tmp_path / "a-1.jsonl").stat().st_size > 0 < (tmp_path / "b-1.mkv").stat().st_size
 
 
 def test_lines_outlast_a_failure_and_a_bad_source_replaces_none(tmp_path):

@@ -53,19 +53,35 @@ def decoded(source):
         return [(each.time, each.to_ndarray(format="rgb24")) for each in container.decode(video=0)]
 
 
-def number_of(image):
+def number_of(image, least_db=30):
     """Which picture of the stream is in the middle of `image`."""
     top, left = (image.shape[0] - 96) // 2, (image.shape[1] - 160) // 2
     scores = [cv2.PSNR(image[top : top + 96, left : left + 160], picture(n)) for n in range(COUNT)]
-    assert max(scores) > 30
+    assert max(scores) > least_db
     return int(np.argmax(scores))
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + LIMIT
+def wait_until(condition, seconds=LIMIT):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def feed(path, data):
+    os.mkfifo(path)
+    threading.Thread(target=path.write_bytes, args=[data], daemon=True).start()
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture
@@ -90,9 +106,10 @@ def test_a_slow_consumer_gets_the_newest_frame_and_the_rest_are_counted(serve):
     port, _ = serve(send_all)
     with LiveSource(f"tcp://127.0.0.1:{port}") as source:
         frames = source.clip().frames()
-        first = next(frames)
+        taken = [next(frames)]
         wait_until(lambda: source.dropped >= COUNT - 2)
-        taken = [first, *frames]
+        while taken[-1].number < COUNT - 1:
+            taken.append(next(frames))
     assert len(taken) + source.dropped == COUNT
     assert number_of(taken[-1].rgb()) == COUNT - 1
     assert taken[-1].time == Fraction(COUNT - 1, 30)
@@ -145,9 +162,11 @@ def test_udp_in_and_tcp_out(serve):
     assert len({number_of(image) for image in images}) > 1
 
 
-def rtsp_camera(connection):
-    """Just enough of a server: MPEG-TS in RTP, interleaved with the requests."""
-    description = "v=0\r\ns=-\r\nc=IN IP4 127.0.0.1\r\nt=0 0\r\nm=video 0 RTP/AVP 33\r\n"
+def rtsp_recorder(connection):
+    """Just enough of a server with a recording: MPEG-TS in RTP, interleaved with the requests."""
+    description = (
+        "v=0\r\ns=-\r\nc=IN IP4 127.0.0.1\r\nt=0 0\r\na=range:npt=0-1\r\nm=video 0 RTP/AVP 33\r\n"
+    )
     with connection.makefile("r") as requests:
         method = None
         while method != "PLAY":
@@ -167,8 +186,8 @@ def rtsp_camera(connection):
         pass
 
 
-def test_rtsp(serve, tmp_path):
-    port, _ = serve(rtsp_camera)
+def test_a_recording_of_known_length_ends(serve, tmp_path):
+    port, _ = serve(rtsp_recorder)
     report = expand_live(f"rtsp://127.0.0.1:{port}/camera", tmp_path / "wide.mkv", drop=False)
     numbers = [number_of(image) for _, image in decoded(str(tmp_path / "wide.mkv"))]
     assert len(numbers) == report.frames >= COUNT - 2
@@ -207,8 +226,6 @@ def test_a_recording_survives_the_end_of_the_process(tmp_path, name, status):
 def test_an_earlier_recording_outlives_a_source_that_sends_no_video(serve, tmp_path):
     port, _ = serve(lambda connection: connection.sendall(b"no video"))
     (output := tmp_path / "wide.mp4").write_text("earlier")
-    with pytest.raises(OutputError, match="already exists"):
-        expand_live(f"tcp://127.0.0.1:{port}", output)
     with pytest.raises(InputError, match=f"Cannot read tcp://127.0.0.1:{port}"):
         expand_live(f"tcp://127.0.0.1:{port}", output, overwrite=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
@@ -246,6 +263,8 @@ def test_messages_hold_no_password():
     ("arguments", "message"),
     [
         (("-", "-o", "a.mp4", "--lookahead", "2"), "--lookahead is for files"),
+        (("-", "-o", "a.mp4", "--pixel-format", "MJPG"), "is no Video4Linux camera"),
+        (("-", "-o", "m/a.mp4", "--maps", "m"), "lies in another output"),
         (("-", "-o", "frames"), "cannot be written to frames"),
         (("a.mp4", "-o", "-"), "only a live source is written to a stream"),
     ],

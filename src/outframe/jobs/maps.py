@@ -17,6 +17,7 @@ from outframe.view import Origin
 _SUFFIXES = {"origin": ".png", "age": ".png", "confidence": ".tif"}
 _WHERE_SEEN = {"origin": np.uint8(Origin.SEEN), "age": np.uint16(0), "confidence": np.float32(1)}
 _INDEX_NAME = "maps.json"
+MAPS_ENTRIES = (*_SUFFIXES, _INDEX_NAME)  # all that a folder of maps holds
 _INDEX = {
     "version": 1,
     "origin": {origin.name.lower(): origin.value for origin in Origin},
@@ -35,8 +36,12 @@ def staged_maps(
     inputs = [clip.path, *clip.files, *protect]
     with staged_folder(folder, [*names, _INDEX_NAME], overwrite=overwrite, inputs=inputs) as staged:
         with reporting(folder):
-            (staged / _INDEX_NAME).write_text(json.dumps(_INDEX, indent=2) + "\n")
+            save_legend(staged)
         yield staged
+
+
+def save_legend(folder: Path) -> None:
+    (folder / _INDEX_NAME).write_text(json.dumps(_INDEX, indent=2) + "\n")
 
 
 def save_maps(folder: Path, stem: str, size: tuple[int, int], fills: list[Fill]) -> None:

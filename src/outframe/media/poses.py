@@ -2,6 +2,9 @@
 
 import json
 import logging
+import threading
+from bisect import bisect_left
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +25,9 @@ log = logging.getLogger(__name__)
 
 LONGEST_GAP = 1.0  # seconds between two poses, past which the motion between them is unknown
 _SLACK = 1e-3  # seconds: files round their times
-_UNIX_TIMES = (5e8, 5e9)  # seconds: from 1985 to 2128
+UNIX_TIMES = (5e8, 5e9)  # seconds: from 1985 to 2128
+_HISTORY = 4096  # poses kept of a live feed: four seconds at 1 kHz
+_PATIENCE = 0.1  # seconds that a frame waits for a live feed's next pose
 _SENSOR_FILE = "sensor.yaml"  # EuRoC keeps one beside each sensor's data
 
 PoseOf = Callable[[int, Frame], Doubles | None]  # from a frame and its number
@@ -59,6 +64,39 @@ class Trajectory:
         return None
 
 
+class PoseHistory:
+    """The latest poses of a live feed, which one thread adds to while another looks them up."""
+
+    def __init__(self) -> None:
+        self._timed: deque[tuple[float, Doubles]] = deque(maxlen=_HISTORY)
+        self._changed = threading.Condition()
+
+    def add(self, time: float, pose: Doubles) -> None:
+        if not (np.isfinite(pose).all() and np.isfinite(time)):  # from a lost estimator
+            return
+        with self._changed:
+            if self._timed and time < self._timed[-1][0] - LONGEST_GAP:  # the clock was set back
+                self._timed.clear()
+            if not self._timed or time > self._timed[-1][0]:
+                self._timed.append((time, pose))
+                self._changed.notify_all()
+
+    def at(self, time: float) -> Doubles | None:
+        """As `Trajectory.at`. If the feed is only just behind, it is given a moment to catch up."""
+
+        def is_settled() -> bool:
+            return not (self._timed and _SLACK < time - self._timed[-1][0] < LONGEST_GAP)
+
+        with self._changed:
+            self._changed.wait_for(is_settled, _PATIENCE)
+            after = bisect_left(self._timed, time, key=lambda timed: timed[0])
+            near = [self._timed[it] for it in (after - 1, after) if 0 <= it < len(self._timed)]
+        if not near:
+            return None
+        times, poses = map(np.array, zip(*near, strict=True))
+        return Trajectory(poses, times).at(time)
+
+
 def rigid(rows: ArrayLike) -> Doubles:
     """(..., 4, 4) poses from (..., 7) rows of tx ty tz qx qy qz qw; NaN if q is far from unit."""
     values = np.asarray(rows, np.float64)
@@ -93,6 +131,27 @@ def read_poses(path: Path | str) -> Trajectory:
     return trajectory
 
 
+def of_camera(
+    trajectory: Trajectory,
+    name: object,
+    frames: Path,
+    calibration: Path | str | None,
+    camera_name: str | None,
+) -> Trajectory:
+    """The camera's own poses, if those called `name` are a body's."""
+    if not trajectory.of_body:
+        return trajectory
+    if (mounting := _mounting(frames, calibration, camera_name)) is not None:
+        return trajectory.mounted(mounting)
+    log.warning(
+        "%s has EuRoC's layout, which holds the body's poses, but the camera's mounting "
+        "is unknown, so they are taken as the camera's. If they are not, give --calib a "
+        "sensor.yaml with T_BS, or a camera chain with T_cam_imu.",
+        name,
+    )
+    return trajectory
+
+
 def match_poses(
     trajectory: Trajectory,
     name: object,
@@ -108,16 +167,7 @@ def match_poses(
         timed: False if the clip's times are only assumed, as a folder's are without a rate.
         calibration, camera_name: Where to look first for the camera's mounting on a body.
     """
-    if trajectory.of_body:
-        if (mounting := _mounting(clip.path, calibration, camera_name)) is not None:
-            trajectory = trajectory.mounted(mounting)
-        else:
-            log.warning(
-                "%s has EuRoC's layout, which holds the body's poses, but the camera's mounting "
-                "is unknown, so they are taken as the camera's. If they are not, give --calib a "
-                "sensor.yaml with T_BS, or a camera chain with T_cam_imu.",
-                name,
-            )
+    trajectory = of_camera(trajectory, name, clip.path, calibration, camera_name)
     poses, times = trajectory.poses, trajectory.times
     stamps = _times_in_names(clip)
     if times is not None and stamps and stamps[0] <= times[-1] and times[0] <= stamps[-1]:
@@ -210,7 +260,7 @@ def _mounting(
 
 def _ticks_per_second(time: float) -> float | None:
     """The unit that makes this a date of our times: seconds, milli-, micro- or nanoseconds."""
-    earliest, latest = _UNIX_TIMES
+    earliest, latest = UNIX_TIMES
     return next((each for each in (1, 1e3, 1e6, 1e9) if earliest < time / each < latest), None)
 
 

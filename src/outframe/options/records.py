@@ -85,6 +85,9 @@ class Writing(Options):
         "The CRF of h264, hevc, av1 or vp9. Lower is better and larger.",
         parse_whole,
     )
+    maps: Name | None = option(
+        "--maps", "DIR", "Also save each pixel's origin, age and confidence here.", role=Role.OUTPUT
+    )
     overwrite: bool = switch("--overwrite", "Replace an earlier output.", keyed=False)
     progress: Progress | None = None
 
@@ -100,9 +103,6 @@ class FileWriting(Writing):
     # Keyed as the clip's rate, however it is written.
     rate: float | Fraction | str | None = option(
         "--fps", "RATE", "Frames a second of a folder.  [default: 25]", keyed=False
-    )
-    maps: Name | None = option(
-        "--maps", "DIR", "Also save each pixel's origin, age and confidence here.", role=Role.OUTPUT
     )
     lossless: bool = switch("--lossless", "Keep every pixel that is not filled bit for bit.")
 
@@ -323,7 +323,16 @@ class Framing(Filling):
             )
 
 
-class Playback(Options):
+class Posing(Options):
+    poses: Name | None = option(
+        "--poses",
+        "FILE|TOPIC",
+        "A KITTI or TUM trajectory, or a bag's odometry.",
+        role=Role.INPUT_OR_NAME,
+    )
+
+
+class Playback(Posing):
     """What only a recording allows."""
 
     references: Mapping[int, Name] | None = option(
@@ -340,12 +349,6 @@ class Playback(Options):
     )
     topics: Sequence[str] = repeatable(
         "--topic", "NAME", "A bag's image topic. Repeat it for several cameras."
-    )
-    poses: Name | None = option(
-        "--poses",
-        "FILE|TOPIC",
-        "A KITTI or TUM trajectory, or a bag's odometry.",
-        role=Role.INPUT_OR_NAME,
     )
 
     def __post_init__(self) -> None:
@@ -369,6 +372,11 @@ class Pacing(Options):
     drop: bool = option(
         "--no-drop", "", "Make a live INPUT wait, however late that gets.", not_, default=True
     )
+    pixel_format: str | None = option(
+        "--pixel-format",
+        "CODE",
+        "Of a Video4Linux camera: MJPG, YUYV and others.  [default: the one it is set to]",
+    )
     stop: Event | None = None
 
 
@@ -376,7 +384,7 @@ class Widening(Framing, Playback, FileWriting):
     """The options of `outframe expand` for files."""
 
 
-class LiveWidening(Framing, Pacing, Writing):
+class LiveWidening(Framing, Pacing, Posing, Writing):
     """The options of `outframe expand` for a live source."""
 
 

@@ -9,9 +9,9 @@ from typing import TextIO
 
 from outframe.common.errors import OutputError
 from outframe.expansion import Expander
-from outframe.jobs import Report, expand_file, expand_live
+from outframe.jobs import Report, expand_file
 from outframe.jobs.framing import outliner
-from outframe.jobs.live import is_live_run
+from outframe.jobs.live import is_live_run, recording_of, run_live
 from outframe.media import Frame
 from outframe.media.staging import reporting, staged_file
 from outframe.options import LiveWidening, Name, Widening, keywords_of
@@ -68,30 +68,27 @@ def perceive_live(source: Name, output: Name, options: _LivePerceiving) -> Repor
 
     Like the recording, the JSON is written in place: it can be followed, and outlasts a failure.
     """
-    perceiver, json_path = options.perceiver, options.json_path
-    with ExitStack() as stack, ExitStack() as claim:
-        if json_path is not None:
-            stack.enter_context(reporting(Path(json_path)))
-            claim.enter_context(_staged_json(Path(json_path), source, output, options)).touch()
+    paths = [Path(options.json_path)] if options.json_path else []
+    recording = recording_of(source, output, options, *paths)
+    with ExitStack() as stack:
 
         def annotator(expander: Expander) -> Annotate:
-            claim.close()  # the source has proved good, so an earlier file may go
-            if json_path is None:
-                return _annotating(expander, perceiver, None)
-            lines = stack.enter_context(Path(json_path).open("w", buffering=1))
-            return _annotating(expander, perceiver, lines)
+            lines = None
+            for path in map(recording.place_of, paths):
+                stack.enter_context(reporting(path))
+                lines = stack.enter_context(path.open("w", buffering=1))
+            return _annotating(expander, options.perceiver, lines)
 
-        options = replace(options, annotator=annotator)
-        return expand_live(source, output, **LiveWidening.among(vars(options)))
+        return run_live(source, str(output), replace(options, annotator=annotator), recording)
 
 
 def _staged_json(
-    path: Path, source: Name, output: Name, options: _FilePerceiving | _LivePerceiving
+    path: Path, source: Name, output: Name, options: _FilePerceiving
 ) -> AbstractContextManager[Path]:
     others = output, *Widening.outputs_in(vars(options))
     if any(path.resolve().is_relative_to(Path(it).resolve()) for it in others):
         raise OutputError(f"{path} lies in another output. Give it a place of its own.")
-    named = Path("/dev/stdin" if source == "-" else source), *options.inputs
+    named = Path(source), *options.inputs
     inputs = [file for it in named for file in (it, *it.glob("*"))]
     frames = [file for file in inputs if file.suffix != ".jsonl"]  # not an earlier run's
     return staged_file(path, overwrite=options.overwrite, inputs=frames)
