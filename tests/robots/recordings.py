@@ -109,11 +109,14 @@ class Recorder:
             self.make("geometry_msgs/TwistWithCovariance", still, np.zeros(36)),
         )
 
-    def static(self, parent, child, pose):
+    def moving(self, stamp, parent, child, pose, topic="/tf"):
         placed = self.placed("geometry_msgs/Transform", "geometry_msgs/Vector3", pose)
-        header = self.header(START, parent)
+        header = self.header(stamp, parent)
         link = self.make("geometry_msgs/TransformStamped", header, child, placed)
-        self.write("/tf_static", START, "tf2_msgs/TFMessage", [link])
+        self.write(topic, stamp, "tf2_msgs/TFMessage", [link])
+
+    def static(self, parent, child, pose):
+        self.moving(START, parent, child, pose, "/tf_static")
 
 
 @contextmanager

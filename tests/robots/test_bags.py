@@ -12,7 +12,7 @@ from outframe import Camera, Expander, OutputError
 from outframe.jobs import expand_file
 from outframe.media import open_clip
 from outframe.media.bags.calibration import describe
-from outframe.media.bags.odometry import read_odometry
+from outframe.media.bags.odometry import read_mountings, read_odometry
 from outframe.media.bags.output import open_bag_output
 from outframe.media.reader import open_clips
 
@@ -55,7 +55,7 @@ def test_a_bag_gives_what_step_gives_with_its_stamps(tmp_path, source, storage, 
     topics = played(tmp_path / output)
     expander, views = stepped(images())
     assert (views[-1].origin == 1).any()
-    names = ("image", "origin", "confidence", "camera_info")
+    names = ("image", "origin", "age", "confidence", "camera_info")
     assert set(topics) == {f"{OUT}/{name}" for name in names}
     for index, (view, *row) in enumerate(
         zip(views, *(topics[f"{OUT}/{name}"] for name in names), strict=True)
@@ -64,10 +64,14 @@ def test_a_bag_gives_what_step_gives_with_its_stamps(tmp_path, source, storage, 
             stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
             assert (stamp, logged - LAG) == (START + index * INTERVAL,) * 2
             assert message.header.frame_id == "optical"
-        image, origin, confidence, info = (message for _, message in row)
+        image, origin, age, confidence, info = (message for _, message in row)
         assert image.encoding == "rgb8"
         np.testing.assert_array_equal(pixels(image), view.image)
         np.testing.assert_array_equal(pixels(origin), view.origin)
+        assert (age.encoding, age.data.view("<u2").tolist()) == (
+            "mono16",
+            view.age.ravel().tolist(),
+        )
         np.testing.assert_allclose(pixels(confidence) / 255, view.confidence, atol=0.002)
         matrix = info.K if output == "out.bag" else info.k
         np.testing.assert_allclose(matrix.reshape(3, 3), expander.camera.matrix)
@@ -346,6 +350,19 @@ def test_odometry_that_cannot_be_placed_is_refused(tmp_path, frame, links, poses
     result = outframe("expand", source, "-o", tmp_path / "out.bag", "--poses", poses)
     assert result.status == 1
     assert message in result.err
+
+
+def test_a_rigs_extrinsics_come_from_the_static_transforms(tmp_path):
+    behind = np.diag([-1.0, -1, 1, 1])
+    behind[0, 3] = -2
+    with recording(tmp_path / "in.bag") as bag:
+        for name, place in ("front", np.eye(4)), ("rear", behind):
+            bag.pictures(f"/{name}/image_raw", images()[:1], f"{name}_optical")
+            bag.static("base_link", f"{name}_optical", place @ OPTICAL)
+    front, rear = names = ["/front/image_raw", "/rear/image_raw"]
+    extrinsics = read_mountings(open_clips(tmp_path / "in.bag", topics=names))
+    np.testing.assert_allclose(extrinsics[front], np.eye(4), atol=1e-9)
+    np.testing.assert_allclose(extrinsics[rear] @ (1, 1, 1, 1), (-1, 1, -3, 1), atol=1e-9)
 
 
 def test_odometry_of_the_camera_itself_needs_no_mounting(tmp_path):

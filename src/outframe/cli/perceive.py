@@ -6,7 +6,8 @@ from outframe.cli.options import AnyInput, Quiet, keywords_in, output_option, wi
 from outframe.options.records import Perception
 
 _OUTPUT = output_option(
-    "A video, or a folder if it has no suffix. For a live INPUT: a video, a URL, or - (a pipe)."
+    "A video, a bag (.bag, .mcap, .db3), or a folder if it has no suffix. "
+    "For a live INPUT: a video, a URL, or - (a pipe)."
 )
 
 

@@ -1,18 +1,20 @@
 """Recall and false alarms for objects that lie mostly where the sensor does not see."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from outframe.common.arrays import Image, Mask
+from outframe.common.arrays import Array, Mask
 from outframe.common.errors import InputError
 from outframe.evaluation.inputs import belonging_to, check_step
-from outframe.evaluation.scoring import Attempt, Case, Moment, Scores, Tallies
-from outframe.perception.percepts import MAX_INVENTED, Corners, Detector, clipped, pixels_in
-from outframe.view import Origin
+from outframe.evaluation.scoring import Case, Moment, Scores, Tallies
+from outframe.expansion import default_camera
+from outframe.perception.detections import Corners, Found, area, clipped, iou, overlap, pixels_in
+from outframe.perception.percepts import ASSUMED_INTERVAL, Detector, Perceiver, Percept
+from outframe.view import Origin, View
 
 # KITTI and COCO draw the lines between these differently, so each group is one class.
 _GROUPS = dict.fromkeys(("car", "van", "truck", "bus"), "vehicle")
@@ -46,22 +48,32 @@ class Objects:
     def watch(self, case: Case, moments: Iterable[Moment]) -> Iterator[Moment]:
         file = self.boxes and belonging_to(case.video, self.boxes, shared=case.alone)
         labelled = read_kitti_labels(file) if file else None
+        trackers: dict[str, Callable[[View, float], Percept]] = {}
+        latest: list[Found] = []  # the detector runs once for both kinds of figure
         for moment in moments:
             if moment.hole is None:
                 raise InputError("Detection is scored in the hole. Say where that is with --mask.")
-            if moment.index % self.every == 0:
-                if labelled is None:
-                    truth = self._detect(moment.truth)
-                else:
-                    scale = np.tile(np.divide(moment.hole.shape[::-1], case.source_size), 2)
-                    truth = [
-                        replace(
-                            thing, box=clipped(np.multiply(thing.box, scale).tolist(), moment.hole)
-                        )
-                        for thing in labelled.get(moment.index, [])
-                    ]
-                for attempt in moment.attempts.values():
-                    self._tally(attempt, truth, moment.hole)
+            is_scored, hole = moment.index % self.every == 0, moment.hole
+            truth = self._truth(case, moment, labelled) if is_scored else []
+            for method, attempt in moment.attempts.items():
+                view = attempt.view
+                # Objects are followed through every frame, unless there is nothing to follow into.
+                if not (is_scored or (view and (view.origin == Origin.RECALLED.value).any())):
+                    continue
+                latest[:] = self.detector(attempt.image)
+                found = {"detections": self._things(latest, hole)}
+                if view:
+                    if method not in trackers:
+                        camera = case.camera or default_camera(*hole.shape[::-1])
+                        trackers[method] = Perceiver(lambda _: latest).follow(camera)
+                    seconds = moment.index * (case.interval or ASSUMED_INTERVAL)
+                    kept = trackers[method](view, seconds).detections
+                    triples = ((it.box, it.label, it.score) for it in kept)
+                    found["detections_kept"] = self._things(triples, hole)
+                if is_scored:
+                    attempt.tallies |= {
+                        k: count_matches(truth, it, hole) for k, it in found.items()
+                    }
             yield moment
 
     def summary(self, tallies: Tallies) -> Scores:
@@ -74,22 +86,26 @@ class Objects:
                 scores[f"false_alarms{ending}"] = counts["alarms"] / counts["frames"]
         return scores
 
-    def _detect(self, image: Image) -> list[Thing]:
+    def _truth(
+        self, case: Case, moment: Moment, labelled: dict[int, list[Thing]] | None
+    ) -> list[Thing]:
+        image = moment.truth
+        if labelled is None:
+            return self._things(self.detector(image), image)
+        scale = np.tile(np.divide(image.shape[1::-1], case.source_size), 2)
+        return [
+            replace(thing, box=clipped(np.multiply(thing.box, scale).tolist(), image))
+            for thing in labelled.get(moment.index, [])
+        ]
+
+    def _things(self, found: Iterable[Found], plane: Array) -> list[Thing]:
         """The surest first."""
-        found = sorted(self.detector(image), key=lambda each: -each[2])
-        things = [Thing(clipped(box, image), str(label)) for box, label, _ in found]
+        ranked = sorted(found, key=lambda each: -each[2])
+        things = [Thing(clipped(box, plane), str(label)) for box, label, _ in ranked]
         if self.boxes is None:
             return things
         grouped = (replace(each, label=_GROUPS.get(str(each.label).lower())) for each in things)
         return [thing for thing in grouped if thing.label]
-
-    def _tally(self, attempt: Attempt, truth: list[Thing], hole: Mask) -> None:
-        found = self._detect(attempt.image)
-        attempt.tallies["detections"] = count_matches(truth, found, hole)
-        if attempt.view:
-            invented = attempt.view.origin == Origin.INVENTED.value
-            kept = [thing for thing in found if _share(thing, invented) <= MAX_INVENTED]
-            attempt.tallies["detections_kept"] = count_matches(truth, kept, hole)
 
 
 def count_matches(truth: list[Thing], found: list[Thing], hole: Mask) -> Counter[str]:
@@ -98,12 +114,12 @@ def count_matches(truth: list[Thing], found: list[Thing], hole: Mask) -> Counter
     ignored = [thing for thing in truth if not thing.label]
     counts = Counter(frames=1, objects=sum(_share(thing, hole) > _MOSTLY for thing in free))
     for thing in found:
-        fits = [(_iou(thing, true), true) for true in free if true.label == thing.label]
+        fits = [(iou(thing.box, true.box), true) for true in free if true.label == thing.label]
         fit, best = max(fits, key=lambda pair: pair[0], default=(0, thing))
         if fit >= _MIN_IOU:
             free.remove(best)
             counts["hits"] += _share(best, hole) > _MOSTLY
-        elif not any(_overlap(thing, region) > _MOSTLY * _area(thing) for region in ignored):
+        elif not any(overlap(thing.box, it.box) > _MOSTLY * area(thing.box) for it in ignored):
             counts["alarms"] += _share(thing, hole) > _MOSTLY
     return counts
 
@@ -133,17 +149,3 @@ def read_kitti_labels(path: Path) -> dict[int, list[Thing]]:
 def _share(thing: Thing, where: Mask) -> float:
     part = pixels_in(thing.box, where)
     return float(part.mean()) if part.size else 0.0
-
-
-def _area(thing: Thing) -> float:
-    return _overlap(thing, thing)
-
-
-def _overlap(one: Thing, other: Thing) -> float:
-    a, b = one.box, other.box
-    return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
-
-
-def _iou(one: Thing, other: Thing) -> float:
-    shared = _overlap(one, other)
-    return shared and shared / (_area(one) + _area(other) - shared)

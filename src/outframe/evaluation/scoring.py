@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Protocol
 
+from outframe.cameras import Camera
 from outframe.common.arrays import Image, Mask
 from outframe.common.parallel import submit
 from outframe.common.progress import Progress, Stage
@@ -57,6 +58,8 @@ class Case:
     moments: Iterable[Moment]
     source_length: int | None = None  # before any cutting, if it is known
     alone: bool = True  # whether the data set has no other video
+    camera: Camera | None = None
+    interval: float | None = None  # seconds between its frames, if it is a video file
 
 
 class Meter(Protocol):

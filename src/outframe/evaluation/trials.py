@@ -24,6 +24,7 @@ from outframe.evaluation.inputs import beside_masks, known_length, with_masks
 from outframe.evaluation.protocols import Masked, ProtocolName, Run, blank
 from outframe.evaluation.scoring import Case, Moment
 from outframe.expansion import default_camera
+from outframe.media import open_clip
 
 PAPER_RATES = (0.05, 0.10, 0.20)
 PAPER_SIZES = {"outer": (432, 240), "inner": (336, 336)}
@@ -124,7 +125,8 @@ class Trial:
                 moments = self._moments(run, self._masked(video, camera, rate))
                 whole, alone = known_length(video), len(videos) == 1
                 length = min(whole or VIDEO_LENGTH, self.frames or sys.maxsize)
-                cases.append(Case(name, video.name, length, native, moments, whole, alone))
+                about = whole, alone, camera, _interval_of(video)
+                cases.append(Case(name, video.name, length, native, moments, *about))
         return cases
 
     @property
@@ -204,6 +206,11 @@ class Trial:
             else:
                 fill()
                 self._flops[name] = None
+
+
+def _interval_of(video: Footage) -> float | None:
+    is_video = video.path.is_file() and video.path.suffix.lower() != ".zip"
+    return float(1 / open_clip(video.path).rate) if is_video else None
 
 
 def _start_of(video: Footage) -> Path:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from outframe.common.errors import InputError, OutputError
 from outframe.engines import Fill, Input, Result
@@ -21,18 +22,28 @@ from outframe.media.reader import BAG_SUFFIXES, open_clips
 from outframe.options import Name, Widening, keywords_of
 from outframe.options.records import Annotate
 
+if TYPE_CHECKING:
+    from outframe.jobs.bag import Observer
+
 
 @keywords_of(Widening)
 def expand_file(source: Name, output: Name, options: Widening) -> Report:
     """Do what `outframe expand` does with files; docs/command.md describes the options."""
+    if is_bag_name(output):
+        return expand_to_bag(source, output, options)
     with watching(source, options) as inputs:
-        if not is_bag_name(output):
-            return run(open_expansion(source, output, options), inputs)
+        return run(open_expansion(source, output, options), inputs)
+
+
+def expand_to_bag(
+    source: Name, output: Name, options: Widening, observer: "Observer | None" = None
+) -> Report:
+    with watching(source, options):
         _check_for_bag(output, options)
         feeds = _feeds(source, output, options)
         from outframe.jobs.bag import render_bag  # needs an extra
 
-        return render_bag(feeds, Destination(Path(output), options))
+        return render_bag(feeds, Destination(Path(output), options), observer)
 
 
 def is_bag_name(output: Name) -> bool:
@@ -100,7 +111,7 @@ def _check_for_bag(output: Name, options: Widening) -> None:
     if options.annotator:
         raise OutputError(f"{output} is a bag, which takes no drawings. Write a video or a folder.")
     if options.maps is not None:
-        raise OutputError(f"{output} holds origin and confidence as topics. Leave --maps out.")
+        raise OutputError(f"{output} holds origin, age and confidence as topics. Leave --maps out.")
     if options.codec or options.quality is not None:
         raise OutputError(f"{output} is a bag, not a video. Leave out --codec and --quality.")
 

@@ -422,9 +422,7 @@ class Logging(Options):
     )
 
 
-class Perception(Models, Logging, AnyWidening):
-    """The options of `outframe perceive`."""
-
+class Detecting(Models):
     max_invented: float = option(
         "--max-invented",
         "50%",
@@ -432,8 +430,39 @@ class Perception(Models, Logging, AnyWidening):
         parse_share,
         default=0.5,
     )
+
+
+class Perception(Detecting, Logging, AnyWidening):
+    """The options of `outframe perceive`."""
+
     outline: bool = False  # no option, as it is always drawn
 
     @property
     def detects(self) -> bool:
         return super().detects or not self.segments
+
+
+class Subscribing(Framing):
+    """What the node listens to."""
+
+    topic: str = option("--topic", "NAME", "The camera's pictures.", default="image_raw")
+    odometry: str | None = option("--poses", "TOPIC", "The body's odometry.")
+    fixed_frame: str | None = option(
+        "--fixed-frame", "FRAME", "Instead: take poses from tf, in this frame, such as odom."
+    )
+    depth: str | None = option("--depth", "TOPIC", "Depth that is registered to the pictures.")
+
+    def __post_init__(self) -> None:
+        if self.odometry and self.fixed_frame:
+            raise InputError("Both odometry and a fixed frame are given. Choose one.")
+        super().__post_init__()
+
+
+class NodeOptions(Subscribing, Detecting):
+    """The options of `outframe node`. Setting `stop` ends it."""
+
+    timeout: float | None = option(
+        "--timeout", "SECONDS", "Fail if no frame comes for this long.", parse_number
+    )
+    stop: Event | None = None
+    progress: Progress | None = None

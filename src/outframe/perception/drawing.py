@@ -8,7 +8,8 @@ import numpy as np
 
 from outframe.common.arrays import Image, as_type, white_level
 from outframe.overlay import ORIGIN_COLOURS
-from outframe.perception.percepts import Detection, Percept
+from outframe.perception.detections import Detection
+from outframe.perception.percepts import Percept
 from outframe.view import Origin
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -40,7 +41,8 @@ def _draw_box(image: Image, detection: Detection, scale: float) -> None:
     colour = (255, 255, 255) if origin == Origin.SEEN else ORIGIN_COLOURS[origin]
     left, top, right, bottom = map(round, detection.box)
     cv2.rectangle(image, (left, top), (right - 1, bottom - 1), colour, round(3 * scale))
-    text = f"{detection.label} {detection.score:.2f}"
+    name = detection.label if detection.id is None else f"{detection.label} #{detection.id}"
+    text = f"{name} {'?' if detection.predicted else format(detection.score, '.2f')}"
     _tag(image, text, left, top - round(34 * scale), colour, scale)
 
 

@@ -1,8 +1,8 @@
 """Perceiving in a video file, a folder of frames, a bag or a live source."""
 
-import json
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import asdict, field, replace
+from dataclasses import field, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TextIO
@@ -10,6 +10,7 @@ from typing import TextIO
 from outframe.common.errors import OutputError
 from outframe.expansion import Expander
 from outframe.jobs import Report, expand_file
+from outframe.jobs.expand import expand_to_bag, is_bag_name
 from outframe.jobs.framing import outliner
 from outframe.jobs.live import is_live_run, recording_of, run_live
 from outframe.media import Frame
@@ -17,11 +18,10 @@ from outframe.media.staging import reporting, staged_file
 from outframe.options import LiveWidening, Name, Widening, keywords_of
 from outframe.options.records import Annotate, Logging, Perception
 from outframe.perception.drawing import drawn
-from outframe.perception.models import load_models
+from outframe.perception.lines import line_of
+from outframe.perception.models import load_perceiver
 from outframe.perception.percepts import Perceiver
 from outframe.view import View
-
-FORMAT_VERSION = 1
 
 
 class _Perceiving(Logging):
@@ -40,7 +40,7 @@ class _LivePerceiving(_Perceiving, LiveWidening):
 def perceive_any(source: Name, output: Name, options: Perception) -> Report:
     """Do what `outframe perceive` does: load the models, and run them on any source."""
     is_live = is_live_run(source, output, options)
-    perceiver = Perceiver(*load_models(options, options.device), options.max_invented)
+    perceiver = load_perceiver(options, options.device)
     if options.engine == "recall":  # it runs on the CPU, wherever the models do
         options = replace(options, device=None)
     if is_live:
@@ -50,8 +50,14 @@ def perceive_any(source: Name, output: Name, options: Perception) -> Report:
 
 @keywords_of(_FilePerceiving)
 def perceive_file(source: Name, output: Name, options: _FilePerceiving) -> Report:
-    """Draw what `perceiver` finds. The other options are `outframe.jobs.expand_file`'s."""
+    """Draw what `perceiver` finds, or put it in a bag. The other options are `expand_file`'s."""
     perceiver, json_path = options.perceiver, options.json_path
+    if is_bag_name(output):
+        if json_path is not None:
+            raise OutputError(f"{output} holds the JSON lines as a topic. Leave --json out.")
+        from outframe.perception.messages import PerceptMessages  # needs an extra
+
+        return expand_to_bag(source, output, options, partial(PerceptMessages, perceiver))
     with ExitStack() as stack:
         lines = None
         if json_path is not None:
@@ -95,21 +101,13 @@ def _staged_json(
 
 
 def _annotating(expander: Expander, perceiver: Perceiver, lines: TextIO | None) -> Annotate:
-    labels = getattr(perceiver.segmenter, "labels", {})
+    labels, step = getattr(perceiver.segmenter, "labels", {}), perceiver.follow(expander.camera)
     outline, numbers = outliner(expander.hole), count()
 
     def annotate(frame: Frame, view: View) -> View:
-        percept = perceiver(view, expander.camera)
+        percept = step(view, frame.taken)
         if lines:
-            record = {
-                "format_version": FORMAT_VERSION,
-                "frame": next(numbers),
-                "time": frame.taken,
-                "size": view.origin.shape[::-1],
-                "margins": expander.margins,
-                "detections": [asdict(each) for each in percept.detections],
-            }
-            print(json.dumps(record), file=lines)
+            print(line_of(percept, next(numbers), frame.taken, expander.margins), file=lines)
         image = drawn(percept, labels)
         outline(image)
         return replace(view, image=image)

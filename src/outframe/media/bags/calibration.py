@@ -21,25 +21,51 @@ _RECTIFIED = {"rect", "rectified", "undistorted"}
 def read_camera(bag: Bag, topic: str, frame_id: str, size: tuple[int, int]) -> Camera | None:
     """The camera of a topic's pictures, if the bag holds its calibration."""
     source = _info_topic(bag, topic, frame_id)
-    info = bag.first(source) if source else None
-    fields = {name.lower(): value for name, value in vars(info).items()} if info else {}
-    takes_p = bool(info and words_of(topic) & _RECTIFIED and fields["p"][0])
-    if not (info and (takes_p or fields["k"][0])):  # zeros mark an uncalibrated camera
+    camera = (
+        camera_in(bag.first(source), topic, size, f"{source} in {bag.path}") if source else None
+    )
+    if camera is None:
         log.warning(
             "%s holds no calibration for %s, so an ordinary lens is assumed. Add --calib or --fov.",
             bag.path,
             topic,
         )
+    return camera
+
+
+def camera_in(info: Message, topic: str, size: tuple[int, int], where: str) -> Camera | None:
+    """The camera of a topic's pictures, by the CameraInfo that messages call `where`."""
+    document = lens_fields(info)
+    takes_p = bool(words_of(topic) & _RECTIFIED and document["p"][0])
+    if not (takes_p or document["k"][0]):  # zeros mark an uncalibrated camera
         return None
-    document = {name: fields[name].tolist() for name in "kdrp"}
-    document["distortion_model"] = info.distortion_model
-    with naming(where := f"{source} in {bag.path}"):
+    with naming(where):
+        document = {name: document[name] for name in (*"kdrp", "distortion_model")}
         optics = rectified(document, "p") if takes_p else read_opencv(document)[0].build()
         warn_if_fisheye(optics, where)
         camera = camera_of(info.width, info.height, optics)
         if size != (info.width, info.height):  # or else the driver has allowed for both
             camera = _binned(_cropped(camera, info.roi), info, size)
         return camera.fitted_to(*size)
+
+
+def lens_fields(info: Message) -> dict[str, Any]:
+    """All of a CameraInfo but its header, by ROS 2's names, as values that can be compared."""
+    return {
+        name.lower(): value.tolist() if isinstance(value, np.ndarray) else value
+        for name, value in vars(info).items()
+        if name != "header"
+    }
+
+
+def info_topics_beside(topic: str) -> list[str]:
+    """Where drivers put the CameraInfo of a topic's pictures, the nearest first."""
+    parent = topic.rpartition("/")[0]
+    above, _, last = parent.rpartition("/")
+    places = [topic, parent]
+    if words_of(last) & {"image", *_RECTIFIED}:  # cam/rect/image, and RealSense's image/data
+        places += [above, f"{above}/info"]
+    return [f"{place}/camera_info" for place in places]
 
 
 def describe(camera: Camera, *, calibrated: bool) -> dict[str, Any]:
@@ -70,13 +96,8 @@ def describe(camera: Camera, *, calibrated: bool) -> dict[str, Any]:
 def _info_topic(bag: Bag, topic: str, frame_id: str) -> str | None:
     """The CameraInfo topic beside the pictures, or else the only one in their frame."""
     topics = bag.topics(CAMERA_INFO)
-    parent = topic.rpartition("/")[0]
-    above, _, last = parent.rpartition("/")
-    places = [topic, parent]
-    if words_of(last) & {"image", *_RECTIFIED}:  # cam/rect/image, and RealSense's image/data
-        places += [above, f"{above}/info"]
-    for place in places:
-        if (beside := bag.find(f"{place}/camera_info")) in topics:
+    for name in info_topics_beside(topic):
+        if (beside := bag.find(name)) in topics:
             return beside
     alike = [each for each in topics if bag.first(each).header.frame_id == frame_id]
     return alike[0] if len(alike) == 1 and frame_id else None

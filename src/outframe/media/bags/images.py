@@ -1,11 +1,12 @@
 """The pixels of ROS's Image and CompressedImage messages."""
 
 import re
+from typing import Any
 
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Array
+from outframe.common.arrays import Array, Floats
 from outframe.common.errors import InputError
 from outframe.media.bags.bag import Message, words_of
 
@@ -48,6 +49,7 @@ _SEMI_PLANAR: dict[str, tuple[float, int | None]] = {
 # Limited-range BT.601, as in OpenCV's conversions: from (Y, U, V, 1).
 _BT601 = np.array([[1.164, 0, 1.596], [1.164, -0.391, -0.813], [1.164, 2.018, 0]])
 _YUV_TO_RGB = np.column_stack([_BT601, -_BT601 @ (16, 128, 128)])
+_DEPTHS = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
 _INTENSITY_WORDS = {
     *("ir", "nir", "infra", "infrared", "thermal", "lwir", "flir", "boson", "lepton"),
     *("mono", "gray", "grey", "intensity", "amplitude"),
@@ -60,6 +62,17 @@ def pixels_of(message: Message, name: str) -> Array:
         return _decompressed(message, name) if hasattr(message, "format") else _raw(message, name)
     except cv2.error as error:
         raise _incomplete(name) from error
+
+
+def metres_of(message: Message, name: str) -> Floats:
+    """(H, W) from a depth image, by REP 118: 16-bit millimetres, or floats. NaN where unknown."""
+    kind = _DEPTHS.get(message.encoding.lower())
+    if kind is None:
+        raise InputError(f"{name} has the encoding {message.encoding}. Give depth: 16UC1 or 32FC1.")
+    samples = _samples(message, name, 1, np.dtype(kind))
+    metres: Floats = samples * np.float32(0.001 if samples.dtype == np.uint16 else 1)
+    metres[~(np.isfinite(metres) & (metres > 0))] = np.nan
+    return metres
 
 
 def is_jpeg(message: Message) -> bool:
@@ -94,15 +107,18 @@ def _raw(message: Message, name: str) -> Array:
             "Choose a topic in rgb, bgr, mono, Bayer, yuyv, uyvy, nv12, nv21 or nv24."
         )
     channels, depth, code = _PACKED[encoding]
-    height, row = message.height, message.width * channels * depth
+    pixels = _samples(message, name, channels, np.dtype(f"u{depth}"))
+    return pixels if code is None else cv2.cvtColor(pixels, code)
+
+
+def _samples(message: Message, name: str, channels: int, kind: np.dtype[Any]) -> Array:
+    height, row = message.height, message.width * channels * kind.itemsize
     if not (height and 0 < row <= message.step and len(message.data) == height * message.step):
         raise _incomplete(name)
     rows = np.ascontiguousarray(message.data.reshape(height, -1)[:, :row])
-    samples = rows.view(f"{'>' if message.is_bigendian else '<'}u{depth}")
-    pixels: Array = samples.astype(f"u{depth}", copy=False)
-    if channels > 1:
-        pixels = pixels.reshape(height, -1, channels)
-    return pixels if code is None else cv2.cvtColor(pixels, code)
+    samples = rows.view(kind.newbyteorder(">" if message.is_bigendian else "<"))
+    pixels: Array = samples.astype(kind, copy=False)
+    return pixels.reshape(height, -1, channels) if channels > 1 else pixels
 
 
 def _semi_planar(message: Message, name: str, pixel_bytes: float, code: int | None) -> Array:

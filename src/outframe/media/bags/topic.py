@@ -13,7 +13,7 @@ from outframe.cameras import Camera
 from outframe.common.arrays import Array, Image
 from outframe.common.boxes import Box
 from outframe.common.errors import InputError
-from outframe.media.bags.bag import COMPRESSED, IMAGE, NANOSECONDS, Bag, stamp_of
+from outframe.media.bags.bag import COMPRESSED, IMAGE, NANOSECONDS, Bag, Message, stamp_of
 from outframe.media.bags.calibration import read_camera
 from outframe.media.bags.images import encoding_of, is_depth, is_jpeg, pixels_of
 from outframe.media.clip import Clip, check_size
@@ -37,8 +37,7 @@ class BagFrame(Frame):
         return (self.stamp or self.logged) / NANOSECONDS  # some drivers leave the header empty
 
     def rgb(self, box: Box | None = None) -> Image:
-        part = self.pixels if box is None else self.pixels[box.slices()]
-        return part.copy() if part.ndim == 3 else cv2.cvtColor(part, cv2.COLOR_GRAY2RGB)
+        return rgb_of(self.pixels if box is None else self.pixels[box.slices()])
 
 
 @dataclass(frozen=True)
@@ -53,12 +52,7 @@ class Topic(Clip):
     @classmethod
     def open(cls, bag: Bag, name: str) -> "Topic":
         first, what = bag.first(name), f"{name} in {bag.path}"
-        if is_depth(first, name):
-            raise InputError(
-                f"{what} is taken for depth, by its name and its encoding {encoding_of(first)}, "
-                "and depth cannot be filled. Choose a camera's topic. If this is one, record it "
-                "with mono, ir or thermal in its name."
-            )
+        check_not_depth(first, name, what)
         pixels = pixels_of(first, what)
         size = pixels.shape[1], pixels.shape[0]
         check_size(what, size)
@@ -66,7 +60,7 @@ class Topic(Clip):
             path=bag.path,
             files=tuple(bag.path.iterdir()) if bag.path.is_dir() else (bag.path,),
             size=size,
-            layout=_layout_of(pixels),
+            layout=layout_of(pixels),
             frame_count=bag.counts[name],
             rate=_rate_of(bag, name),
             pixel_aspect=Fraction(1),
@@ -88,7 +82,7 @@ class Topic(Clip):
         for index, (logged, message) in enumerate(self.bag.messages(self.name)):
             what = f"Message {index} of {self.name} in {self.path}"
             pixels = pixels_of(message, what)
-            if (pixels.shape[1::-1], _layout_of(pixels)) != (self.size, self.layout):
+            if (pixels.shape[1::-1], layout_of(pixels)) != (self.size, self.layout):
                 raise InputError(f"{what} changes size or encoding. Split the bag there.")
             planes = (pixels,) if pixels.ndim == 2 else tuple(pixels[..., i] for i in (1, 2, 0))
             yield BagFrame(
@@ -124,6 +118,20 @@ def open_topics(bag: Bag, names: Sequence[str] = ()) -> list[Topic]:
     return topics
 
 
+def check_not_depth(picture: Message, topic: str, what: str) -> None:
+    if is_depth(picture, topic):
+        raise InputError(
+            f"{what} is taken for depth, by its name and its encoding {encoding_of(picture)}, "
+            "and depth cannot be filled. Choose a camera's topic. If this is one, record it "
+            "with mono, ir or thermal in its name."
+        )
+
+
+def rgb_of(pixels: Array) -> Image:
+    """A new RGB image, from that or from grey."""
+    return pixels.copy() if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+
+
 def _cameras(bag: Bag) -> list[str]:
     return [each for each in bag.topics(IMAGE, COMPRESSED) if not is_depth(bag.first(each), each)]
 
@@ -134,7 +142,7 @@ def _choice(bag: Bag) -> str:
     )
 
 
-def _layout_of(pixels: Array) -> Layout:
+def layout_of(pixels: Array) -> Layout:
     return Layout("rgb" if pixels.ndim == 3 else "grey", 8 * pixels.itemsize)
 
 
