@@ -16,7 +16,7 @@ LAYERS = [
     *("engines", "marking", "expansion", "inpainting", "rig", "selection", "overlays"),
     *("options", "jobs"),
     *("batch", "datasets", "perception", "scenes"),  # after jobs, whose resuming ignores these
-    *("demo", "evaluation", "training", "ui", "cli", "__init__", "__main__"),
+    *("node", "demo", "evaluation", "training", "ui", "cli", "__init__", "__main__"),
 ]
 RANKS = {f"outframe.{name}": rank for rank, name in enumerate(LAYERS)}
 RANKS["torch"] = RANKS["outframe.networks"]

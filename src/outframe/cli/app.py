@@ -17,6 +17,7 @@ from outframe.cli.demo import demo
 from outframe.cli.evaluate import evaluate
 from outframe.cli.expand import expand
 from outframe.cli.inpaint import inpaint
+from outframe.cli.node import NodeCommand, node
 from outframe.cli.perceive import perceive
 from outframe.cli.train import train
 from outframe.cli.ui import ui
@@ -38,6 +39,7 @@ _command()(expand)
 _command()(inpaint)
 _command(context_settings=SETTINGS)(batch)
 _command()(perceive)
+_command(cls=NodeCommand, no_args_is_help=False)(node)
 _command()(train)
 _command()(dataset)
 _command("eval")(evaluate)

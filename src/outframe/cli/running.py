@@ -29,7 +29,7 @@ def run_job(
 def run_on_any_source(
     job: _Job, source: str, output: str, keywords: dict[str, Any], *, quiet: bool
 ) -> None:
-    with _ending_on_signals() if is_live(source) else nullcontext() as stop:
+    with ending_on_signals() if is_live(source) else nullcontext() as stop:
         run_job(job, source, output, keywords | {"stop": stop}, quiet=quiet)
 
 
@@ -64,7 +64,7 @@ def _findings(report: Report) -> list[str]:
 
 
 @contextmanager
-def _ending_on_signals() -> Iterator[threading.Event]:
+def ending_on_signals() -> Iterator[threading.Event]:
     """Make a first Ctrl-C the regular end of a run. A second kills it, should its sink hang."""
     stop = threading.Event()
 
