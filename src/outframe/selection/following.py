@@ -15,6 +15,7 @@ SELECTED = "selected"  # the spool's layer with the union of all objects
 _CURRENT = "current"
 
 Start = Callable[[int, Mask], "Tracker"]
+Watch = Callable[[int, Mask], None]  # is shown a frame's mask, each time that it changes
 
 
 def follow_shot(
@@ -23,6 +24,7 @@ def follow_shot(
     marks: Mapping[int, list[Mark]],
     start: Start,
     tick: Callable[[], None],
+    watch: Watch | None = None,
 ) -> set[Mark]:
     """Fill the spool's `SELECTED` layer, and return the marks that had a part in it.
 
@@ -37,7 +39,7 @@ def follow_shot(
             for index, here in marks.items()
         }
         subject = Subject(first)
-        _ObjectFollower(spool, span, open_marks, subject, start, tick).follow()
+        _ObjectFollower(spool, span, open_marks, subject, start, tick, watch).follow()
         used |= subject.marks
         for index in span:
             union = spool.mask(SELECTED, index) | spool.pop_mask(_CURRENT, index)
@@ -53,6 +55,7 @@ class _ObjectFollower:
     subject: Subject
     start: Start
     tick: Callable[[], None]
+    watch: Watch | None
 
     def follow(self) -> None:
         """Go forwards, then back from the last correction, so that it holds for the whole shot."""
@@ -60,7 +63,7 @@ class _ObjectFollower:
         mask = self.subject.begin(self.marks[first], self.spool.shape)
         if not mask.any():
             return
-        self.spool.put_mask(_CURRENT, first, mask)
+        self._put(first, mask)
         self.tick()
         latest = self._sweep(first, 1)
         earliest = self._sweep(latest, -1)
@@ -78,12 +81,12 @@ class _ObjectFollower:
         for stop in (index for index in ahead if index in self.marks or index == end):
             for index, mask in tracker.advance(stop):
                 if mask.any():  # else what an earlier sweep found stands
-                    self.spool.put_mask(_CURRENT, index, mask)
+                    self._put(index, mask)
                 self.tick()
             known, tracked = len(self.subject.marks), self.spool.mask(_CURRENT, stop)
             amended = self.subject.amend(tracked, self.marks.get(stop, []))
             if amended is not tracked:
-                self.spool.put_mask(_CURRENT, stop, amended)
+                self._put(stop, amended)
                 if not amended.any():
                     self._disown(tracked, stop, passed + direction)
                     break
@@ -100,5 +103,10 @@ class _ObjectFollower:
             if not shared:
                 return
             rest = tracked & ~mask & (shared < 0.8 * tracked.sum())
-            self.spool.put_mask(_CURRENT, index, rest)
+            self._put(index, rest)
             self.tick()
+
+    def _put(self, index: int, mask: Mask) -> None:
+        self.spool.put_mask(_CURRENT, index, mask)
+        if self.watch:
+            self.watch(index, mask | self.spool.mask(SELECTED, index))

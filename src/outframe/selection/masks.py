@@ -18,7 +18,7 @@ from outframe.media import Clip, open_masks
 from outframe.media.dropouts import Bridge
 from outframe.media.staging import frame_stem, reporting, staged_folder
 from outframe.motion.cuts import is_hard_cut
-from outframe.selection.following import SELECTED, follow_shot
+from outframe.selection.following import SELECTED, Watch, follow_shot
 from outframe.selection.marks import Mark, objects_in
 from outframe.selection.prompts import (
     Prompt,
@@ -52,6 +52,7 @@ def follow(
     overwrite: bool = False,
     protect: Iterable[Path] = (),
     progress: Progress | None = None,
+    watch: Watch | None = None,
 ) -> None:
     """Follow what the prompts select both ways through their shots, and write the masks.
 
@@ -66,6 +67,8 @@ def follow(
         selector: A loaded model, or the name or folder of one to load on `device`.
         frames: Write only these frames' masks, under their numbers in the clip.
         progress: Called with the work done and in all, in frames. It may raise, to cancel.
+        watch: Called with a frame's number and its mask so far, as tracking reaches it, and last
+            with the mask that is written.
     """
     prompts, folder = list(prompts), Path(folder)
     check_prompts(prompts, clip)
@@ -85,7 +88,7 @@ def follow(
             if not isinstance(selector, Selector):
                 selector = Selector(selector, device=device)
             shots, wanted = _survey(clip, prompts, selector, wanted, meter)
-            masks = _selected(clip, shots, selector, wanted, staged, meter)
+            masks = _selected(clip, shots, selector, wanted, staged, meter, watch)
         if given:
             masks = map(np.logical_or, masks, given.starting_at(wanted.start))
         if shadow:
@@ -93,7 +96,9 @@ def follow(
             masks = with_shadows(zip(pictures, masks, strict=False))
         # Reading would bridge them, and they are to read back as they are written.
         masks = Bridge("The selection").across(masks, wanted.start)
-        for name, each in zip(names, masks, strict=False):
+        for index, name, each in zip(wanted, names, masks, strict=False):
+            if watch:
+                watch(index, each)
             (staged / name).write_bytes(as_png(each))
             meter.advance(writing)
         meter.finish()
@@ -187,10 +192,15 @@ def _selected(
     wanted: range,
     near: Path,
     meter: _FrameCounter,
+    watch: Watch | None,
 ) -> Iterator[Mask]:
     """The mask of each wanted frame, in the clip's samples. The spool is put in `near`."""
     from outframe.selection.tracker import Tracker  # needs PyTorch
 
+    def in_samples(mask: Mask) -> Mask:
+        return _resized(mask * np.uint8(255), clip.size) > 100
+
+    show = (lambda index, mask: watch(index, in_samples(mask))) if watch else None
     nothing, size = np.zeros(clip.size[::-1], bool), _tracking_size(clip)
     first = shots[0].span.start if shots else 0
     frames, position = enumerate(clip.frames_from(first), first), wanted.start
@@ -204,16 +214,13 @@ def _selected(
                 if index == shot.span[-1]:
                     break
             start = partial(Tracker, selector.sam, spool.picture)
-            used = follow_shot(spool, shot.span, shot.marks, start, meter.advance)
+            used = follow_shot(spool, shot.span, shot.marks, start, meter.advance, show)
             for mark in (mark for here in shot.marks.values() for mark in here):
                 if mark not in used:
                     log.warning("%s lands on nothing that is selected.", named(mark.prompt))
             stop = min(shot.span.stop, wanted.stop)
             for index in range(position, stop):
-                if index in shot.span:
-                    yield _resized(spool.mask(SELECTED, index) * np.uint8(255), clip.size) > 100
-                else:
-                    yield nothing
+                yield in_samples(spool.mask(SELECTED, index)) if index in shot.span else nothing
             position = stop
     yield from repeat(nothing, wanted.stop - position)
 

@@ -1,15 +1,19 @@
 """Finding cuts, and keeping a shot on disk so that it can be walked both ways."""
 
 import zlib
+from collections.abc import Callable, Iterator
+from itertools import islice, pairwise
 from typing import IO
 
 import cv2
 import numpy as np
 
 from outframe.common.arrays import Array, Image, Mask
-from outframe.media import Frame
+from outframe.media import Clip, Frame
+from outframe.motion.cuts import is_hard_cut
 
 _THUMBNAIL = 128, 72
+_STEP_BACK = 120  # frames that are searched at a time, on the way back to a cut
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95]
 
 
@@ -17,6 +21,27 @@ def thumbnail(frame: Frame) -> Array:
     step = max(frame.size[0] // 512, 1)
     small = cv2.resize(frame.planes[0][::step, ::step], _THUMBNAIL, interpolation=cv2.INTER_AREA)
     return cv2.convertScaleAbs(small, alpha=255 / frame.layout.peak)
+
+
+def shot_around(clip: Clip, index: int, within: range, tick: Callable[[], None]) -> range:
+    """The frames between the cuts around `index`, as far as they lie `within` a range around it.
+
+    Little more than these is decoded, and `tick` is called for each.
+    """
+
+    def cuts(first: int, stop: int) -> Iterator[int]:
+        thumbnails = map(thumbnail, islice(clip.frames_from(first), stop - first))
+        for number, pair in enumerate(pairwise(thumbnails), first + 1):
+            tick()
+            if is_hard_cut(*pair):
+                yield number
+
+    stop = next(cuts(index, within.stop), within.stop)
+    step = _STEP_BACK if clip.can_seek else len(within)
+    for last in range(index, within.start, -step):
+        if found := list(cuts(max(last - step, within.start), last + 1)):
+            return range(found[-1], stop)
+    return range(within.start, stop)
 
 
 class Spool:
