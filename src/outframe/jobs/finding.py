@@ -35,8 +35,18 @@ class OverlaySearch:
             fitted(options.place, clip)
         self._clip, self._options = clip, options
 
-    def run(self, state: State, progress: Progress | None) -> str:
-        """Returns the name of the segment that holds the findings."""
+    def run(self, state: State, progress: Progress | None) -> list[str]:
+        """Returns the name of the segment that holds the findings, unless they are given."""
+        segments = [self._search(state, progress)] if self._options.findings is None else []
+        names = [it.name for it in self._found(state)]
+        if unknown := [it for it in self._options.leave if it not in names]:
+            raise InputError(
+                f"There is no {unknown[0]} to leave in {self._clip.path}. "
+                "--find-only lists what is found."
+            )
+        return segments
+
+    def _search(self, state: State, progress: Progress | None) -> str:
         clip, place = self._clip, self._options.place
         name = key_of(clip.files, clip.rate, place, detector_version()) + _SEGMENT
         if state.note(name) is None:
@@ -46,20 +56,19 @@ class OverlaySearch:
                     save_findings(folder, found)
         for stale in {it for it in state.names() if it.endswith(_SEGMENT)} - {name}:
             state.remove(stale)
-        names = [it.name for it in load_findings(state.folder / name)]
-        if unknown := [it for it in self._options.leave if it not in names]:
-            raise InputError(
-                f"There is no {unknown[0]} to leave in {clip.path}. "
-                "--find-only lists what is found."
-            )
         return name
 
-    def chosen(self, state: State) -> list[Finding]:
+    def _found(self, state: State) -> Sequence[Finding]:
+        if self._options.findings is not None:
+            return self._options.findings
         (name,) = (it for it in state.names() if it.endswith(_SEGMENT))
+        return load_findings(state.folder / name)
+
+    def chosen(self, state: State) -> list[Finding]:
         options = self._options
         return [
             it
-            for it in load_findings(state.folder / name)
+            for it in self._found(state)
             if (options.subtitles if it.kind == "subtitle" else options.logos)
             and it.name not in options.leave
         ]

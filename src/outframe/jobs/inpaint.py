@@ -86,6 +86,7 @@ class Inpainting(Work):
 
     def fingerprint(self) -> dict[str, object]:
         files = {"mask": self._mask_files, "keep": _files_of(self._keep)}  # not a log beside them
+        files["findings"] = [it.file for it in self._options.findings or ()]
         return super().fingerprint() | files
 
     def frames(self, state: State, read: Read, start: int) -> Generator[Input, None, None]:
@@ -120,7 +121,7 @@ class Inpainting(Work):
         if options.keep_prompts:
             names.append(self._select(state, progress, _KEPT, options.keep_prompts))
         if self._search:
-            names.append(self._search.run(state, progress))
+            names += self._search.run(state, progress)
         return names
 
     def is_copy(self, state: State) -> bool:

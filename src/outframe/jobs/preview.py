@@ -5,6 +5,7 @@ A preview draws only on the frames close by, so the whole job often recalls more
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -12,11 +13,13 @@ from typing import Literal
 from outframe.common.arrays import Mask
 from outframe.common.progress import Progress, Stage
 from outframe.engines import open_engine
-from outframe.engines.streams import Pixels
+from outframe.engines.streams import Pixels, run
 from outframe.jobs.finding import unblended
 from outframe.jobs.framing import expander_for, lens_of
+from outframe.jobs.job import Job
+from outframe.jobs.state import State
 from outframe.marking import Marking
-from outframe.media import open_clip, open_masks
+from outframe.media import Clip, open_clip, open_masks
 from outframe.media.scrubbing import Scrubber
 from outframe.media.video import Video
 from outframe.options import Framing
@@ -81,5 +84,20 @@ def preview_expand(
     return islice(views, frames.start - read.start, frames.stop - read.start)
 
 
-def _around(video: Video, frames: range, before: int, after: int) -> range:
+def preview_job(job: Job, frames: range) -> Iterator[View]:
+    """A view for each of `frames`, with all of a job's options. Its output is not written."""
+    work = job.open()
+    driver, state = work.driver, State(Path(job.output))
+    context = _CONTEXT if job.command == "inpaint" else 2 * _CONTEXT
+    read = _around(work.renderer.target.clip, frames, context, context)
+    work.first_pass(state, None)
+    with closing(
+        work.frames(state, lambda clip, start: clip.frames_from(start), read.start)
+    ) as inputs:
+        results = run(driver.stream_for(frames, None), islice(inputs, len(read)))
+        wanted = (result for result in results if result.frame.number in frames)
+        yield from (driver.finish(result).view() for result in islice(wanted, len(frames)))
+
+
+def _around(video: Clip, frames: range, before: int, after: int) -> range:
     return range(max(frames.start - before, 0), min(frames.stop + after, video.frame_count))

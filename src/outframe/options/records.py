@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from outframe.engines import PainterSource
     from outframe.expansion import Expander
     from outframe.media import Frame, TimedBox
+    from outframe.overlays import Finding
     from outframe.selection import Click, Prompt, Selector, TrackedBox
     from outframe.view import View
 
@@ -151,6 +152,7 @@ class Removal(Filling, FileWriting):
         "--leave", "NAME", "Leave one of those that are found, such as L2. Repeatable."
     )
     find_only: bool = switch("--find-only", "Tint what would be removed, and fill nothing.")
+    findings: Sequence[Finding] | None = None  # all that `find_overlays` gave, to spare the search
     keep: Name | None = option(
         "--keep",
         "MATTE",
