@@ -2,11 +2,15 @@
 
 import subprocess
 
+import cv2
 import numpy as np
 from pictures import texture
 
+from outframe.media import open_clip
+
 SIZE = 192, 108
 LOGO = np.s_[20:36, 130:160]
+BLUE = 20, 20, 240
 
 
 def scenery(count, size=SIZE):
@@ -45,3 +49,27 @@ def encode(path, frames, *options, sound=False):
 def ffmpeg(*words, given=None):
     command = ["ffmpeg", "-v", "error", "-y", *map(str, words)]
     return subprocess.run(command, input=given, capture_output=True, check=True).stdout
+
+
+def with_ball(frames):
+    """A blue ball that rolls to the right, and where it is in each frame."""
+    drawn = frames.copy()
+    for index, frame in enumerate(drawn):
+        cv2.circle(frame, ball_at(index), 14, BLUE, cv2.FILLED)
+    return drawn, (drawn != frames).any(axis=3)
+
+
+def ball_at(frame):
+    return 50 + 6 * frame, 60
+
+
+def frames_of(path):
+    return np.stack([frame.rgb() for frame in open_clip(path).frames()])
+
+
+def error(one, other):
+    return np.abs(one.astype(int) - other).mean()
+
+
+def overlap(one, other):
+    return (one & other).sum() / (one | other).sum()

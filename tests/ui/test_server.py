@@ -8,11 +8,13 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import uuid
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+import psutil
 import pytest
 from cli.commands import outframe
 from media.awkward import needs_ffmpeg
@@ -20,14 +22,33 @@ from ui.clips import encode, scenery
 
 
 def ask(address, method, path, body=None, **headers):
-    connection = HTTPConnection(urlsplit(address).netloc, timeout=20)
+    connection = HTTPConnection(urlsplit(address).netloc, timeout=600)
     connection.request(method, path, body, {k.replace("_", "-"): v for k, v in headers.items()})
     with connection.getresponse() as response:
         return response.status, response.read()
 
 
-def upload(address, name, content, tab=None):
-    return ask(address, "PUT", f"/tabs/{tab or uuid.uuid4()}/video?name={quote(name)}", content)
+def upload(address, name, content, key=None):
+    return ask(
+        address, "PUT", f"/libraries/{key or uuid.uuid4()}/video?name={quote(name)}", content
+    )
+
+
+def opened(address, path, key=None):
+    """The address of a new project."""
+    status, text = upload(address, path.name, path.read_bytes(), key)
+    assert status == 200, text
+    return f"/projects/{json.loads(text)}"
+
+
+def act(address, project, action, request=None, **arguments):
+    path = f"{project}/actions/{action}?request={request or uuid.uuid4()}"
+    return ask(address, "POST", path, json.dumps(arguments), Content_Type="application/json")
+
+
+def library(address, key, project=""):
+    path = f"/libraries/{key}?project={project.rpartition('/')[2]}"
+    return json.loads(ask(address, "GET", path)[1])
 
 
 @pytest.fixture
@@ -49,50 +70,49 @@ def test_only_its_own_host_and_origin_are_answered(address):
         {"Origin": "null"},
         {"X_Forwarded_Host": "other.test"},
     ):
-        for method, path in (("GET", "/"), ("POST", "/gradio_api/run/predict")):
+        for method, path in (("GET", "/"), ("POST", f"/libraries/{uuid.uuid4()}/example")):
             assert ask(address, method, path, **headers)[0] == 403, headers
 
 
+@needs_ffmpeg
 def test_no_file_is_served_by_its_path(address, tmp_path, monkeypatch, bystander):
     monkeypatch.chdir(tmp_path)
-    cached = Path(os.environ["GRADIO_TEMP_DIR"], "private.txt")
-    cached.parent.mkdir(exist_ok=True)
-    for file in (tmp_path / "private.txt", cached):
-        file.write_text("not for the page")
-    targets = ["private.txt", tmp_path / "private.txt", cached, bystander]
-    routes = ["/gradio_api/file=", "/gradio_api/file/", "/gradio_api/proxy=", "/tabs/a/files/"]
-    routes += [f"/{each}/{'../' * 12}" for each in ("assets", "static", "viewer")]
-    for path in (f"{route}{target}" for route in routes for target in targets):
-        for spelling in (path, path.replace("../", "%2e%2e%2f")):
-            assert ask(address, "GET", spelling)[0] == 404, spelling
-    assert ask(address, "POST", "/gradio_api/upload")[0] == 404
-
-
-def test_an_event_cannot_name_a_file(address, tmp_path, bystander):
-    def send(sender):
-        event = json.dumps({"fn_index": 10, "data": [sender], "session_hash": "a"})
-        return ask(
-            address, "POST", "/gradio_api/run/predict", event, Content_Type="application/json"
-        )
-
-    assert send({"tab": "a"})[0] == 200
-    for path in (str(tmp_path / "private.txt"), f"{bystander}/video.mp4"):
-        file = {"path": path, "meta": {"_type": "gradio.FileData"}}
-        assert send({"tab": "a", "more": [file]})[0] == 400
+    (tmp_path / "private.txt").write_text("not for the page")
+    project = opened(address, encode(tmp_path / "in.mp4", scenery(2)))
+    assert act(address, project, "configure", changes={"mode": "widen"})[0] == 200
+    assert ask(address, "GET", f"{project}/inputs?name=in.mp4")[0] == 200
+    routes = [f"{project}/inputs?name=", f"{project}/inputs?name={'../' * 12}"]
+    routes += ["/", f"/static/{'../' * 12}"]
+    for target in ("private.txt", tmp_path / "private.txt", bystander):
+        for path in (f"{route}{target}" for route in routes):
+            for spelling in (path, path.replace("../", "%2e%2e%2f")):
+                assert ask(address, "GET", spelling)[0] == 404, spelling
+    for painter in (str(tmp_path / "private.txt"), f"{bystander}/model.onnx"):
+        assert act(address, project, "configure", changes={"painter": painter})[0] == 400
 
 
 @needs_ffmpeg
-def test_an_upload_is_kept_as_it_is_for_its_own_tab_until_replaced(address, tmp_path):
-    content, root = (
-        encode(tmp_path / "in.mp4", scenery(2)).read_bytes(),
-        os.environ["GRADIO_TEMP_DIR"],
-    )
-    assert upload(address, "first (é).mp4", content, "mine")[0] == 200
-    assert ask(address, "GET", "/tabs/mine/files/video") == (200, content)
-    assert ask(address, "GET", "/tabs/yours/files/video")[0] == 404
-    (copy,) = Path(root).parent.glob("*/first (é).mp4")
-    assert upload(address, "second.mp4", content, "mine")[0] == 200
+def test_a_video_is_listed_for_its_own_browser_alone_and_deleted_when_closed(address, tmp_path):
+    video, mine = encode(tmp_path / f"{uuid.uuid4()} (é).mp4", scenery(2)), uuid.uuid4()
+    project = opened(address, video, mine)
+    assert [each["name"] for each in library(address, mine)["projects"]] == [video.name]
+    assert library(address, uuid.uuid4())["projects"] == []
+    (copy,) = Path(tempfile.gettempdir()).glob(f"outframe-ui-*/*/{video.name}")
+    assert copy.read_bytes() == video.read_bytes()
+    assert ask(address, "DELETE", project)[0] == 200
     assert not copy.exists()
+    assert ask(address, "GET", f"{project}/frames/0")[0] == 404
+
+
+@needs_ffmpeg
+def test_a_request_that_is_sent_again_is_done_once(address, tmp_path):
+    project = opened(address, encode(tmp_path / "in.mp4", scenery(2)))
+    for x in (10, 50):
+        act(address, project, "paint", frame=0, stroke={"points": [[x, 9]], "width": 3})
+    for _ in range(2):
+        assert act(address, project, "undo", request="same")[0] == 200
+    (item,) = library(address, uuid.uuid4(), project)["project"]["items"]
+    assert [stroke["points"] for stroke in item["strokes"]] == [[[10, 9]]]
 
 
 @needs_ffmpeg
@@ -122,18 +142,11 @@ def test_a_port_in_use_is_refused_in_a_sentence(address):
 @needs_ffmpeg
 @pytest.mark.usefixtures("address")
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the process's sockets from /proc")
-def test_the_command_ignores_gradios_variables_and_leaves_no_files(tmp_path, bystander):
+def test_the_command_listens_on_loopback_and_leaves_no_file_or_process(tmp_path, bystander):
     (scratch := tmp_path / "scratch").mkdir()
     video = encode(tmp_path / "in.mp4", scenery(2))
-    variables = {
-        "TMPDIR": str(scratch),
-        "GRADIO_SERVER_NAME": "0.0.0.0",
-        "GRADIO_TEMP_DIR": str(scratch / "gradio"),
-        "GRADIO_ALLOWED_PATHS": str(tmp_path),
-        **dict.fromkeys(["GRADIO_SHARE", "GRADIO_ANALYTICS_ENABLED", "GRADIO_SSR_MODE"], "True"),
-        **dict.fromkeys(["GRADIO_ROOT_PATH", "GRADIO_API_SERVER"], bystander),
-        **dict.fromkeys(["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"], bystander),
-    }
+    proxies = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"]
+    variables = {"TMPDIR": str(scratch), **dict.fromkeys(proxies, bystander)}
     command = [sys.executable, "-m", "outframe", "ui", "--no-browser"]
     with subprocess.Popen(
         command, cwd=scratch, env=os.environ | variables, stdout=subprocess.PIPE, text=True
@@ -142,13 +155,14 @@ def test_the_command_ignores_gradios_variables_and_leaves_no_files(tmp_path, bys
             address = process.stdout.readline().split()[-1]
             assert listening(process.pid) == [f"0100007F:{urlsplit(address).port:04X}"]
             assert bystander.encode() not in ask(address, "GET", "/")[1]
-            assert ask(address, "GET", f"/gradio_api/file={video}")[0] == 404
             assert upload(address, "in.mp4", video.read_bytes())[0] == 200
             assert list(scratch.rglob("in.mp4"))
+            (child,) = psutil.Process(process.pid).children()
         finally:
             process.terminate()
         assert process.wait() == 128 + signal.SIGTERM
     assert not list(scratch.iterdir())
+    assert not child.is_running()
 
 
 def listening(pid):

@@ -17,7 +17,7 @@ def ui(
     browser: Annotated[bool, typer.Option(help="Open the app in your browser.")] = True,
 ) -> None:
     """Remove, widen and reframe in the browser. Nothing leaves this computer."""
-    require_extra("ui", "The app needs", "gradio")
+    require_extra("ui", "The app needs", "fastapi", "uvicorn")
     from outframe.ui import serving
 
     with serving(port) as address:
@@ -26,8 +26,5 @@ def ui(
         )
         if browser:
             webbrowser.open(address)
-        try:
-            while True:
-                time.sleep(60)
-        finally:
-            typer.echo("Stopping, as soon as any job has reached its next frame.", err=True)
+        while True:
+            time.sleep(60)

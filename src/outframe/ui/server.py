@@ -9,13 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-import uvicorn
-from fastapi import FastAPI
-
 from outframe.common.errors import OutframeError
-from outframe.ui.guard import Guard
-from outframe.ui.routes import add_routes
-from outframe.ui.state import AppStates
 
 _LOOPBACK = "127.0.0.1"
 
@@ -23,13 +17,20 @@ _LOOPBACK = "127.0.0.1"
 @contextmanager
 def serving(port: int = 0) -> Iterator[str]:
     """Serve the app and yield its address. Leaving stops its jobs and deletes its files."""
+    # Not at the top, since each job's process imports this package and needs none of them.
+    import uvicorn
+
+    from outframe.ui.guard import Guard
+    from outframe.ui.library import Library
+    from outframe.ui.routes import application_for
+
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(port))
         scratch = tempfile.TemporaryDirectory(prefix="outframe-ui-", ignore_cleanup_errors=True)
         folder = Path(stack.enter_context(scratch))
-        states = stack.enter_context(closing(AppStates(folder)))
+        library = stack.enter_context(closing(Library(folder)))
         config = uvicorn.Config(
-            Guard(_application(states, folder)),
+            Guard(application_for(library)),
             log_level="warning",
             ws="none",
             proxy_headers=False,
@@ -60,17 +61,3 @@ def _listen(port: int) -> socket.socket:
     # asyncio sets this only on sockets that it made. Without it, each reply waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _application(states: AppStates, folder: Path) -> FastAPI:
-    # Some fifty variables steer Gradio, among them ones that share the app, start more servers
-    # and expose folders. It reads several on import, so they go first.
-    for name in [name for name in os.environ if name.startswith("GRADIO_")]:
-        del os.environ[name]
-    os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=str(folder / "gradio"))
-    from outframe.ui.page import mount_page
-
-    application = FastAPI(openapi_url=None)
-    add_routes(application, states)
-    mount_page(application, states)
-    return application

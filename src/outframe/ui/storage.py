@@ -1,4 +1,4 @@
-"""The files that a tab holds. Each is deleted when nothing refers to it any more."""
+"""The files that the app holds. Each is deleted when nothing refers to it any more."""
 
 import shutil
 import tempfile
@@ -20,12 +20,16 @@ class Folder:
 
     def __init__(self, parent: Path) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="f", dir=parent))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        self.delete = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+    def keep(self) -> None:
+        """Until the folder around it is deleted."""
+        self.delete.detach()
 
 
 @dataclass(frozen=True)
 class File:
-    """A file alone in its folder, under the name that the user knows it by."""
+    """A file in a folder of the app's, under the name that the user knows it by."""
 
     folder: Folder
     name: str
@@ -39,19 +43,11 @@ class File:
         return self.folder.path / self.name
 
 
-@dataclass(frozen=True)
-class OpenVideo:
-    file: File
-    video: Video
-
-    @classmethod
-    def open(cls, file: File) -> "OpenVideo":
-        if file.path.stat().st_size:
-            with open_container(file.path) as container:
-                if container.format.name in _PLAYLISTS:
-                    raise InputError(f"{file.path} is a playlist. Open the video itself.")
-        if not isinstance(clip := open_clip(file.path), Video):
-            raise InputError(
-                f"{file.path} is not a video. For pictures and bags, use the outframe command."
-            )
-        return cls(file, clip)
+def open_video(path: Path) -> Video:
+    if path.stat().st_size:
+        with open_container(path) as container:
+            if container.format.name in _PLAYLISTS:
+                raise InputError(f"{path} is a playlist. Open the video itself.")
+    if not isinstance(clip := open_clip(path), Video):
+        raise InputError(f"{path} is not a video. For pictures and bags, use the outframe command.")
+    return clip

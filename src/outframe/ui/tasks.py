@@ -1,43 +1,48 @@
-"""Work that outlasts a request, and how its faults are put into words."""
+"""Work that outlasts a request."""
 
-import os
-import re
 import threading
-import traceback
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from outframe.common.errors import OutframeError
 from outframe.common.progress import Done, Stopwatch
 
 
 class Cancelled(Exception):
-    """Raised when a cancelled task is told of progress, to unwind its job."""
+    """Unwinds work that is no longer wanted."""
 
 
 class BackgroundTask(Stopwatch):
-    """Runs `work(task)` on a thread, which goes on whether or not a page is watching.
+    """The `Progress` of work that goes on whether or not a page is watching."""
 
-    The task is the work's `Progress`.
-    """
-
-    def __init__(self, work: Callable[["BackgroundTask"], None]) -> None:
+    def __init__(self, title: str) -> None:
         super().__init__()
-        self.cancelled = False
-        self.thread = threading.Thread(target=work, args=(self,), name="outframe-task")
+        self.title = title
+        self.warnings: list[str] = []
+        self.is_cancelled = False
+        self._interrupt: Callable[[], None] | None = None
+        self._lock = threading.Lock()
 
     def __call__(self, done: Done, total: int) -> None:
-        if self.cancelled:
-            raise Cancelled
+        self.heed()
         super().__call__(done, total)
 
+    def heed(self) -> None:
+        if self.is_cancelled:
+            raise Cancelled
 
-def sentence(fault: Exception | str, root: Path) -> str:
-    """What to tell the user, who knows the files under `root` by their names alone."""
-    if isinstance(fault, MemoryError):
-        return "Out of memory. Close other programs, or use smaller frames."
-    if not isinstance(fault, str | OutframeError):
-        traceback.print_exception(fault)
-        return "Something went wrong inside outframe. The terminal that runs it has the details."
-    separator = re.escape(os.sep)
-    return re.sub(rf"{re.escape(str(root))}{separator}\w+{separator}", "", str(fault))
+    def cancel(self) -> None:
+        with self._lock:
+            self.is_cancelled = True
+            if self._interrupt:
+                self._interrupt()
+
+    @contextmanager
+    def interrupted_by(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """For a block that may go long without telling of its progress."""
+        self._interrupt = interrupt
+        try:
+            self.heed()
+            yield
+        finally:
+            with self._lock:
+                self._interrupt = None

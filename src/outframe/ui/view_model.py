@@ -1,115 +1,177 @@
-"""The app state as the page shows it: the viewer's scene, and the words beside it."""
+"""A project as JSON, for the page to show. Lengths are in pixels as shown."""
 
-from dataclasses import dataclass
+from dataclasses import asdict
+from itertools import groupby
 from typing import Any
 
-import jinja2
-
+from outframe.common.progress import Stopwatch
+from outframe.expansion import default_camera
+from outframe.media.video import Video
 from outframe.overlay import ORIGIN_COLOURS
-from outframe.ui.edits import Edit, Margins, RemovalEdit, WideningEdit
-from outframe.ui.pictures import Rendering
-from outframe.ui.state import AppState
-from outframe.ui.tasks import sentence
+from outframe.overlays import Finding
+from outframe.ui.edits import Edit, Sides
+from outframe.ui.following import Track
+from outframe.ui.marks import Item
+from outframe.ui.pictures import LONGEST_SIDE
+from outframe.ui.project import Project
+from outframe.ui.results import Rendering
+from outframe.ui.selection import clearest
+from outframe.ui.settings import CODECS
 from outframe.view import Origin
 
-_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("outframe.ui"), autoescape=True)
+Json = dict[str, Any]
+
 _ORIGIN_NAMES = {
     Origin.SEEN: "Seen",
     Origin.RECALLED: "Recalled from another frame",
     Origin.INVENTED: "Invented",
     Origin.RESTORED: "Restored from under an overlay",
 }
+_COMPILING_SECONDS = 8  # of silence, after which the engine is probably being compiled
+
+CONSTANTS = {
+    "codecs": CODECS,
+    "longestSide": LONGEST_SIDE,
+    "legend": [
+        {"name": _ORIGIN_NAMES[origin], "colour": f"rgb{colour}"}
+        for origin, colour in ORIGIN_COLOURS.items()
+    ],
+}
 
 
-@dataclass(frozen=True)
-class ViewModel:
-    """Where a tab stands. There is an `edit` only if it can be run; `fault` says why not."""
-
-    state: AppState
-    edit: Edit | None = None
-    outcome: Rendering | None = None
-    margins: Margins = (0, 0, 0, 0)
-    fault: str | None = None
-
-    @classmethod
-    def of(cls, state: AppState) -> "ViewModel":
-        try:
-            if edit := state.edit():
-                return cls(state, edit, state.outcome_of(edit), edit.margins())
-        except Exception as fault:
-            return cls(state, fault=sentence(fault, state.root))
-        return cls(state)
-
-    @property
-    def is_finished(self) -> bool:
-        return bool(self.outcome and self.outcome.video)
-
-    def scene(self) -> dict[str, Any]:
-        """What viewer.js draws. Lengths are in pixels as shown."""
-        state, settings, address = self.state, self.state.settings, f"/tabs/{self.state.name}"
-        state.revision += 1
-        if not state.footage:
-            return {"revision": state.revision, "note": state.task and f"{state.task.stage.title}…"}
-        video, removing = state.footage.video, state.mode == "remove"
-        (width, height), across = video.display_size, float(video.pixel_aspect)
-        left, top, right, bottom = self.margins
-        return {
-            "revision": state.revision,
-            "video": {
-                "address": f"{address}/frames/{state.footage.file.folder.path.name}/picture",
-                "name": state.footage.file.name,
-                "details": f"{width}x{height} · {float(video.rate):.4g} fps",
-                "size": [width, height],
-                "frames": video.frame_count,
-                "rate": float(video.rate),
-            },
-            "result": self.outcome and _result(self.outcome, address),
-            "margins": [left * across, top, right * across, bottom],
-            "tool": removing and settings.tool,
-            "keep": settings.keep,
-            "radius": max(round((settings.brush or 0) * max(width, height) / 200), 1),
-            "clicks": [
-                {"x": click.x, "y": click.y, "frame": click.frame, "keep": not click.positive}
-                for click in state.clicks * removing
-            ],
-            "mask": removing
-            and bool(state.marks)
-            and f"{address}/overlay/{hash(tuple(state.marks))}",
-            "legend": [
-                [_ORIGIN_NAMES[it], f"rgb{colour}"] for it, colour in ORIGIN_COLOURS.items()
-            ],
-        }
-
-    def status(self) -> str:
-        """HTML: progress, faults, the download, and what to do next."""
-        state = self.state
-        return _TEMPLATES.get_template("status.html").render(
-            state=state, model=self, result=state.results.get(state.mode)
-        )
-
-    def _inputs(self) -> dict[str, str]:
-        """The names of the files that the command reads, by their kind."""
-        edit = self.edit
-        names = {"video": edit.footage.file.name} if edit else {}
-        if isinstance(edit, RemovalEdit) and edit.mask_name:
-            names["mask"] = edit.mask_name
-        if isinstance(edit, WideningEdit) and edit.calibration:
-            names["calibration"] = edit.calibration.name
-        return names
-
-    def command(self) -> str:
-        """HTML: the command line, and the files that it reads."""
-        return _TEMPLATES.get_template("command.html").render(
-            state=self.state, edit=self.edit, inputs=self._inputs()
-        )
-
-
-def _result(outcome: Rendering, tab_address: str) -> dict[str, Any]:
-    address = f"{tab_address}/frames/{outcome.folder.path.name}"
+def summary_of(project: Project) -> Json:
+    """Its line in the list of open videos."""
     return {
-        "address": f"{address}/picture",
-        "origins": f"{address}/origins",
-        "first": outcome.frames[0],
-        "last": outcome.frames[-1],
-        "plays": not outcome.video,
+        "id": project.id,
+        "name": project.source.name,
+        "marks": len(project.marks.items) + len(project.marks.listed),
+        "results": sum(bool(it.report) for it in project.renderings),
+        "isBusy": project.task is not None,
     }
+
+
+def view_of(project: Project) -> Json:
+    plan, video, attached, task = project.plan, project.video, project.attached, project.task
+    tracks = plan.selection.tracks
+    changes = sum(step.changes for track in tracks.values() for step in track.steps())
+    return {
+        "id": project.id,
+        "version": f"{project.revision}.{changes}",  # of the outlines
+        "video": _video(project),
+        "settings": asdict(project.settings),
+        "faults": plan.faults,
+        "brush": plan.brush,
+        "margins": _as_shown(plan.margins, video),
+        "items": [_item(item, tracks.get(item.id)) for item in project.marks.items],
+        "chosen": project.chosen if project.marks.item(project.chosen) else None,
+        "canUndo": bool(project.history.past),
+        "canRedo": bool(project.history.future),
+        "calibration": attached.calibration and attached.calibration.name,
+        "cameras": attached.cameras,
+        "painter": attached.painter and attached.painter.name,
+        "plates": [
+            {"mode": mode, "frame": frame, "name": file.name}
+            for mode, plates in attached.plates.items()
+            for frame, file in sorted(plates.items())
+        ],
+        "edit": plan.edit and _command(plan.edit, project.output_name(plan.edit)),
+        "task": task and {"title": task.title, **_progress(task)},
+        "renderings": [_rendering(it, project) for it in project.renderings],
+        "findings": [
+            _finding(it, project)
+            for it in attached.findings or ()
+            if it.name in project.marks.listed
+        ],
+        "news": project.news,
+        "notices": [{"id": id, **notice._asdict()} for id, notice in project.notices.items()],
+    }
+
+
+def _video(project: Project) -> Json:
+    video = project.video
+    return {
+        "name": project.source.name,
+        "bytes": project.source.path.stat().st_size,
+        "size": video.display_size,
+        "pixelAspect": float(video.pixel_aspect),
+        "frames": video.frame_count,
+        "rate": float(video.rate),
+        "assumedFov": round(default_camera(*video.display_size).field_of_view[0]),
+    }
+
+
+def _as_shown(sides: Sides, video: Video) -> list[float]:
+    left, top, right, bottom = sides
+    return [float(left * video.pixel_aspect), top, float(right * video.pixel_aspect), bottom]
+
+
+def _item(item: Item, track: Track | None) -> Json:
+    pending = [step for step in track.steps() if not step.is_finished] if track else []
+    step = pending[0] if pending else track
+    return {
+        **asdict(item),
+        "name": item.name,
+        "runs": _runs(step.frames_shown()) if step and item.clicks else None,
+        "progress": _progress(pending[0].progress) if pending and not pending[0].fault else None,
+        "fault": pending[0].fault if pending else None,
+    }
+
+
+def _finding(finding: Finding, project: Project) -> Json:
+    left, top, right, bottom = _as_shown(finding.box, project.video)
+    return {
+        "name": finding.name,
+        "kind": finding.kind,
+        "box": [left, top, right - left, bottom - top],
+        "first": finding.frames[0],
+        "last": finding.frames[-1],
+        "clearest": clearest(finding),
+        "isTranslucent": finding.translucent,
+        "isApproved": finding.name in project.marks.approved,
+    }
+
+
+def _runs(frames: list[int]) -> list[tuple[int, int]]:
+    """The first and last of each run of consecutive frames."""
+    groups = (list(group) for _, group in groupby(enumerate(frames), lambda it: it[1] - it[0]))
+    return [(group[0][1], group[-1][1]) for group in groups]
+
+
+def _progress(watch: Stopwatch) -> Json:
+    return {
+        "stage": watch.stage.title,
+        "share": watch.done / watch.total if watch.done and watch.total else None,
+        "secondsLeft": watch.seconds_left,
+        "isSlowToStart": not watch.done and watch.seconds_silent > _COMPILING_SECONDS,
+    }
+
+
+def _command(edit: Edit, output: str) -> Json:
+    return {"name": output, "command": edit.command(output), "inputs": edit.input_names(output)}
+
+
+def _rendering(rendering: Rendering, project: Project) -> Json:
+    edit = rendering.edit
+    return {
+        "id": rendering.id,
+        "mode": "remove" if edit.selection else "widen",
+        "isPreview": rendering.report is None,
+        "isCurrent": edit == project.plan.edit,
+        "first": rendering.frames[0],
+        "last": rendering.frames[-1],
+        "margins": _as_shown(edit.margins, project.video),
+        "summary": _summary(rendering),
+        **_command(edit, rendering.output.name),
+    }
+
+
+def _summary(rendering: Rendering) -> str:
+    if not (report := rendering.report):
+        return "The full run draws on more frames, so it often fills more."
+    fill = "There was nothing to fill."
+    if filled := report.recalled + report.invented + report.restored:
+        restored = f", and {report.restored / filled:.0%} restored" if report.restored else ""
+        fill = f"{report.recalled / filled:.0%} of the fill was seen in other frames{restored}."
+    return " ".join(
+        ["{}x{},".format(*report.size), f"{report.frames} frames.", fill, *report.notes]
+    )

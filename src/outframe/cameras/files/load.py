@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from zipfile import is_zipfile
 
-from outframe.cameras.files.entry import Entry, Fields
+from outframe.cameras.files.entry import Entry, Fields, naming
 from outframe.cameras.files.imaging import read_gyroflow, read_nerfstudio, read_woodscape
 from outframe.cameras.files.lines import read_colmap, read_kitti, read_ocamcalib, read_ros_ini
 from outframe.cameras.files.opencv import read_opencv, warn_if_fisheye
@@ -41,6 +41,12 @@ def load_optics(
             raise CalibrationError(f"{error} These have that size: {_listed(fitting)}.") from None
         raise
     return optics, size
+
+
+def camera_names(path: Path) -> list[str]:
+    """The names by which the file's cameras are chosen."""
+    with naming(path):
+        return [entry.name for entry in _entries(path)]
 
 
 def _entries(path: Path) -> list[Entry]:

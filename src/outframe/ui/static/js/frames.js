@@ -1,0 +1,92 @@
+// Fetching the pictures that the stage should show. One request at a time, always for the newest
+// position, so that scrubbing never queues up.
+
+import { find } from "./dom.js";
+import { projectAddress } from "./server.js";
+import { currentView, holds, state, update, viewedRendering, watchProject } from "./store.js";
+import { needsFullSize } from "./viewport.js";
+
+let loading = null;
+
+/** Resolves when the stage has caught up. */
+export const caughtUp = () => loading;
+
+/** The addresses of the source's picture and of the rendering's, as far as the view shows them. */
+function wanted() {
+  const { frame, project } = state;
+  const [view, rendering] = [currentView(), viewedRendering()];
+  const hasAfter = rendering && holds(rendering, frame);
+  const full = needsFullSize() || undefined;
+  const outlines =
+    view === "original" && project.settings.mode === "remove" ? project.version : undefined;
+  const layer = view === "origins" ? "origins" : "picture";
+  return [
+    (!hasAfter || view === "compare") && projectAddress(`/frames/${frame}`, { full, outlines }),
+    hasAfter && projectAddress(`/renderings/${rendering.id}/frames/${frame}`, { full, layer }),
+  ];
+}
+
+/** The reply may hold an earlier frame, if the one that is asked for takes long to reach. */
+async function fetchFrame(address) {
+  const response = await fetch(address);
+  if (!response.ok) throw new Error(await response.text());
+  const body = await response.arrayBuffer();
+  const length = Number(response.headers.get("Picture-Length"));
+  return {
+    frame: Number(response.headers.get("Frame")),
+    picture: await createImageBitmap(
+      new Blob([new Uint8Array(body, 0, length)], { type: "image/jpeg" }),
+    ),
+    outlines: JSON.parse(new TextDecoder().decode(new Uint8Array(body, length))),
+  };
+}
+
+async function loadOnce(addresses) {
+  const { frame: asked, projectId, unsavedStrokes } = state;
+  const saved = unsavedStrokes.filter((stroke) => stroke.isSaved);
+  const [before, after] = await Promise.all(
+    addresses.map((address) => (address ? fetchFrame(address) : undefined)),
+  );
+  if (projectId !== state.projectId) return;
+  const { frame, outlines } = before ?? after;
+  const agree = !after || after.frame === frame;
+  const isExact = agree && frame === asked;
+  const away = (other) => Math.abs(other - state.frame);
+  if (!isExact && state.shown && away(frame) >= away(state.shown.frame)) {
+    return update({ shown: { ...state.shown, isExact } });
+  }
+  state.shown?.before?.close();
+  state.shown?.after?.close();
+  const pictures = { before: before?.picture, after: agree ? after?.picture : undefined };
+  update({
+    shown: { key: isExact && `${addresses}`, frame, isExact, outlines, ...pictures },
+    unsavedStrokes: state.unsavedStrokes.filter((stroke) => !saved.includes(stroke)),
+  });
+}
+
+async function load() {
+  const isBehind = () =>
+    `${wanted()}` !== state.shown?.key || state.unsavedStrokes.some((stroke) => stroke.isSaved);
+  while (state.project && state.online && isBehind()) {
+    const addresses = wanted();
+    try {
+      await loadOnce(addresses);
+    } catch (error) {
+      // A failed fetch is a TypeError. The next poll finds the connection again.
+      if (error instanceof TypeError) return update({ online: false });
+      const shown = { ...state.shown, key: `${addresses}`, fault: error.message };
+      update({ shown, playing: false, unsavedStrokes: [] });
+    }
+  }
+}
+
+watchProject(
+  () => [`${wanted()}`, state.online, state.unsavedStrokes],
+  () => {
+    find("#stage").ariaBusy = true;
+    loading ??= load().finally(() => {
+      loading = null;
+      find("#stage").ariaBusy = false;
+    });
+  },
+);
