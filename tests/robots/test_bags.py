@@ -15,6 +15,7 @@ from outframe.media.bags.calibration import describe
 from outframe.media.bags.odometry import read_mountings, read_odometry
 from outframe.media.bags.output import open_bag_output
 from outframe.media.reader import open_clips
+from outframe.scenes import Scene, turn
 
 OUT = "/outframe/front/image_raw"
 # The optical frame in a frame with x forward, y left and z up.
@@ -363,6 +364,27 @@ def test_a_rigs_extrinsics_come_from_the_static_transforms(tmp_path):
     extrinsics = read_mountings(open_clips(tmp_path / "in.bag", topics=names))
     np.testing.assert_allclose(extrinsics[front], np.eye(4), atol=1e-9)
     np.testing.assert_allclose(extrinsics[rear] @ (1, 1, 1, 1), (-1, 1, -3, 1), atol=1e-9)
+
+
+@pytest.mark.parametrize("mounted", [True, False])
+def test_cameras_that_tf_joins_fill_each_others_margins(tmp_path, caplog, mounted):
+    """Of two cameras in one place, the second is turned so as to see the first one's margin."""
+    with recording(tmp_path / "in.bag") as bag:
+        for name, yaw in ("front", 0), ("right", 50):
+            bag.info(f"/{name}/camera_info")
+            shots = drive(yaw, count=3)
+            bag.pictures(f"/{name}/image_raw", [it.image for it in shots], f"{name}_optical")
+            if mounted:
+                bag.static("base_link", f"{name}_optical", shots[0].pose)
+    topics = ["/front/image_raw", "/right/image_raw"]
+    assert expand_file(tmp_path / "in.bag", tmp_path / "out.bag", topics=topics).frames == 6
+    written, front = played(tmp_path / "out.bag"), Expander(CAMERA)
+    image, origin = (pixels(written[f"{OUT}/{name}"][0][1]) for name in ("image", "origin"))
+    margin = np.s_[30:-30, -front.margins.right :]
+    assert (origin[margin] == (1 if mounted else 2)).all()
+    assert ("do not fill each other" in caplog.text) != mounted
+    truth = Scene(front.camera, turn(at=0)).shot(0).image
+    assert (cv2.PSNR(image[margin], truth[margin]) > 25) == mounted
 
 
 def test_odometry_of_the_camera_itself_needs_no_mounting(tmp_path):

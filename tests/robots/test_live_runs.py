@@ -4,13 +4,14 @@ import fcntl
 import json
 import os
 import shutil
+import socket
 import struct
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from itertools import count
 
@@ -89,6 +90,23 @@ def test_an_rtsp_camera_is_waited_for_and_its_death_is_a_failure(tmp_path, caplo
     assert times[0] == 0
     assert np.diff(times).max() > 0.5  # the outage is in the recording
     assert len({number_of(image, 28) for image in images}) > 2  # subsampled twice
+
+
+def test_a_connection_that_falls_silent_is_replaced():
+    """As when a cable is pulled: nothing says that the first connection is dead."""
+    data = stream()
+    with socket.create_server(("127.0.0.1", 0)) as server, ExitStack() as stack:
+        server.settimeout(LIMIT)
+        camera = LiveSource(f"tcp://127.0.0.1:{server.getsockname()[1]}", timeout=1, drop=False)
+        stack.enter_context(camera)
+        stack.enter_context(server.accept()[0]).sendall(data)
+        camera._timeout = LIMIT  # the connection keeps its half second; no wait here may fail
+        frames = camera.clip().frames()
+        before = [next(frames) for _ in range(COUNT - 2)]
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(lambda: stack.enter_context(server.accept()[0]).sendall(data))
+            after = next(frame for frame in frames if number_of(frame.rgb()) == 0)
+    assert after.time - before[-1].time > 0.5
 
 
 @pytest.mark.parametrize("overwrite", [False, True])

@@ -43,7 +43,7 @@ def expand_to_bag(
         feeds = _feeds(source, output, options)
         from outframe.jobs.bag import render_bag  # needs an extra
 
-        return render_bag(feeds, Destination(Path(output), options), observer)
+        return render_bag(feeds, Path(output), options, observer)
 
 
 def is_bag_name(output: Name) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from outframe.common.arrays import Image
+from outframe.common.arrays import Doubles, Image
 from outframe.engines import Input, Result
 from outframe.engines.driver import Driver
 from outframe.expansion import Expander
@@ -17,6 +17,13 @@ from outframe.media.poses import PoseOf
 from outframe.view import View
 
 log = logging.getLogger(__name__)
+
+
+class Decoded(NamedTuple):
+    number: int
+    frame: Frame
+    image: Image
+    pose: Doubles | None
 
 
 @dataclass(frozen=True)
@@ -38,14 +45,22 @@ class Feed:
     def inputs(
         self, frames: Iterable[Frame], start: int = 0, *, alpha: bool = False
     ) -> Generator[Input, None, None]:
-        """Each frame on the canvas, and as its own tag. They are decoded on another thread."""
+        """Each frame on the canvas, and as its own tag."""
+        with closing(self.decoded(frames, start, alpha=alpha)) as decoded:
+            for number, frame, image, pose in decoded:
+                yield self.expander.place(number, image, frame.taken, pose, tag=frame)
+
+    def decoded(
+        self, frames: Iterable[Frame], start: int = 0, *, alpha: bool = False
+    ) -> Generator[Decoded, None, None]:
+        """Each frame with its pose, and with its image, which is made on another thread."""
         missing = 0
         decoded = ahead((frame, frame.crop() if alpha else frame.rgb()) for frame in frames)
         with closing(decoded):
             for number, (frame, image) in enumerate(decoded, start):
                 pose = self.pose_of(number, frame) if self.pose_of else None
                 missing += pose is None
-                yield self.expander.place(number, image, frame.taken, pose, tag=frame)
+                yield Decoded(number, frame, image, pose)
         if self.pose_of and missing > 2:  # the first and last often lie just outside a trajectory
             log.warning(
                 "%d of the %d frames of %s have no pose, and were tracked by sight alone.",
@@ -55,10 +70,12 @@ class Feed:
             )
 
     def shown(self, result: Result) -> tuple[Frame, View]:
-        view = result.view()
+        return result.frame.tag, self.outlined(result.view())
+
+    def outlined(self, view: View) -> View:
         if self.outline:
             self._draw_outline(view.image)
-        return result.frame.tag, view
+        return view
 
     def views(self) -> Generator[tuple[Frame, View], None, None]:
         """Each frame with its RGB view."""
