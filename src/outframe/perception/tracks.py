@@ -66,7 +66,7 @@ _MOSTLY = 0.5
 
 
 @dataclass(eq=False)
-class _Track:
+class _ObjectTrack:
     id: int
     state: Any
     last: Detection
@@ -87,7 +87,7 @@ class ObjectTracker:
 
     def __init__(self, camera: Camera) -> None:
         self._camera, self._ids = camera, count(1)
-        self._tracks: list[_Track] = []
+        self._tracks: list[_ObjectTrack] = []
         self._seconds = self._start = -np.inf
         self._pose: Doubles | None = None
         motion = [ConstantVelocity(_P.acceleration_noise)] * 4
@@ -126,11 +126,11 @@ class ObjectTracker:
 
     def _match(
         self, view: View, now: datetime, detections: list[Detection]
-    ) -> dict[_Track, Detection]:
+    ) -> dict[_ObjectTrack, Detection]:
         """Assign detections to tracks, and correct the tracks by them."""
         measurements = [Measurement(it.box, now, metadata={"found": it}) for it in detections]
 
-        def hypothesise(track: _Track, *_: object) -> list[Any]:
+        def hypothesise(track: _ObjectTrack, *_: object) -> list[Any]:
             expected, missed = (
                 clipped(track.sides.tolist(), view.origin),
                 MissedDetection(timestamp=now),
@@ -152,13 +152,13 @@ class ObjectTracker:
                 track.state = _plain(self._updater.update(hypothesis))
         return matches
 
-    def _begin(self, now: datetime, detection: Detection) -> _Track:
+    def _begin(self, now: datetime, detection: Detection) -> _ObjectTrack:
         vector = np.column_stack([detection.box, np.zeros(4)]).ravel()
         state = GaussianState(vector, np.diag([1.0, _P.first_speed_variance] * 4), now)
-        self._tracks.append(_Track(next(self._ids), state, detection))
+        self._tracks.append(_ObjectTrack(next(self._ids), state, detection))
         return self._tracks[-1]
 
-    def _note(self, track: _Track, view: View, found: Detection | None) -> None:
+    def _note(self, track: _ObjectTrack, view: View, found: Detection | None) -> None:
         if found is None:
             track.misses += 1
             return
@@ -183,7 +183,7 @@ class ObjectTracker:
                 )
         return sorted(objects, key=lambda it: it.id or 0)
 
-    def _shown(self, track: _Track, view: View) -> Detection | None:
+    def _shown(self, track: _ObjectTrack, view: View) -> Detection | None:
         """Where a sensor sees, the detector is trusted. In the fill, the filter is."""
         last = track.last
         if not track.misses and _sighted(view, last.box) >= _MOSTLY:

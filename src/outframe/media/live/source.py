@@ -279,23 +279,25 @@ class _Clock:
         self.count = 0
         self._time = Fraction(0)
         self._sent: Fraction | None = None
-        self._came, self._interrupted = 0.0, False
+        self._interrupted = False
         self._offsets: deque[float] = deque(maxlen=_FRAMES_FOR_CLOCK)
 
     def interrupt(self) -> None:
-        """The next frame's own time means nothing: it is as much later as it comes."""
+        """The next frame's own time means nothing: it is timed by when it comes."""
         self._interrupted = True
-        self._offsets.clear()
 
     def timed(self, frame: av.VideoFrame, interval: Fraction) -> _Arrival:
         came = time.monotonic()
         sent = frame.pts * frame.time_base if frame.pts is not None and frame.time_base else None
         if self._interrupted:
-            self._time += interval * max(round((came - self._came) / interval), 1)
+            gap = came - min(self._offsets) - self._time
+            self._time += interval * max(round(gap / interval), 1)
+            self._offsets.clear()
         elif self.count:
             step = 0 if sent is None or self._sent is None else sent - self._sent
             self._time += step if step > 0 else interval
-        self._sent, self._came, self._interrupted = sent, came, False
-        self._offsets.append(time.time() - self._time)
+        self._sent, self._interrupted = sent, False
+        self._offsets.append(came - self._time)
         self.count += 1
-        return _Arrival(frame, self._time, self.count - 1, self._time + min(self._offsets))
+        lateness = self._offsets[-1] - min(self._offsets)
+        return _Arrival(frame, self._time, self.count - 1, time.time() - lateness)
