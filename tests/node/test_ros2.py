@@ -152,6 +152,8 @@ def test_troubles_are_reported_and_outlived(robot, monkeypatch, caplog):
         wait_until(lambda: robot.run.done() or "other data than its size" in caplog.text)
         robot.info("/front/camera_info")
         robot.step(2)
+        robot.info("/front/image_raw/camera_info")
+        robot.info("/front/camera_info", CAMERA.resized(80, 48), d=(np.nan,) * 5)  # not the nearest
         robot.step(3, "mono16", grey)
     assert [it.k.any() for it in robot.heard("camera_info")] == [False, True, True]
     assert [it.encoding for it in robot.heard("image")] == ["rgb8", "rgb8", "mono16"]

@@ -126,9 +126,7 @@ class Ros2:
             quality = QoSProfile(depth=queue, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         else:  # which hears reliable publishers too
             quality = QoSProfile(depth=queue, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self._node.create_subscription(
-            _class_of(kind), topic, lambda data: receive(data), quality, raw=True
-        )
+        self._node.create_subscription(_class_of(kind), topic, receive, quality, raw=True)
 
     def advertise(self, topic: str, kind: str) -> Carry:
         publish: Carry = self._node.create_publisher(_class_of(kind), topic, 1).publish

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 from outframe.common.arrays import Doubles, Floats
 from outframe.common.errors import InputError
@@ -25,13 +26,12 @@ class Inbox:
 
     Attributes:
         topic: The pictures' full name.
-        info: The latest CameraInfo.
         dropped: How many pictures were replaced by a newer one before they were taken.
     """
 
     def __init__(self, end: End, options: Subscribing) -> None:
         self.topic, self.dropped = end.resolve(options.topic), 0
-        self.info: Message | None = None
+        self._infos: dict[str, Message | None] = {}
         self._end, self._options = end, options
         self._changed = threading.Condition()
         self._newest: Message | None = None
@@ -49,10 +49,16 @@ class Inbox:
         if options.depth:
             self._listen(options.depth, IMAGE, self._add_depth, queue=1)
         if options.calibration is None and options.fov is None:
-            for name in info_topics_beside(self.topic.removesuffix("/compressed")):
-                self._listen(name, CAMERA_INFO, self._set_info, queue=1)
+            self._infos = dict.fromkeys(info_topics_beside(self.topic.removesuffix("/compressed")))
+            for name in self._infos:
+                self._listen(name, CAMERA_INFO, partial(self._infos.__setitem__, name), queue=1)
         kind = COMPRESSED if self.topic.endswith("compressed") else IMAGE
         self._listen(options.topic, kind, self._offer, queue=1)
+
+    @property
+    def info(self) -> Message | None:
+        """The latest CameraInfo, of the nearest topic that has sent one."""
+        return next(filter(None, self._infos.values()), None)
 
     def take(self, seconds: float) -> Message | None:
         """The newest picture, if one comes within this time."""
@@ -123,9 +129,6 @@ class Inbox:
             self.dropped += self._newest is not None
             self._newest = picture
             self._changed.notify_all()
-
-    def _set_info(self, info: Message) -> None:
-        self.info = info
 
     def _add_depth(self, depth: Message) -> None:
         with self._changed:

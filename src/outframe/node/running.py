@@ -160,7 +160,7 @@ class _Node:
     def _pipeline_for(self, pixels: Array) -> _Pipeline | None:
         """Made anew when the pictures or their calibration change. None while that is awaited."""
         options, topic, info = self._options, self._inbox.topic, self._inbox.info
-        wanted = pixels.shape, pixels.dtype, info and lens_fields(info)
+        wanted = pixels.shape, pixels.dtype, info and repr(lens_fields(info))  # as NaN != NaN
         if wanted == self._made_for:
             return self._pipeline
         self._first_came = self._first_came or time.monotonic()
