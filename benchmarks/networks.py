@@ -1,12 +1,14 @@
 """Time the networks' engines at 432x240, in milliseconds and in units of one DIS flow.
 
-python benchmarks/networks.py [flowlens-s] [flowlens] [fgt-object] [fgt-border] [fgt-whole]
+python benchmarks/networks.py [flowlens-s] [flowlens] [fgt-object] [fgt-border] [fgt-whole] [train]
 
-The weights are the tests' seeded ones, and the footage is a rendered drive of 20 frames.
+The weights are the tests' seeded ones, and the footage is a rendered drive of 20 frames. With CUDA,
+FlowLens runs for 200, with and without graphs, and all the jobs include training.
 """
 
 import argparse
 import sys
+import tempfile
 import time
 from collections import deque
 from itertools import pairwise
@@ -14,18 +16,22 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 
 import outframe
 from outframe.engines.learned import FGTEngine, FlowLensEngine
 from outframe.engines.learned.fgt.propagation import Propagation
 from outframe.engines.learned.fgt.synthesis import synthesise
 from outframe.engines.learned.resizing import Resized
+from outframe.media import write_video
+from outframe.networks.runtime import best_device
 from outframe.scenes import Scene, turn
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "networks"))
 from goldens import checkpoint, fgt_folder
 
 SIZE, FRAMES = (432, 240), 20
+WARM_STEPS, TIMED_STEPS = 20, 40  # a step that is logged waits for the device
 
 
 def timed(function, *args):
@@ -56,16 +62,21 @@ def walker(time):
     return cv2.ellipse(canvas, (160 + 6 * time, 130), (60, 80), 0, 0, 360, 1, -1) > 0
 
 
+def on_cuda(options):
+    return best_device(options["device"]).type == "cuda"
+
+
 def flowlens(name, frames, options):
-    engine = FlowLensEngine(checkpoint(name), **options)
+    def run(engine, clip, lookahead):
+        deque(outframe.expand(clip, mask=border(), lookahead=lookahead, engine=engine), 0)
 
-    def run(clip, lookahead):
-        return list(outframe.expand(clip, mask=border(), lookahead=lookahead, engine=engine))
-
-    run(frames[:5], 4)
-    yield f"{name}, online", engine.placed, timed(run, frames, 4)[1] / FRAMES
-    run(frames[:1], 0)
-    yield f"{name}, live", engine.placed, timed(run, frames[:6], 0)[1] / 6
+    for graphs in (None, False) if on_cuda(options) else (None,):
+        engine = FlowLensEngine(checkpoint(name), graphs=graphs, **options)
+        for protocol, lookahead, clip in (("online", 4, frames), ("live", 0, frames[:6])):
+            clip = 10 * frames if on_cuda(options) else clip
+            run(engine, clip if on_cuda(options) else clip[: lookahead + 1], lookahead)
+            label = f"{name}, {protocol}" + ", without graphs" * (graphs is False)
+            yield label, engine.placed.dtype, timed(run, engine, clip, lookahead)[1] / len(clip)
 
 
 def fgt_stages(name, frames, options):
@@ -77,20 +88,52 @@ def fgt_stages(name, frames, options):
     pictures = [shot.picture for shot in shots]
     pan = np.full((*SIZE[::-1], 2), (-1.5, 0.25), np.float32)
     pairs = [(pan, -pan)] * (FRAMES - 1)
-    engine.complete_flows(shots[:2], pairs[:1])
-    yield f"LAFC, {shape}", engine.lafc, timed(engine.complete_flows, shots, pairs)[1] / FRAMES
+    warm = FRAMES if on_cuda(options) else 2
+    engine.complete_flows(shots[:warm], pairs[: warm - 1])
+    yield (
+        f"LAFC, {shape}",
+        engine.lafc.dtype,
+        timed(engine.complete_flows, shots, pairs)[1] / FRAMES,
+    )
     filled = synthesise(engine.fgt, pictures, holes, [pan] * FRAMES, range(FRAMES))
-    yield f"FGT, {shape}", engine.fgt, timed(deque, filled)[1] / FRAMES
+    yield f"FGT, {shape}", engine.fgt.dtype, timed(deque, filled)[1] / FRAMES
     carried = list(Propagation(5)(pictures, holes, *zip(*pairs, strict=True)))
     engine.blend(shots[0], carried[0])
-    yield f"Poisson, {shape}", None, timed(deque, map(engine.blend, shots, carried))[1] / FRAMES
+    yield (
+        f"Poisson, {shape}",
+        torch.float32,
+        timed(deque, map(engine.blend, shots, carried))[1] / FRAMES,
+    )
 
 
 def fgt_whole(_, frames, options):
-    """With RAFT small, on six frames."""
-    engine = FGTEngine(fgt_folder(), **options)
-    views = outframe.inpaint(frames[:6], map(walker, range(6)), grow=0, engine=engine)
-    yield "fgt, whole", engine.fgt, timed(deque, views)[1] / 6
+    """With RAFT small, and on a CPU on six frames."""
+    engine, count = FGTEngine(fgt_folder(), **options), FRAMES if on_cuda(options) else 6
+
+    def run():
+        deque(outframe.inpaint(frames[:count], map(walker, range(count)), grow=0, engine=engine), 0)
+
+    if on_cuda(options):
+        run()
+    yield "fgt, whole", engine.fgt.dtype, timed(run)[1] / count
+
+
+def training(_, frames, options, **changes):
+    """A step of FlowLens-s's published recipe, which has 16 frames."""
+    from outframe.training import train
+
+    precision, times = "float32" if options["precision"] == "float32" else "bfloat16", {}
+    settings = {"steps": WARM_STEPS + TIMED_STEPS + 1, "precision": precision, **changes}
+
+    def note(done, _):
+        times[int(done)] = time.perf_counter()
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_video(video := Path(folder, "drive.mkv"), 5 * frames, rate=20)
+        run = Path(folder, "run")
+        train("flowlens-s", video, run, settings=settings, device=options["device"], progress=note)
+    seconds = times[WARM_STEPS + TIMED_STEPS] - times[WARM_STEPS]
+    yield "Training flowlens-s, a step", precision, 1000 * seconds / TIMED_STEPS
 
 
 JOBS = {
@@ -99,12 +142,13 @@ JOBS = {
     "fgt-object": fgt_stages,
     "fgt-border": fgt_stages,
     "fgt-whole": fgt_whole,
+    "train": training,
 }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", default=list(JOBS))
+    parser.add_argument("jobs", nargs="*")
     parser.add_argument("--device")
     parser.add_argument("--precision", nargs="*", default=["auto", "float32"])
     arguments = parser.parse_args()
@@ -113,12 +157,13 @@ def main():
     unit = unit_milliseconds(frames)
     print(f"One unit is {unit:.1f} ms.\n")
     print("| Job | Precision | Ran in | ms a frame | Cost |\n| --- | --- | --- | --- | --- |")
-    for job in arguments.jobs:
+    usual = [job for job in JOBS if job != "train" or on_cuda(vars(arguments))]
+    for job in arguments.jobs or usual:
         for precision in arguments.precision:
             options = {"device": arguments.device, "precision": precision}
-            for name, placed, ms in JOBS[job](job, frames, options):
-                ran = str(placed.dtype).removeprefix("torch.") if placed else "float32"
-                print(f"| {name} | {precision} | {ran} | {ms:.0f} | {ms / unit:.1f} |", flush=True)
+            for name, dtype, ms in JOBS[job](job, frames, options):
+                ran = str(dtype).removeprefix("torch.")
+                print(f"| {name} | {precision} | {ran} | {ms:.1f} | {ms / unit:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Where a network runs, and in what precision."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,9 +16,13 @@ from outframe.common.errors import InputError
 from outframe.networks.checkpoints import Network
 
 N = TypeVar("N", bound=Network)
+T = TypeVar("T")
 Precision = Literal["auto", "float32", "half"]
 # Runs a network on a fixed input. Its result is scaled so that an error of 1 is just acceptable.
 Probe = Callable[[N, torch.device], Tensor]
+
+_LARGEST_BATCH = 16
+_BATCH_MEMORY = 1 / 8  # of the device's, which others may share
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,19 @@ class Placed(Generic[N]):
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device, torch.float32)
+
+    def batches(self, items: Sequence[T], item_bytes: int) -> list[Sequence[T]]:
+        """Runs of items to work on together, each of which takes so much working memory."""
+        size = batch_size(self.device, item_bytes)
+        return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def batch_size(device: torch.device, item_bytes: int) -> int:
+    """A CUDA device idles between small launches. A CPU is best with what fits its cache."""
+    if device.type != "cuda":
+        return 1
+    memory: int = torch.cuda.get_device_properties(device).total_memory
+    return min(max(int(memory * _BATCH_MEMORY) // item_bytes, 1), _LARGEST_BATCH)
 
 
 def best_device(name: str | None = None) -> torch.device:

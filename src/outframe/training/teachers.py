@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from outframe.common.arrays import Array, Floats, Image
-from outframe.engines.learned.fgt.flows import estimate
+from outframe.common.arrays import Array, Image
+from outframe.engines.learned.fgt.flows import between
 from outframe.motion.dis import dis_flow
 from outframe.networks import RAFT, probes
-from outframe.networks.regions import Box
 from outframe.networks.runtime import Placed, place
 
 
@@ -30,10 +29,6 @@ class Teacher:
 
     def flows(self, firsts: Iterable[Image], seconds: Iterable[Image]) -> Array:
         """(N, H, W, 2) flows in pixels, from each of the first frames to its second."""
-        return np.stack(list(map(self._flow, firsts, seconds)))
-
-    def _flow(self, first: Image, second: Image) -> Floats:
         if self.raft is None:
-            return dis_flow(first, second)
-        pictures = [image.astype(np.float32) for image in (first, second)]
-        return next(estimate(self.raft, pictures, Box(0, 0, *first.shape[1::-1])))[0]
+            return np.stack(list(map(dis_flow, firsts, seconds)))
+        return between(self.raft, list(firsts), list(seconds))

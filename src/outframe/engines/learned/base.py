@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import torch
+
 from outframe.engines.base import Canvas, Window
 from outframe.engines.learned.resizing import Painted, Resized
 from outframe.engines.streams import Input, Result
@@ -23,6 +25,7 @@ class Online(Protocol):
 
 class NetworkEngine(ABC):
     local = False
+    device: torch.device
     longest_clip: int  # in frames, however far ahead the engine may read
 
     @abstractmethod
@@ -47,10 +50,10 @@ class NetworkEngine(ABC):
     def fill(self, window: Window) -> Iterator[View]:
         size = self.working_size(*window.masks[0].shape[::-1])
         frames = zip(window.frames, window.masks, window.times, strict=True)
-        shots = [Resized.of(image, mask, size, time) for image, mask, time in frames]
+        shots = [Resized.of(image, mask, size, time, self.device) for image, mask, time in frames]
         chosen = shots[window.wanted.start : window.wanted.stop]
         if not any(shot.hole.any() for shot in chosen):
-            return (shot.view(Painted(shot.picture)) for shot in chosen)
+            return (shot.view(Painted(shot.pixels)) for shot in chosen)
         return map(Resized.view, chosen, self.offline(shots, window.wanted, window.max_age))
 
 
@@ -76,7 +79,7 @@ class ClipStream:
         if self._online is None or not 0 < frames[0].time - self._time <= self.canvas.max_age:
             self._online = self.engine.online(self.delay + 1, self.canvas.max_age)
         self._time, size = frames[-1].time, self.engine.working_size(*hole.shape[::-1])
-        clip = [Resized.of(frame.image(), hole, size, frame.time) for frame in frames]
+        clip = [Resized.of(it.image(), hole, size, it.time, self.engine.device) for it in frames]
         return list(
             map(Result.of_view, frames, map(Resized.view, clip, self._online.advance(clip)))
         )

@@ -1,25 +1,25 @@
 """FlowLens as an engine: live, in the paper's online protocol, and in its offline one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count, pairwise
 from os import PathLike
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from outframe.common.arrays import Floats
 from outframe.common.errors import InputError
 from outframe.engines.learned.base import NetworkEngine
 from outframe.engines.learned.protocols import flowlens_windows, online_references
 from outframe.engines.learned.resizing import WHITE, Painted, Resized
 from outframe.networks import FlowLens, probes
+from outframe.networks.graphs import Function, Replayed, Tensors
 from outframe.networks.layers import each_frame
 from outframe.networks.regions import Box, boxes_over
-from outframe.networks.runtime import Precision, best_device, load_placed
+from outframe.networks.runtime import Placed, Precision, best_device, load_placed
 
 Flip = tuple[int, ...]  # the axes that are mirrored
 _FLIPS: tuple[Flip, ...] = ((), (-1,), (-2,))
@@ -48,7 +48,8 @@ class FlowLensEngine(NetworkEngine):
         flips: Average three mirrored runs, as the paper's "+" does.
         stride: Offline, the frames between windows: 5, or the clip length it was trained with.
         seed: For drawing the reference frames.
-        compiled: Use `torch.compile`, and CUDA graphs with it. The first clips are then slow.
+        graphs: Replay the network on fixed buffers, which on CUDA is several times as fast.
+            None does so on CUDA alone.
     """
 
     longest_clip = 11
@@ -62,21 +63,23 @@ class FlowLensEngine(NetworkEngine):
         flips: bool = False,
         stride: int = 5,
         seed: int = 0,
-        compiled: bool = False,
+        graphs: bool | None = None,
     ) -> None:
         if stride < 1:
             raise InputError(f"The stride is {stride}. Give 1 or more frames.")
-        self.placed = load_placed(
-            FlowLens, weights, best_device(device), precision, probes.flowlens
-        )
+        self.device = best_device(device)
+        self.placed = load_placed(FlowLens, weights, self.device, precision, probes.flowlens)
         self.stride, self.seed = stride, seed
         self._flips = _FLIPS if flips else _FLIPS[:1]
-        self._skips_seen = self.placed.device.type == "cpu" and not compiled
-        network = self.placed.network
-        self._encode = _stage(network.encoder, compiled)
-        self._flow = _stage(network.estimate_flows, compiled)
-        self._complete = _stage(network.complete, compiled)
-        self._decode = _stage(network.decoder, compiled)
+        replays = self.device.type == "cuda" if graphs is None else graphs
+        self._skips_seen = self.device.type == "cpu" and not replays
+
+        def stage(function: Function) -> Function:
+            bound = partial(function, self.placed)
+            return Replayed(bound, self.device) if replays else bound
+
+        self._encode, self._match = stage(_encoded), stage(_matched)
+        self._complete = stage(_completed)
 
     def working_size(self, width: int, height: int) -> tuple[int, int]:
         return self.placed.network.config.width, self.placed.network.config.height
@@ -93,8 +96,8 @@ class FlowLensEngine(NetworkEngine):
             if any(index in wanted and shots[index].hole.any() for index in window.local)
         ]
         frames: dict[int, _DeviceFrame] = {}
-        results: defaultdict[int, list[Floats]] = defaultdict(list)
-        cache = None
+        results: defaultdict[int, list[Tensor]] = defaultdict(list)
+        cache: Sequence[Tensor] = ()
         for index in wanted:
             while any(index in window.local for window in windows):
                 local, references = windows.pop(0)
@@ -103,49 +106,50 @@ class FlowLensEngine(NetworkEngine):
                     [frames[i] for i in local], [frames[i] for i in references], cache
                 )
                 for number, picture in zip(local, pictures, strict=True):
-                    results[number].append(picture.copy())
-            yield Painted(np.mean(results.pop(index, [shots[index].picture]), 0))
+                    results[number].append(picture.clone())
+            yield Painted(torch.stack(results.pop(index, [shots[index].pixels])).mean(0))
 
     def frame(self, shot: Resized, number: int) -> _DeviceFrame:
-        pixels = np.where(shot.hole[..., None], 0, shot.picture * (2 / WHITE) - 1)
+        pixels = (shot.pixels * (2 / WHITE) - 1).masked_fill_(shot.unseen, 0)
         flips = self._flips if self._skips_seen else ()
         boxes = {flip: boxes_over(np.flip(shot.hole, flip)) for flip in flips}
-        return _DeviceFrame(number, shot.time, self.placed.tensor(pixels).permute(2, 0, 1), boxes)
+        return _DeviceFrame(number, shot.time, pixels.permute(2, 0, 1), boxes)
 
     def run(
-        self, local: list[_DeviceFrame], references: list[_DeviceFrame], cache: Tensor | None
-    ) -> tuple[Floats, Tensor | None]:
-        """The local frames' pictures. All flips pass one cache on, as in the published scores."""
+        self, local: list[_DeviceFrame], references: list[_DeviceFrame], cache: Sequence[Tensor]
+    ) -> tuple[Tensor, Sequence[Tensor]]:
+        """The local frames' pictures, and the hub's cache: one tensor, or none at the start.
+
+        All flips pass one cache on, as in the published scores.
+        """
         pictures = []
-        with self.placed.running():
-            for flip in self._flips:
-                features, flows = self._features(local + references, flip), self._flows(local, flip)
-                completed, cache = self._complete(features, flows, cache, slice(len(local)))
-                if self._skips_seen:
-                    pairs = zip(completed[0], local, strict=True)
-                    decoded = torch.cat([self._decode(x[None], f.boxes[flip]) for x, f in pairs])
-                else:
-                    decoded = self._decode(completed[0])
-                pictures.append(decoded.flip(flip))
-        mean = (torch.stack(pictures).mean(0) + 1) * (WHITE / 2)
-        return mean.permute(0, 2, 3, 1).cpu().numpy(), cache
+        for flip in self._flips:
+            inputs = self._features(local + references, flip), self._flows(local, flip), *cache
+            if self._skips_seen:
+                boxes = [frame.boxes[flip] for frame in local]
+                decoded, *cache = _completed(self.placed, *inputs, boxes=boxes)
+            else:
+                decoded, *cache = self._complete(*inputs)
+            pictures.append(_flipped(decoded, flip))
+        mean = torch.stack(pictures).mean(0) if pictures[1:] else pictures[0]
+        return ((mean + 1) * (WHITE / 2)).permute(0, 2, 3, 1), cache
 
     def _features(self, frames: list[_DeviceFrame], flip: Flip) -> Tensor:
         if new := list(dict.fromkeys(frame for frame in frames if flip not in frame.features)):
-            pixels = torch.stack([frame.pixels for frame in new]).flip(flip)
-            for frame, maps in zip(new, each_frame(self._encode, pixels[None])[0], strict=True):
-                frame.features[flip] = maps.permute(1, 2, 0).clone()
-        return torch.stack([frame.features[flip] for frame in frames]).permute(0, 3, 1, 2)[None]
+            (features,) = self._encode(_flipped(torch.stack([it.pixels for it in new]), flip))
+            for frame, maps in zip(new, features, strict=True):
+                frame.features[flip] = maps.clone()  # or one frame would keep all alive
+        return torch.stack([frame.features[flip] for frame in frames])
 
-    def _flows(self, local: list[_DeviceFrame], flip: Flip) -> tuple[Tensor, Tensor]:
+    def _flows(self, local: list[_DeviceFrame], flip: Flip) -> Tensor:
         if len(local) == 1:
-            return self.placed.network.estimate_flows(local[0].pixels[None, None])
+            return local[0].pixels.new_empty(0, 2, 2, *local[0].features[flip].shape[:2])
         if new := [(a, b) for a, b in pairwise(local) if (flip, b.number) not in a.flows]:
-            pixels = torch.stack([torch.stack([a.pixels, b.pixels]) for a, b in new]).flip(flip)
-            for (a, b), both in zip(new, torch.cat(self._flow(pixels), 1), strict=True):
+            pixels = torch.stack([frame.pixels for pair in new for frame in pair])
+            (flows,) = self._match(_flipped(pixels, flip).view(-1, 2, *pixels.shape[1:]))
+            for (a, b), both in zip(new, flows, strict=True):
                 a.flows[flip, b.number] = both
-        flows = torch.stack([a.flows[flip, b.number] for a, b in pairwise(local)])[None]
-        return flows[:, :, 0], flows[:, :, 1]
+        return torch.stack([a.flows[flip, b.number] for a, b in pairwise(local)])
 
 
 @dataclass(eq=False)
@@ -156,7 +160,7 @@ class _OnlineFlowLens:
     rng: np.random.Generator
     numbers: Iterator[int] = field(default_factory=count)
     past: list[_DeviceFrame] = field(default_factory=list)
-    cache: Tensor | None = None
+    cache: Sequence[Tensor] = ()
 
     def advance(self, clip: Sequence[Resized]) -> list[Painted]:
         new = [self.engine.frame(shot, next(self.numbers)) for shot in clip]
@@ -169,14 +173,39 @@ class _OnlineFlowLens:
         return [*map(Painted, pictures[:last]), Painted(pictures[last:].mean(0))]
 
 
-def _stage(function: Callable[..., Any], compiled: bool) -> Callable[..., Any]:
-    if not compiled:
-        return function
-    fast = torch.compile(function, mode="reduce-overhead", dynamic=False)
+def _flipped(pictures: Tensor, flip: Flip) -> Tensor:
+    return pictures.flip(flip) if flip else pictures
 
-    def run(*args: Any) -> Any:
-        # A CUDA graph overwrites its results when it next runs, and ours are kept.
-        result = fast(*args)
-        return result.clone() if isinstance(result, Tensor) else tuple(x.clone() for x in result)
 
-    return run
+def _encoded(placed: Placed[FlowLens], pixels: Tensor) -> Tensors:
+    """(T, h, w, C) features of (T, 3, H, W) frames."""
+    with placed.running() as network:
+        return (each_frame(network.encoder, pixels[None])[0].permute(0, 2, 3, 1),)
+
+
+def _matched(placed: Placed[FlowLens], pairs: Tensor) -> Tensors:
+    """(N, 2, 2, h, w) flows, forward and back, of (N, 2, 3, H, W) pairs of frames."""
+    with placed.running() as network:
+        return (torch.cat(network.estimate_flows(pairs), 1),)
+
+
+def _completed(
+    placed: Placed[FlowLens],
+    features: Tensor,
+    flows: Tensor,
+    cache: Tensor | None = None,
+    *,
+    boxes: list[list[Box]] | None = None,
+) -> Tensors:
+    """The local frames in -1..1, and then the new cache if there is a hub.
+
+    With `boxes` for each local frame, only what lies in them is decoded.
+    """
+    with placed.running() as network:
+        maps, both = features.permute(0, 3, 1, 2)[None], (flows[None, :, 0], flows[None, :, 1])
+        completed, cache = network.complete(maps, both, cache, slice(len(flows) + 1))
+        if boxes is None:
+            frames = network.decoder(completed[0])
+        else:
+            frames = torch.cat(list(map(network.decoder, completed[0, :, None], boxes)))
+    return (frames,) if cache is None else (frames, cache)

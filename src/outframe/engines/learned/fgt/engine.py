@@ -11,6 +11,7 @@ import numpy as np
 
 from outframe.common.arrays import Floats, Mask
 from outframe.common.errors import InputError
+from outframe.common.parallel import parallel_map
 from outframe.engines.learned.base import NetworkEngine
 from outframe.engines.learned.fgt import flows
 from outframe.engines.learned.fgt.blending import integrate, with_enclosed
@@ -64,7 +65,7 @@ class FGTEngine(NetworkEngine):
                 f"{weights} is one file, but the fgt engine needs the checkpoints of both FGT and "
                 "LAFC. Give the folder that holds them."
             )
-        where = best_device(device)
+        self.device = where = best_device(device)
         self.fgt = load_placed(FGT, weights, where, precision, probes.fgt)
         self.lafc = load_placed(LAFC, weights, where, precision, probes.lafc)
         self.raft: Placed[RAFT] | None = None
@@ -120,9 +121,10 @@ class FGTEngine(NetworkEngine):
         pictures, holes = [shot.picture for shot in shots], [shot.hole for shot in shots]
         interval = float(np.diff([float(shot.time) for shot in shots]).max(initial=1e-9))
         carried = self._propagate(pictures, holes, forward, backward, max_age / interval)
-        recalled, remaining = zip(*map(self.blend, shots, carried), strict=True)
+        blends = parallel_map(lambda pair: self.blend(*pair), zip(shots, carried, strict=True))
+        recalled, remaining = zip(*blends, strict=True)
         guides = forward + (forward[-1:] or [np.zeros_like(pictures[0][..., :2])])
-        blended = [painted.picture for painted in recalled]
+        blended = [np.asarray(painted.picture) for painted in recalled]
         filled = synthesise(
             self.fgt, blended, remaining, guides, wanted, truncate=self._as_published
         )
