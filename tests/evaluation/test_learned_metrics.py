@@ -1,7 +1,9 @@
-"""The published weights are large, so these load random ones from files of the same layout."""
+"""With the published VGG-16, which is downloaded, and random weights in the others' layouts."""
 
 import os
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from evaluation.footage import pan, save
@@ -35,6 +37,33 @@ def test_lpips_equals_torchmetrics(tmp_path):
     expected = other(*tensors, normalize=True).item()
     assert Lpips(tmp_path / "alexnet.pth")(*frames) == pytest.approx(expected, rel=1e-3)
     assert expected > 0.01
+
+
+def test_lpips_on_the_published_vgg_is_the_papers_formula(tmp_path):
+    import lpips
+    from huggingface_hub import hf_hub_download
+    from safetensors import safe_open
+    from torch.nn import functional as F
+
+    truth, result = (cv2.resize(frame, (64, 64)) for frame in pan(count=2))
+    pair = Results(save(tmp_path / "result", [result] * 2), save(tmp_path / "truth", [truth] * 2))
+    scores = evaluate(pair, lpips="vgg")
+    if "Cannot read" in scores.unavailable.get("lpips", ""):
+        pytest.skip(scores.unavailable["lpips"])
+    heads = torch.load(Path(lpips.__file__).with_name("weights") / "v0.1/vgg.pth", "cpu")
+    pixels = (np.stack([truth, result]) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+    maps, expected = torch.tensor(pixels).float().permute(0, 3, 1, 2), 0
+    with safe_open(hf_hub_download("timm/vgg16.tv_in1k", "model.safetensors"), "pt") as vgg:
+        for stage, layers in enumerate([(0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28)]):
+            for layer in layers:
+                weights = (vgg.get_tensor(f"features.{layer}.{it}") for it in ("weight", "bias"))
+                maps = F.conv2d(maps, *weights, padding=1).relu()
+            difference = F.normalize(maps).diff(dim=0).square()
+            expected += F.conv2d(difference, heads[f"lin{stage}.model.1.weight"]).mean().item()
+            maps = F.max_pool2d(maps, 2)
+    assert 0.02 < expected < 0.7
+    assert scores.as_json()["lpips"] == pytest.approx(expected, rel=1e-3)
+    assert scores.settings["lpips_network"] == "VGG-16"
 
 
 def test_vfid_of_clips_against_themselves_is_zero(tmp_path, folders):

@@ -97,3 +97,59 @@ def test_kitti360_ex_uses_its_masks_and_quotes_the_paper_apart(tmp_path):
     assert (measured.title, measured.header) == ("Measured", ["", "limited"])
     assert "not measured here" in quoted.title
     assert ["FlowLens", "20.13", "0.9314", "0.281", "0.5347"] in quoted.rows
+
+
+def papers_layout(root, name, images="JPEGImages"):
+    """As E2FGVI's repository has it, with zips, or ProPainter's. The mask moves."""
+    frames = save(root / images / name, pan(count=3))
+    if images == "JPEGImages":
+        shutil.make_archive(frames, "zip", frames.parent, name)
+        shutil.rmtree(frames)
+    masks = [box_mask(left=60 - 8 * index) for index in range(3)]
+    save(root / "test_masks" / name, masks)
+    for split in ("train", "test"):
+        (root / f"{split}.json").write_text(json.dumps({name: 3}))
+    return masks
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "images", "kind", "table"),
+    [
+        ("davis", "bear", "JPEGImages", "DAVIS", "33.12"),
+        ("youtube-vos", "0070461469", "JPEGImages_432_240", "YouTube-VOS", "33.89"),
+        ("renamed", "00bd64cb00", "JPEGImages", "YouTube-VOS", "33.89"),
+        ("mine", "garden", "JPEGImages", "indexed", None),
+    ],
+)
+def test_the_papers_layout_is_scored_offline_in_its_masks(
+    tmp_path, folder, name, images, kind, table
+):
+    masks = papers_layout(tmp_path / folder, name, images)
+    trial = Trial(tmp_path / folder, ["limited"], size="native", grow=0)
+    (case,) = trial.cases()
+    assert np.array_equal([moment.hole for moment in case.moments], np.array(masks) > 0)
+    scores = evaluate(trial)
+    assert (scores.settings["kind"], scores.settings["protocol"]) == (kind, "offline")
+    quoted = [row[1] for each in tables_of(scores)[1:] for row in each.rows if row[0] == "FlowLens"]
+    assert quoted == ([table] if table else [])
+
+
+@pytest.mark.parametrize("holes", [{"rates": [0.1]}, {"side": "outer"}])
+def test_other_holes_in_the_papers_layout_quote_no_table(tmp_path, holes):
+    papers_layout(tmp_path / "davis", "bear")
+    trial = Trial(tmp_path / "davis", ["limited"], size="native", **holes)
+    assert next(iter(trial.cases()[0].moments)).hole[0].all()
+    assert not any("Quoted" in table.title for table in tables_of(evaluate(trial)))
+
+
+def test_kitti_raw_is_its_left_colour_camera_and_not_kitti_360(tmp_path):
+    drives = [f"2011_09_26_drive_{number:04}_sync" for number in (1, 10)]
+    for drive in drives:
+        for camera in (0, 2):
+            save(tmp_path / drive / f"image_0{camera}" / "data", pan(camera, 2))
+    trial = Trial(tmp_path, ["limited"], rates=[0.1], size="native")
+    assert [case.video for case in trial.cases()] == drives
+    assert np.array_equal(next(iter(trial.cases()[0].moments)).truth, pan(2, 2)[0])
+    scores = evaluate(trial)
+    assert scores.settings["kind"] == "KITTI raw"
+    assert not any("Quoted" in table.title for table in tables_of(scores))

@@ -47,7 +47,10 @@ def evaluate(
     ] = None,
     protocol: Annotated[
         _Protocol | None,
-        typer.Option(help="No look-ahead, a clip at a time, or the whole video.  [default: live]"),
+        typer.Option(
+            help="No look-ahead, a clip at a time, or the whole video.  "
+            "[default: live; offline with a data set's test_masks]"
+        ),
     ] = None,
     clip_length: Annotated[
         int | None, _option("N", "Frames in a clip of the online protocol.  [default: 5]")
@@ -70,7 +73,7 @@ def evaluate(
     device: options.Device = None,
     lpips: Annotated[
         str | None,
-        _option("WEIGHTS", "Add LPIPS: torchvision, or AlexNet's file or hf:// address."),
+        _option("WEIGHTS", "Add LPIPS: vgg, torchvision (AlexNet), a file or an hf:// address."),
     ] = None,
     vfid: Annotated[
         str | None, _option("WEIGHTS", "Add VFID: I3D's file or hf:// address.")

@@ -84,7 +84,7 @@ def _splits(
     """The videos of each split, and whether they are KITTI-360's."""
     found = open_dataset(source, "all", side=side)
     is_kitti, videos = found.kind == "KITTI-360", found.videos
-    if not is_kitti and found.kind != "plain":
+    if not is_kitti and found.kind not in ("plain", "KITTI raw"):
         raise InputError(f"{source} holds {found.kind}. Give KITTI-360, or one camera's videos.")
     for pattern in test:
         if not any(_named(video, [pattern]) for video in videos):

@@ -1,11 +1,12 @@
 """Telling which data set a folder holds, and listing its videos without reading them."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
 from outframe.common.errors import InputError
 from outframe.datasets.footage import Footage, pictures_in
@@ -15,21 +16,29 @@ from outframe.media.sequence import frame_order
 T = TypeVar("T")
 Side = Literal["outer", "inner"]
 Split = Literal["train", "test"]
-Kind = Literal["plain", "KITTI-360", "KITTI360-EX", "DAVIS", "YouTube-VOS"]
+# "indexed" is any other set in the layout of the inpainting papers' repositories.
+Kind = Literal["plain", "KITTI raw", "KITTI-360", "KITTI360-EX", "DAVIS", "YouTube-VOS", "indexed"]
 
 VIDEO_LENGTH = 100  # frames, in KITTI360-EX
 TEST_DRIVE = "drive_0010"
 HALVES = {"outer": "OuterPinhole", "inner": "InnerSphere"}  # of KITTI360-EX
 KITTI_CAMERAS = {"outer": "image_00/data_rect", "inner": "image_02/data_rgb"}
+_KITTI_RAW_YEAR = "2011_"  # which begins the name of each of its drives
+_KITTI_RAW_CAMERA = "image_02/data"  # the left one in colour
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """The videos of one split. A plain folder has no splits, and gives all its videos to both."""
+    """The videos of one split. A plain folder has no splits, and gives all its videos to both.
+
+    Attributes:
+        test_masks: The folder of the holes that the inpainting papers score, if it has one.
+    """
 
     kind: Kind
     root: Path
     videos: tuple[Footage, ...]
+    test_masks: Path | None = None
 
 
 def open_dataset(
@@ -53,9 +62,19 @@ def open_dataset(
     half = root / HALVES[side]
     root = next((inner for inner in (half, root / "DAVIS") if inner.is_dir()), root)
     kind: Kind
-    if (root / "JPEGImages").is_dir() and (root / "train.json").exists():
-        kind, videos = "KITTI360-EX", _kitti360_ex(root, split, percent)
-    elif drives := sorted([*root.glob("data_2d_raw/*_sync"), *root.glob("*_drive_*_sync")]):
+    test_masks = None
+    drives = sorted([*root.glob("data_2d_raw/*_sync"), *root.glob("*_drive_*_sync")])
+    if images := _indexed_images(root):
+        names = _listed(root, split)
+        kind, masks = _indexed_kind(root, names), root / "test_masks"
+        if kind != "KITTI360-EX":
+            test_masks = _if_there(masks)
+        elif split != "train":
+            masks = masks / "seq10" / f"fov{percent}"
+        videos = [Footage(it, _entry(images, it), _if_there(_entry(masks, it))) for it in names]
+    elif raw := [drive for drive in drives if (drive / _KITTI_RAW_CAMERA).is_dir()]:
+        kind, videos = "KITTI raw", [Footage(it.name, it / _KITTI_RAW_CAMERA) for it in raw]
+    elif drives and not drives[0].name.startswith(_KITTI_RAW_YEAR):
         kind, videos = "KITTI-360", _kitti360(drives, split, side)
     elif (root / "JPEGImages").is_dir() and (root / "ImageSets").is_dir():
         kind, videos = "DAVIS", _davis(root, split)
@@ -66,7 +85,7 @@ def open_dataset(
     if not videos:
         what = "videos or folders of frames" if kind == "plain" else f"{split} videos of {kind}"
         raise InputError(f"{root} holds no {what}. Give the folder that does, fully unpacked.")
-    return Dataset(kind, root, tuple(videos))
+    return Dataset(kind, root, tuple(videos), test_masks)
 
 
 def hold_out(videos: Sequence[T]) -> tuple[list[T], list[T]]:
@@ -106,20 +125,39 @@ def _kitti360(drives: list[Path], split: str, side: str) -> list[Footage]:
     return videos
 
 
-def _kitti360_ex(root: Path, split: str, percent: int) -> list[Footage]:
+def _indexed_images(root: Path) -> Path | None:
+    """The frames' folder, in the layout of E2FGVI's and FlowLens's repositories or ProPainter's."""
+    if not any((root / f"{split}.json").exists() for split in get_args(Split)):
+        return None
+    return next(filter(Path.is_dir, [root / "JPEGImages_432_240", root / "JPEGImages"]), None)
+
+
+def _listed(root: Path, split: str) -> list[str]:
     index = root / ("train.json" if split == "train" else "test.json")
     try:
-        names = list(json.loads(index.read_bytes()).keys())
+        return list(json.loads(index.read_bytes()).keys())
     except (OSError, ValueError, AttributeError) as error:
         raise InputError(
             f"{index} is missing, or does not map videos to their lengths. Download it again."
         ) from error
-    masks = f"seq10/fov{percent}/{{}}" if split != "train" else "{}.zip"
-    return [
-        Footage(name, root / "JPEGImages" / f"{name}.zip", _if_there(root / "test_masks" / stored))
-        for name in names
-        for stored in [masks.format(name)]
-    ]
+
+
+def _indexed_kind(root: Path, names: list[str]) -> Kind:
+    """They share one layout, so they are told apart by their masks, folder and videos' names."""
+    folder, masks = root.resolve().name, root / "test_masks"
+    if (masks / "seq10").is_dir() or folder in HALVES.values():
+        return "KITTI360-EX"
+    if "davis" in folder.lower() or {"bear", "blackswan"} <= set(names):
+        return "DAVIS"
+    if "youtube" in folder.lower() or all(re.fullmatch("[0-9a-f]{10}", name) for name in names):
+        return "YouTube-VOS"
+    return "KITTI360-EX" if any(masks.glob("*.zip")) else "indexed"  # its masks for training
+
+
+def _entry(folder: Path, name: str) -> Path:
+    """A video's archive, or else its folder of pictures."""
+    archive = folder / f"{name}.zip"
+    return archive if archive.exists() or not (folder / name).is_dir() else folder / name
 
 
 def _davis(root: Path, split: str) -> list[Footage]:

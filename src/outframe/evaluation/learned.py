@@ -4,6 +4,7 @@ import math
 import pickle
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import Tensor, nn
+from torch import Tensor
 from torchvision.models import AlexNet_Weights
 
 from outframe.common.arrays import Array, Image
@@ -28,19 +29,26 @@ from outframe.networks.runtime import best_device
 # I3D takes a clip whole. The papers' videos are within both limits; others are shrunk and cut.
 _VFID_PIXELS, _VFID_FRAMES = 128_000, 200
 _SMALLEST_SIDE = 64
+_VGG = "hf://timm/vgg16.tv_in1k/model.safetensors"  # torchvision's VGG-16, as timm publishes it
+_ONLY_VGG = "features.28.weight"
 
 
 class Lpips:
-    """LPIPS 0.1 on AlexNet. `weights` is AlexNet's: a file, an hf:// address or "torchvision"."""
+    """LPIPS 0.1, on the network whose ImageNet weights are given.
+
+    `weights` is "vgg", "torchvision" for AlexNet, or a file or hf:// address of either network.
+    """
 
     def __init__(self, weights: str | Path, device: str | None = None) -> None:
         self._device = best_device(device)
-        with warnings.catch_warnings(action="ignore"):  # it asks torchvision in an old way
-            self._network = lpips.LPIPS(net="alex", pnet_rand=True, verbose=False)
-        # Its slices keep the numbers that the layers have in AlexNet's `features`.
-        trunk = self._network.net
-        names = {name: f"features.{name.partition('.')[2]}" for name in trunk.state_dict()}
-        _load(trunk, weights, names, "torchvision's AlexNet")
+        with _loading(weights, "torchvision's AlexNet or VGG-16") as stored:
+            self.backbone, net = ("VGG-16", "vgg") if _ONLY_VGG in stored else ("AlexNet", "alex")
+            with warnings.catch_warnings(action="ignore"):  # it asks torchvision in an old way
+                self._network = lpips.LPIPS(net=net, pnet_rand=True, verbose=False)
+            # Its slices keep the numbers that the layers have in the network's `features`.
+            trunk = self._network.net
+            names = {name: f"features.{name.partition('.')[2]}" for name in trunk.state_dict()}
+            trunk.load_state_dict({ours: stored[theirs] for ours, theirs in names.items()})
         self._network.to(self._device)
 
     @torch.inference_mode()
@@ -63,8 +71,8 @@ class Vfid:
 
     def __init__(self, weights: str | Path, device: str | None = None) -> None:
         self._device, self._network = best_device(device), build_i3d()
-        names = {name: name for name in self._network.state_dict()}
-        _load(self._network, weights, names, "i3d_rgb_imagenet.pt")
+        with _loading(weights, "i3d_rgb_imagenet.pt") as stored:
+            self._network.load_state_dict({key: stored[key] for key in self._network.state_dict()})
         self._network.to(self._device)
 
     @torch.inference_mode()
@@ -102,10 +110,11 @@ def _tensor(images: list[Image], device: torch.device) -> Tensor:
     return torch.from_numpy(np.stack(images)).to(device).permute(0, 3, 1, 2) / 255
 
 
-def _load(network: nn.Module, source: str | Path, names: dict[str, str], what: str) -> None:
+@contextmanager
+def _loading(source: str | Path, what: str) -> Iterator[Mapping[str, Any]]:
+    """The stored tensors. If they cannot be read, or do not fit, the error asks for `what`."""
     try:
-        stored = _read(str(source))
-        network.load_state_dict({ours: stored[theirs] for ours, theirs in names.items()})
+        yield _read(_VGG if source == "vgg" else str(source))
     except OSError as error:
         raise InputError(
             f"Cannot read {source}: {error.strerror or error}. Give {what}."

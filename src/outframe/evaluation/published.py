@@ -38,7 +38,7 @@ _TABLES = {
 def quoted_for(settings: dict[str, Any]) -> tuple[str, list[list[str]]] | None:
     """The source and rows of the paper's table for this data set and kind of hole, if any."""
     kind = settings.get("kind", "")
-    if kind.startswith("KITTI") and settings["side"]:
+    if kind in ("KITTI-360", "KITTI360-EX") and settings["side"]:
         kind = settings["side"]
     elif kind not in _TABLES or not settings["mask"]:
         return None

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from outframe.common.errors import OutframeError, OutputError
 from outframe.common.progress import Progress
@@ -21,7 +22,7 @@ from outframe.media.staging import reporting, staged_file
 log = logging.getLogger(__name__)
 
 _HOW_TO_GET = {
-    "lpips": "It needs AlexNet's weights: give --lpips torchvision, or --lpips FILE.",
+    "lpips": "It needs weights: give --lpips vgg, --lpips torchvision for AlexNet, or a file.",
     "vfid": "It needs I3D's weights: give --vfid i3d_rgb_imagenet.pt.",
 }
 
@@ -58,14 +59,17 @@ def evaluate(
         cases, previews = subject.cases(), Previews()
         learned, unavailable = _learned_meters({"lpips": lpips, "vfid": vfid}, device)
         methods = score(
-            cases, [Fidelity(), *learned, *meters, *[previews] * bool(report)], progress
+            cases, [Fidelity(), *learned.values(), *meters, *[previews] * bool(report)], progress
         )
         if isinstance(subject, Trial):
             for name, count in subject.gigaflops.items():
                 methods[name].means["gflops_per_frame"] = count
         if not any("vfid" in method.means for method in methods.values()):
             unavailable.setdefault("vfid", "It compares sets of videos: give two or more.")
-        evaluation = Evaluation(subject.settings(), methods, unavailable)
+        settings = subject.settings()
+        if "lpips" in learned:
+            settings["lpips_network"] = learned["lpips"].backbone
+        evaluation = Evaluation(settings, methods, unavailable)
         if json_file:
             with reporting(Path(str(json_path))):
                 json_file.write_text(json.dumps(evaluation.as_json(), indent=2) + "\n")
@@ -77,16 +81,15 @@ def evaluate(
 
 def _files_of(subject: Results | Trial) -> list[Path]:
     """Its inputs, and the videos and masks in those that are folders."""
-    side = subject.side if isinstance(subject, Trial) else "outer"
+    side = subject.hidden_side if isinstance(subject, Trial) else "outer"
     return [it for path in subject.inputs for it in (path, *footage_paths(path, "test", side))]
 
 
 def _learned_meters(
     weights: dict[str, Path | str | None], device: str | None
-) -> tuple[list[Meter], dict[str, str]]:
+) -> tuple[dict[str, Any], dict[str, str]]:
     """The meters that can be loaded, and for the others the reason why not."""
-    meters: list[Meter] = []
-    unavailable = {}
+    meters, unavailable = {}, {}
     for key, source in weights.items():
         if source is None:
             unavailable[key] = _HOW_TO_GET[key]
@@ -94,7 +97,7 @@ def _learned_meters(
         try:
             from outframe.evaluation.learned import Lpips, Vfid
 
-            meters.append(Lpips(source, device) if key == "lpips" else Vfid(source, device))
+            meters[key] = Lpips(source, device) if key == "lpips" else Vfid(source, device)
         except ModuleNotFoundError as error:
             unavailable[key] = f'It needs {error.name}: run pip install ".[metrics]".'
         except OutframeError as error:

@@ -82,6 +82,8 @@ def notes_on(evaluation: Evaluation) -> list[str]:
         f"{FIGURES[key].label} is unavailable. {printable(reason)}"
         for key, reason in evaluation.unavailable.items()
     ]
+    if network := evaluation.settings.get("lpips_network"):
+        notes.append(f"LPIPS is on {network}. Compare it only with figures on that network.")
     for name, method in evaluation.methods.items():
         if count := method.means["identical_frames"]:
             notes.append(f"{count} frames of {name} equal the truth: {IDENTICAL_DB:g} dB each.")

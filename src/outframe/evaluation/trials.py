@@ -17,7 +17,7 @@ from outframe.common.arrays import Mask
 from outframe.common.errors import InputError
 from outframe.datasets import Footage, open_dataset
 from outframe.datasets.footage import Size
-from outframe.datasets.layouts import VIDEO_LENGTH
+from outframe.datasets.layouts import VIDEO_LENGTH, Side
 from outframe.engines import NAMES, Engine, open_engine
 from outframe.evaluation.baselines import BASELINES
 from outframe.evaluation.inputs import beside_masks, known_length, with_masks
@@ -39,10 +39,11 @@ class Trial:
         data: A video, a folder of videos or frame folders, or one of the papers' data sets;
             or several of these, whose videos are scored as one set.
         engines: Engines' names, or the baselines `limited` and `smooth`.
+        protocol: None is live, or offline with the data set's own moving masks.
         clip_length: The frames that the online protocol gives at once.
-        side: Hide the border of the field of view, or its centre.
+        side: Hide the border of the field of view, which is the default, or its centre.
         rates: How much of the field to hide; each is a run of its own. None takes the paper's.
-        mask: Instead, masks from files.
+        mask: Instead, masks from files. With no side, rates or mask, a data set's `test_masks`.
         grow: Steps of a 3x3 cross by which masks are dilated.
         size: Stretch the frames to this. None takes the paper's.
         frames: Use only this many from the start of each video.
@@ -50,9 +51,9 @@ class Trial:
 
     data: Path | str | Sequence[Path | str]
     engines: Sequence[str] = ("recall",)
-    protocol: ProtocolName = "live"
+    protocol: ProtocolName | None = None
     clip_length: int = 5
-    side: Literal["outer", "inner"] = "outer"
+    side: Side | None = None
     rates: Sequence[float] | None = None
     mask: Path | str | None = None
     grow: int = 4
@@ -70,7 +71,8 @@ class Trial:
         known = (*NAMES, *BASELINES)
         if not self.engines or not set(self.engines) <= set(known):
             raise InputError(f"Cannot run {list(self.engines)}. Choose from {', '.join(known)}.")
-        if self.protocol not in get_args(ProtocolName) or self.side not in PAPER_SIZES:
+        protocols = None, *get_args(ProtocolName)
+        if self.protocol not in protocols or self.hidden_side not in PAPER_SIZES:
             raise InputError("Choose live, online or offline as protocol; outer or inner as side.")
         if self.mask is not None and self.rates:
             raise InputError("Both masks and rates are given. Choose one way to make the holes.")
@@ -90,19 +92,24 @@ class Trial:
         paths = *self._sources, self.mask, self.calibration, self.weights
         return [Path(path) for path in paths if path is not None]
 
+    @property
+    def hidden_side(self) -> Side:
+        return self.side or "outer"
+
     def settings(self) -> dict[str, Any]:
         names = [str(source) for source in self._sources]
-        kinds = {open_dataset(source, side=self.side).kind for source in self._sources}
+        kinds = {open_dataset(source, side=self.hidden_side).kind for source in self._sources}
+        masks = ", ".join(map(str, [self.mask] if self.mask else self._test_masks)) or None
         return {
             "data": names if len(names) > 1 else names[0],
             "kind": kinds.pop() if len(kinds) == 1 else "mixed",
-            "protocol": self.protocol,
+            "protocol": self._protocol,
             "clip_length": self.clip_length if self.protocol == "online" else None,
-            "side": None if self.mask else self.side,
-            "rates": None if self.mask else list(self.rates or PAPER_RATES),
-            "mask": self.mask and str(self.mask),
+            "side": None if masks else self.hidden_side,
+            "rates": None if masks else list(self.rates or PAPER_RATES),
+            "mask": masks,
             "grow": self.grow,
-            "size": self.size or PAPER_SIZES[self.side],
+            "size": self.size or PAPER_SIZES[self.hidden_side],
             "frames": self.frames,
             "calibration": self.calibration and str(self.calibration),
             "weights": self.weights and str(self.weights),
@@ -110,17 +117,19 @@ class Trial:
 
     def cases(self) -> list[Case]:
         cases: list[Case] = []
-        for rate in [None] if self.mask else dict.fromkeys(self.rates or PAPER_RATES):
+        stored = self.mask or self._test_masks
+        for rate in [None] if stored else dict.fromkeys(self.rates or PAPER_RATES):
             videos = self._videos(rate)
             namesakes = Counter(video.name for video in videos)
             for video in videos:
                 native = video.size()
-                size = native if self.size == "native" else self.size or PAPER_SIZES[self.side]
+                size = self.size or PAPER_SIZES[self.hidden_side]
+                size = native if size == "native" else size
                 camera = self._camera(native).resized(*size)
                 name = video.name if namesakes[video.name] == 1 else str(_start_of(video))
                 name += "" if rate is None else f" {100 * rate:g}%"
                 run = Run(
-                    name, self.protocol, self.clip_length, camera if self.calibration else None
+                    name, self._protocol, self.clip_length, camera if self.calibration else None
                 )
                 moments = self._moments(run, self._masked(video, camera, rate))
                 whole, alone = known_length(video), len(videos) == 1
@@ -137,6 +146,18 @@ class Trial:
     @property
     def _sources(self) -> Sequence[Path | str]:
         return [self.data] if isinstance(self.data, Path | str) else self.data
+
+    @cached_property
+    def _test_masks(self) -> list[Path]:
+        """The sources' own masks, if each has some and no other holes are asked for."""
+        if self.mask or self.rates or self.side:
+            return []
+        folders = [open_dataset(source).test_masks for source in self._sources]
+        return [folder for folder in folders if folder] if all(folders) else []
+
+    @property
+    def _protocol(self) -> ProtocolName:
+        return self.protocol or ("offline" if self._test_masks else "live")
 
     @property
     def _networks(self) -> set[str]:
@@ -161,8 +182,8 @@ class Trial:
         return videos if self.mask is None else with_masks(videos, Path(self.mask))
 
     def _videos_in(self, source: Path | str, rate: float | None) -> list[Footage]:
-        dataset = open_dataset(source, percent=round(100 * (rate or 0)), side=self.side)
-        if dataset.kind == "KITTI360-EX" and rate in PAPER_RATES:
+        dataset = open_dataset(source, percent=round(100 * (rate or 0)), side=self.hidden_side)
+        if self._test_masks or (dataset.kind == "KITTI360-EX" and rate in PAPER_RATES):
             return list(dataset.videos)
         # Other data sets' masks outline objects, behind which the truth is unknown.
         return [replace(video, mask_path=None) for video in dataset.videos]
@@ -180,7 +201,7 @@ class Trial:
                 (frame, self._grown(hole)) for frame, hole in beside_masks(video, frames, size)
             )
         else:
-            hole = self._grown((outer_mask if self.side == "outer" else inner_mask)(camera, rate))
+            hole = self._grown((inner_mask if self.side == "inner" else outer_mask)(camera, rate))
             pairs = zip(frames, repeat(hole))
         yield from islice(pairs, self.frames)
 
@@ -200,9 +221,9 @@ class Trial:
         for name, method in self._methods.items():
             fill: Callable[[], object] = partial(list, run.views(method, map(blank, opening)))
             if name in self._networks:
-                from outframe.evaluation.flops import count_flops
+                from outframe.evaluation.flops import warm_up
 
-                self._flops[name] = count_flops(fill) / len(opening)
+                self._flops[name] = warm_up(fill) / len(opening)
             else:
                 fill()
                 self._flops[name] = None

@@ -119,7 +119,7 @@ def published(name: str, dataset: Dataset, side: str) -> Settings:
     """Where the recipe for this network and data set departs from the defaults of `Recipe`."""
     if name in ("lafc", "fgt"):
         return _LAFC if name == "lafc" else _FGT
-    if dataset.kind in ("DAVIS", "YouTube-VOS"):
+    if dataset.kind in ("DAVIS", "YouTube-VOS", "indexed"):
         return _INPAINTING
     masks = {"KITTI360-EX": ("stored",), "KITTI-360": (side,)}.get(dataset.kind, (side, "random"))
     return {"masks": masks, "size": (336, 336) if side == "inner" else (432, 240)}
