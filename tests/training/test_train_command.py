@@ -1,8 +1,7 @@
-import os
+import multiprocessing
 import signal
 import socket
-import subprocess
-import sys
+import threading
 import time
 
 import cv2
@@ -11,13 +10,16 @@ import pytest
 import safetensors.torch
 import torch
 from cli.commands import outframe
+from networks.devices import needs_cuda
 from networks.goldens import checkpoint
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from training.footage import pan, plain, write_frames
+from training.processes import run_command
 
 from outframe import training
 from outframe.networks import LAFC, FlowLens
 from outframe.training.learner import Learner
+from outframe.training.trainer import Trainer
 
 COMMON = ["size=[48,48]", "validation_clips=2", "discriminator_width=2", "rate=1e-3"]
 FLOWLENS = [
@@ -67,10 +69,12 @@ def weights(run, name="flowlens-s"):
 
 
 def spawn(words, **environment):
-    threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
-    return subprocess.Popen(
-        [sys.executable, "-m", "outframe", *words], env=os.environ | threads | environment
-    )
+    """The command in another process. All are forked from one, so PyTorch is imported once."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["outframe.cli.app", "outframe.training.setup", "torch._dynamo"])
+    process = context.Process(target=run_command, args=(words, environment))
+    process.start()
+    return process
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -118,10 +122,11 @@ def test_training_improves_on_unseen_video(name, data, tmp_path):
 
 def test_a_killed_run_resumes_to_the_same_weights(run, data, tmp_path):
     process = spawn(command("flowlens-s", data, tmp_path, 12, "--set", "save_minutes=0"))
-    while process.poll() is None and not (tmp_path / "flowlens-s.safetensors").exists():
+    while process.is_alive() and not (tmp_path / "flowlens-s.safetensors").exists():
         time.sleep(0.005)
     process.kill()
-    assert process.wait() == -signal.SIGKILL
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
     assert not torch.equal(weights(tmp_path)["split.weight"], weights(run)["split.weight"])
     train("flowlens-s", data, tmp_path, 12)
     for name in ("flowlens-s", "discriminator-flowlens-s"):
@@ -150,13 +155,52 @@ def test_two_processes_train_as_one_with_both_their_batches(data, tmp_path):
     world = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
     processes = [spawn(words, RANK=rank, LOCAL_RANK=rank, **world) for rank in "01"]
     try:
-        assert [process.wait(120) for process in processes] == [0, 0]
+        assert [process.join(120) or process.exitcode for process in processes] == [0, 0]
     finally:
         for process in processes:
             process.kill()
     train("flowlens-s", data, tmp_path / "one", 3, *same)
     one, two = (weights(tmp_path / name)["decoder.fine.0.weight"] for name in ("one", "two"))
     torch.testing.assert_close(two, one, rtol=0, atol=2e-5)  # a step moves them by 1e-3
+
+
+def test_a_step_waits_neither_for_its_batch_nor_for_its_losses(data, tmp_path, monkeypatch):
+    """On a GPU, reading a value on the host would leave the device idle meanwhile."""
+    loaded, reads, batch, step = threading.Event(), [], Trainer._batch, Learner.step
+
+    def load(self, number):
+        if number == 1:
+            loaded.set()
+        return batch(self, number)
+
+    def learn(self, *arguments, **options):
+        assert loaded.wait(60)  # the next batch, while the first step is held up
+        reads.append(0)
+        return step(self, *arguments, **options)
+
+    def count(read):
+        def counted(tensor):
+            reads[-1:] = [sum(reads[-1:]) + 1]
+            return read(tensor)
+
+        return counted
+
+    for name in ("item", "tolist", "__bool__"):
+        monkeypatch.setattr(torch.Tensor, name, count(getattr(torch.Tensor, name)))
+    monkeypatch.setattr(cv2, "getNumThreads", lambda: 2)
+    monkeypatch.setattr(Trainer, "_batch", load)
+    monkeypatch.setattr(Learner, "step", learn)
+    train("flowlens-s", data, tmp_path, 3)
+    assert reads[-2] == 0 < reads[-1]  # the last step is logged
+
+
+@needs_cuda
+@pytest.mark.parametrize("name", ["flowlens-s", "fgt"])
+def test_training_runs_on_cuda(name, data, tmp_path):
+    settings = training.read_settings(None, [*SETTINGS[name], "steps=3", "precision=bfloat16"])
+    report = training.train(name, data, tmp_path, settings=settings, device="cuda")[-1]
+    assert np.isfinite(report.after)
+    assert report.after != report.before
 
 
 def test_the_cache_is_cleared_between_videos_only(data, tmp_path, monkeypatch):

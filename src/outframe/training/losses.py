@@ -72,7 +72,8 @@ def _neighbours(maps: Tensor) -> dict[tuple[int, int], Tensor]:
 
 
 def _census(frames: Tensor) -> Tensor:
-    grey = 255 * (frames * frames.new_tensor(_GREY)[:, None, None]).sum(1, keepdim=True)
+    # As numbers, since a copy of them to a GPU would wait for all its work.
+    grey = 255 * (frames[:, :1] * _GREY[0] + frames[:, 1:2] * _GREY[1] + frames[:, 2:] * _GREY[2])
     differences = torch.cat(list(_neighbours(grey).values()), 1) - grey
     return differences * (0.81 + differences.square()).rsqrt()
 

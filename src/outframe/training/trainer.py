@@ -81,22 +81,22 @@ class Trainer:
         )
 
     def _steps_from(self, first: int) -> None:
-        recipe, accelerator = self._recipe, self.accelerator
+        recipe, device = self._recipe, self.accelerator.device
+        pins = device.type == "cuda"
         saved, remark = time.monotonic(), ""
         stage = Stage(self.run.name, counts_frames=False)
         stage.report(self.progress, first, recipe.steps)
         batches = parallel_map(self._batch, range(first, recipe.steps))
         for step, (batch, new_video) in enumerate(batches, first + 1):
-            batch = {key: maps.to(accelerator.device) for key, maps in batch.items()}
+            batch = {key: maps.to(device, non_blocking=pins) for key, maps in batch.items()}
             rate, last = recipe.rate_at(step - 1), step == recipe.steps
             losses = self.learner.step(batch, rate, new_video=new_video)
             if step % _LOG_EVERY == 0 or step == 1 or last:
                 remark = self._log(step, losses, rate)
             if step % recipe.validate_every == 0 or last:
                 self._validate(step)
-            if time.monotonic() - saved >= 60 * recipe.save_minutes:
-                accelerator.set_trigger()  # the processes' clocks differ, and all must save
-            if accelerator.check_trigger() and not last:
+            is_due = time.monotonic() - saved >= 60 * recipe.save_minutes
+            if self._agreed(step, is_due) and not last:
                 self._save(step)
                 saved = time.monotonic()
             stage._replace(remark=remark).report(self.progress, step, recipe.steps)
@@ -106,7 +106,19 @@ class Trainer:
         """This process's share. As published, any lane that begins a video clears all the cache."""
         first = self._recipe.batch * self.accelerator.process_index
         places = [self._order.place(step, first + lane) for lane in range(self._recipe.batch)]
-        return self._task.batch(places), any(place.start == 0 for place in places)
+        batch, device = self._task.batch(places), self.accelerator.device
+        if device.type == "cuda":  # the step need not wait for a copy from pinned memory
+            with torch.cuda.device(device):  # a loader's thread starts on the first GPU
+                batch = {key: maps.pin_memory() for key, maps in batch.items()}
+        return batch, any(place.start == 0 for place in places)
+
+    def _agreed(self, step: int, is_due: bool) -> bool:
+        """Whether any process is due to save. They are seldom asked, as that waits for the GPU."""
+        if self.accelerator.num_processes == 1:
+            return is_due
+        if is_due:
+            self.accelerator.set_trigger()
+        return step % _LOG_EVERY == 0 and self.accelerator.check_trigger()
 
     def _log(self, step: int, losses: dict[str, Tensor], rate: float) -> str:
         means = self.accelerator.reduce(torch.stack(list(losses.values())), "mean")
