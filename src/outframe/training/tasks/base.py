@@ -67,10 +67,7 @@ class Task(ABC):
 
     def baseline(self, batch: Batch) -> Tensor:
         """What is predicted with no network."""
-        weights = (1 - batch["masks"]) * _CERTAIN
-        evidence = torch.cat([batch["truth"] * weights, weights], 2).permute(0, 1, 3, 4, 2)
-        filled = [[push_pull(frame) for frame in clip] for clip in evidence.contiguous().numpy()]
-        return as_maps(np.array(filled)[..., :3])
+        return smooth_fill(batch["truth"], batch["masks"])
 
     def score(self, prediction: Tensor, truth: Tensor, masks: Tensor) -> float:
         """Of one (T, C, H, W) clip, inside its holes."""
@@ -80,6 +77,14 @@ class Task(ABC):
     def pictures(self, maps: Tensor) -> Tensor:
         """(N, 3, H, W) in 0..1, of (N, C, H, W) predictions."""
         return (maps + 1) / 2
+
+
+def smooth_fill(frames: Tensor, masks: Tensor) -> Tensor:
+    """(B, T, 3, H, W) frames whose holes are interpolated from the rest."""
+    weights = (1 - masks) * _CERTAIN
+    evidence = torch.cat([frames * weights, weights], 2).permute(0, 1, 3, 4, 2)
+    filled = [[push_pull(frame) for frame in clip] for clip in evidence.contiguous().numpy()]
+    return as_maps(np.array(filled)[..., :3])
 
 
 def as_maps(arrays: Array) -> Tensor:
