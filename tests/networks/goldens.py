@@ -1,6 +1,7 @@
 """Checkpoints in the authors' formats, with the seeded weights that the goldens were made with."""
 
 import json
+import re
 import zlib
 from collections import defaultdict
 from contextlib import contextmanager
@@ -81,12 +82,16 @@ class Golden:
 
 
 @contextmanager
-def recording(network):
-    """Yields, by each module's name, the (inputs, output) of each of its calls."""
+def recording(network, names=".*"):
+    """Yields the (inputs, output) of each call of the modules whose names match.
+
+    Keeping all of a large network's takes longer than running it.
+    """
     calls = defaultdict(list)
     hooks = [
         module.register_forward_hook(lambda _, *call, name=name: calls[name].append(call))
         for name, module in network.named_modules()
+        if re.fullmatch(names, name)
     ]
     try:
         with torch.no_grad():

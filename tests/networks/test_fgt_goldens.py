@@ -50,7 +50,8 @@ def fgt():
 @pytest.mark.parametrize("case", ["pad", "even", "batch", "native"])
 def test_fgt_matches(fgt, case):
     golden = Golden("fgt")
-    with recording(fgt) as calls:
+    names = *FGT_MODULES.values(), "spatial.0.attention.flow_gate", "split", "flow_split"
+    with recording(fgt, "|".join(names)) as calls:
         output = fgt(*(golden.tensor(f"{case}/in.{name}") for name in ("frames", "flows", "masks")))
     found = {f"net.{theirs}": joined(calls[ours]) for theirs, ours in FGT_MODULES.items()}
     # The gate is not computed on the padding, where it would be that of a zero token.

@@ -4,6 +4,12 @@ from networks.goldens import Golden, checkpoint, joined, recording, torch
 
 from outframe import networks
 
+RECORDED = (
+    r"flow\.(levels\.\d(\.correlation|\.predict_mask)?|pyramid\.0)|encoder|split|smooth"
+    r"|propagation(\.\w+_sweep(\.alignment)?)?|blocks\.\d"
+    r"|blocks\.0\.(attention(\.pooling)?|hub(\.attention(\.\w+)?)?|feed_forward(\.average)?)"
+)
+
 
 def clips(golden, width, height):
     rows, columns = np.arange(height) * 144 // height, np.arange(width) * 240 // width
@@ -69,7 +75,7 @@ def test_every_stored_tensor_matches(variant, geometry):
     first, second = clips(golden, network.config.width, network.config.height)
     small, cache = geometry == "240x144", None
     for index, clip in enumerate([first, second, first] if small else [first, second]):
-        with recording(network) as calls:
+        with recording(network, RECORDED) as calls:
             output = network(clip, 3, cache)
         found, cache = intermediates(network, calls, output), output.cache
         prefix = f"call{index}." if small else f"{geometry}.call{index}."

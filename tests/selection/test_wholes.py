@@ -1,11 +1,12 @@
 """From a part to its whole: with a scripted model, and with SAM 2.1 on real footage."""
 
+from types import SimpleNamespace
+
 import numpy as np
 from selection.stage import HEIGHT, WIDTH, iou, rectangle
 
 from outframe.media import open_clip
 from outframe.selection import Click, TrackedBox
-from outframe.selection.sam import Proposal
 from outframe.selection.wholes import whole_first
 
 SHIRT, SHORTS = rectangle(100, 40, 140, 100), rectangle(100, 100, 140, 120)
@@ -15,7 +16,7 @@ LINE = rectangle(50, 150, 200, 153)
 
 
 def answer(mask, quality, fringe=False):
-    return Proposal(np.where(mask, 8, np.where(fringe, -0.5, -8)), quality, True, None)
+    return SimpleNamespace(logits=np.where(mask, 8, np.where(fringe, -0.5, -8)), quality=quality)
 
 
 def chosen(first, *scripts):
