@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from cli.commands import outframe
 
+LISTS = "camera", "codec", "painter", "suffix"
 SETTLED = "body:has(#status[aria-busy=false]):is(.empty, :has(#stage[aria-busy=false]))"
 # Where the source's top left corner is on the canvas, and the scale.
 VIEWPORT = """async () => {
@@ -30,6 +31,7 @@ DROP = """([name, bytes]) => {
 class Tab:
     def __init__(self, page):
         self.page = page
+        page.get_by_text("Open a video to begin").wait_for()
         self.hint, self.notices = page.locator("#hint"), page.locator("#notices")
         self.command, self.note = page.locator("#command code"), page.locator("#note")
         self.task = page.locator("#task")
@@ -64,8 +66,7 @@ class Tab:
     def set(self, **values):
         for name, value in values.items():
             field = self.field(name)
-            is_list = field.evaluate("field => field.matches('select')")
-            (field.select_option if is_list else field.fill)(str(value))
+            (field.select_option if name in LISTS else field.fill)(str(value))
         self.settle()
 
     def enter(self, field, value):

@@ -6,6 +6,14 @@ from ui.browsing import Tab
 FLAGS = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync"""
 PATIENCE = 600_000  # milliseconds; a first job compiles its engine, perhaps on a busy machine
+WINDOW = {"width": 1000, "height": 640}
+CLOSE_ALL = """async () => {
+  const { send, synced } = await import("/static/js/server.js");
+  const { state, update } = await import("/static/js/store.js");
+  await synced();
+  for (const { id } of state.projects) await send(`/projects/${id}`, { method: "DELETE" });
+  update({ notices: [] });
+}"""
 
 
 @pytest.fixture(scope="package")
@@ -19,31 +27,51 @@ def address():
 
 
 @pytest.fixture(scope="package")
-def browser():
+def faults():
+    """Scripts that fail, dialogs, and requests to other hosts."""
+    return []
+
+
+@pytest.fixture(scope="package")
+def new_page(faults):
+    """Opens pages, all in one window: a new one takes a second."""
     playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium on the PATH")
     playwright.expect.set_options(timeout=PATIENCE)
+
+    def open_page(at):
+        page = window.new_page()
+        page.on("request", lambda it: it.url.startswith((at, "data:")) or faults.append(it.url))
+        page.on("console", lambda it: "Security Policy" in it.text and faults.append(it.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda it: (faults.append(it.message), it.dismiss()))
+        page.goto(at)
+        return page
+
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=FLAGS.split(), timeout=PATIENCE)
+        browser = driver.chromium.launch(
+            executable_path=chromium, args=FLAGS.split(), timeout=PATIENCE
+        )
+        window = browser.new_context(viewport=WINDOW, reduced_motion="reduce")
+        window.set_default_timeout(PATIENCE)
+        yield open_page
+
+
+@pytest.fixture(scope="package")
+def first_tab(address, new_page):
+    return Tab(new_page(f"{address}/"))
 
 
 @pytest.fixture
-def new_tab(address, browser):
-    """Opens tabs of a new profile. The test fails if a script does, or asks another host."""
-    faults = []
-
-    def open_tab(at=address):
-        page = context.new_page()
-        page.on("request", lambda it: it.url.startswith(f"{at}/") or faults.append(it.url))
-        page.goto(at)
-        page.get_by_text("Open a video to begin").wait_for()
-        return Tab(page)
-
-    with browser.new_context(viewport={"width": 1100, "height": 680}) as context:
-        context.set_default_timeout(PATIENCE)
-        context.on("console", lambda it: "Security Policy" in it.text and faults.append(it.text))
-        context.on("weberror", lambda it: faults.append(it.error))
-        context.on("dialog", lambda it: (faults.append(it.message), it.dismiss()))
-        yield open_tab
-    assert not faults
+def tab(first_tab, faults):
+    """The app, with no video open. Loading it anew for each test would take too long."""
+    page = first_tab.page
+    yield first_tab
+    for other in page.context.pages[1:]:
+        other.close()
+    page.context.set_offline(False)
+    page.set_viewport_size(WINDOW)
+    page.evaluate(CLOSE_ALL)
+    found, faults[:] = faults[:], []
+    assert not found

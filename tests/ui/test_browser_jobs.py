@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 from media.awkward import needs_ffmpeg
+from ui.browsing import Tab
 from ui.clips import LOGO, encode, error, frames_of, scenery, with_logo
 from ui.stand_ins import held_render
 
@@ -17,22 +18,23 @@ pytestmark = needs_ffmpeg
 
 
 @pytest.fixture
-def running(new_tab, tmp_path, monkeypatch):
-    """A tab in which Run was pressed twice. The run stays halfway until the file `gate` exists."""
+def start_run(tmp_path, monkeypatch):
+    """Presses Run twice in a tab. The run stays halfway until the file `gate` exists."""
+
+    def start(tab):
+        tab.open(encode(tmp_path / "logo.mp4", with_logo(scenery(16))))
+        tab.brush_the_logo()
+        box = tab.button("Run").bounding_box()
+        tab.page.mouse.dblclick(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        expect(tab.task).to_contain_text("logo-clean.mp4 · Filling: 50%")
+        tab.settle()
+
     monkeypatch.setattr("outframe.ui.project.render", partial(held_render, tmp_path / "gate"))
-    tab = new_tab()
-    tab.open(encode(tmp_path / "logo.mp4", with_logo(scenery(16))))
-    tab.brush_the_logo()
-    box = tab.button("Run").bounding_box()
-    tab.page.mouse.dblclick(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    expect(tab.task).to_contain_text("logo-clean.mp4 · Filling: 50%")
-    tab.settle()
-    yield tab
-    (tmp_path / "gate").touch()
+    return start
 
 
-def test_a_run_outlives_a_reload_a_dropped_connection_and_changes(running, tmp_path):
-    tab = running
+def test_a_run_outlives_a_reload_a_dropped_connection_and_changes(tab, start_run, tmp_path):
+    start_run(tab)
     tab.page.reload()
     expect(tab.task).to_contain_text("Filling: 50%")
     tab.settle()
@@ -57,32 +59,34 @@ def test_a_run_outlives_a_reload_a_dropped_connection_and_changes(running, tmp_p
     expect(tab.command).not_to_contain_text("--feather")
 
 
-def test_a_run_goes_on_when_its_tab_is_closed_and_another_finds_it(running, new_tab, tmp_path):
-    other = new_tab()
-    running.page.close()
-    expect(other.button("logo.mp4 running, 1 mark")).to_be_visible()
+def test_a_run_goes_on_when_its_tab_is_closed(tab, new_page, start_run, tmp_path):
+    start_run(other := Tab(new_page(tab.page.url)))
+    other.page.close()
+    expect(tab.button("logo.mp4 running, 1 mark")).to_be_visible()
     (tmp_path / "gate").touch()
-    other.press("logo.mp4 1 mark, 1 result")
-    result = other.save(other.results.get_by_role("link", name="Download"), tmp_path)
+    tab.press("logo.mp4 1 mark, 1 result")
+    result = tab.save(tab.results.get_by_role("link", name="Download"), tmp_path)
     assert error(frames_of(result)[:, *LOGO], scenery(16)[:, *LOGO]) < 30
 
 
-def test_cancel_ends_a_run_that_is_not_listening(running, tmp_path):
+def test_cancel_ends_a_run_that_is_not_listening(tab, start_run, tmp_path):
+    start_run(tab)
     pid, folder = (tmp_path / "runs").read_text().strip().split(" ", 1)
     process = psutil.Process(int(pid))
     assert Path(folder).exists()
-    running.press("Cancel")
-    expect(running.hint).to_have_text("Cancelled.")
-    expect(running.button("Run")).to_be_enabled()
+    tab.press("Cancel")
+    expect(tab.hint).to_have_text("Cancelled.")
+    expect(tab.button("Run")).to_be_enabled()
     assert not process.is_running()
     assert not Path(folder).exists()
 
 
-def test_a_page_takes_its_work_to_a_restarted_app(new_tab, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("tab")  # which closes the page
+def test_a_page_takes_its_work_to_a_restarted_app(new_page, tmp_path, monkeypatch):
     monkeypatch.setattr("outframe.ui.processes.JobProcesses.warm_up", lambda _: None)
     source = encode(tmp_path / "logo.mp4", with_logo(scenery(3)))
     with serving() as address:
-        (tab := new_tab(address)).open(source)
+        (tab := Tab(new_page(f"{address}/"))).open(source)
         tab.brush_the_logo()
         tab.set(grow=2)
         command = tab.command.text_content()
@@ -93,13 +97,12 @@ def test_a_page_takes_its_work_to_a_restarted_app(new_tab, tmp_path, monkeypatch
         assert tab.tinted(frames_of(source)[0])[LOGO].all()
 
 
-def test_the_example_opens(new_tab, monkeypatch):
+def test_the_example_opens(tab, monkeypatch):
     def call(_, task, function, *arguments):  # here, where it can be made short
         return function(*arguments, task)
 
     monkeypatch.setattr("outframe.ui.example._FRAMES", 2)
     monkeypatch.setattr("outframe.ui.processes.JobProcesses.call", call)
-    tab = new_tab()
     tab.press("Try the example")
     tab.wait_for_video("example.mp4")
     assert tab.seen((640, 360)).std() > 20

@@ -19,8 +19,8 @@ RIG = "\n".join(
 )
 
 
-def test_a_logo_is_brushed_previewed_removed_compared_and_downloaded(new_tab, tmp_path):
-    clean, tab = scenery(24), new_tab()
+def test_a_logo_is_brushed_previewed_removed_compared_and_downloaded(tab, tmp_path):
+    clean = scenery(24)
     source = encode(tmp_path / f"{AWKWARD}.mp4", with_logo(clean), sound=True)
     tab.open(source)
     tab.scrub(9)
@@ -61,8 +61,8 @@ def test_a_logo_is_brushed_previewed_removed_compared_and_downloaded(new_tab, tm
     assert (tmp_path / "terminal" / result.name).read_bytes() == result.read_bytes()
 
 
-def test_a_clean_plate_is_filled_from_and_compare_opens_across_it(new_tab, tmp_path):
-    still, tab = np.repeat(scenery(1), 4, axis=0), new_tab()
+def test_a_clean_plate_is_filled_from_and_compare_opens_across_it(tab, tmp_path):
+    still = np.repeat(scenery(1), 4, axis=0)
     tab.open(source := encode(tmp_path / "still.mp4", with_logo(still)[:, :, ::-1].copy()))
     tab.scrub(2)
     plate = cv2.imread(str(path := tab.save(tab.page.locator("#still"), tmp_path)))
@@ -88,8 +88,8 @@ def test_a_clean_plate_is_filled_from_and_compare_opens_across_it(new_tab, tmp_p
     assert (tmp_path / "terminal" / result.name).read_bytes() == result.read_bytes()
 
 
-def test_a_video_is_reframed_through_a_dropped_calibration_with_origins(new_tab, tmp_path):
-    tab, calibration = new_tab(), tmp_path / "my rig.yaml"
+def test_a_video_is_reframed_through_a_dropped_calibration_with_origins(tab, tmp_path):
+    calibration = tmp_path / "my rig.yaml"
     tab.open(source := encode(tmp_path / "pan.mp4", scenery(14)))
     calibration.write_text(RIG)
     tab.drop(calibration)
@@ -123,8 +123,8 @@ def test_a_video_is_reframed_through_a_dropped_calibration_with_origins(new_tab,
     expect(tab.command).to_contain_text("-o pan-4x3.mp4 --aspect 4:3")
 
 
-def test_files_that_browsers_cannot_play_are_shown_and_bad_ones_named(new_tab, tmp_path):
-    tab, frames = new_tab(), scenery(6, (191, 107))
+def test_files_that_browsers_cannot_play_are_shown_and_bad_ones_named(tab, tmp_path):
+    frames = scenery(6, (191, 107))
     (text := tmp_path / f"{AWKWARD}.mp4").write_text("no video")
     tab.give("video", text)
     expect(tab.notices).to_have_text(f"{text.name} is not a video. Open a video file.")
@@ -146,14 +146,14 @@ def test_files_that_browsers_cannot_play_are_shown_and_bad_ones_named(new_tab, t
     assert error(tab.seen((106, 190))[20:80, 65:], np.rot90(even[3])[20:80, 65:]) < 10
 
 
-def test_found_subtitles_are_shown_and_only_the_approved_ones_removed(new_tab, tmp_path):
+def test_found_subtitles_are_shown_and_only_the_approved_ones_removed(tab, tmp_path):
     pytest.importorskip("rapidocr", reason="needs the overlays extra")
     size, place = (384, 216), np.s_[175:205, 60:330]
     frames = (clean := scenery(24, size) // 2 + 30).copy()
     for text, shown in (("We meet at noon", frames[2:11]), ("Bring the others", frames[13:22])):
         for frame in shown:
             cv2.putText(frame, text, (90, 197), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,) * 3, 2)
-    (tab := new_tab()).open(source := encode(tmp_path / "film.mp4", frames, "-crf", 12))
+    tab.open(source := encode(tmp_path / "film.mp4", frames, "-crf", 12))
     for kind, news in (("subtitles", "Found 2 subtitles."), ("logos", "No logo was found.")):
         tab.press(f"Find {kind}")
         expect(tab.hint).to_contain_text(news)

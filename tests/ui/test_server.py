@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -99,6 +100,9 @@ def test_a_video_is_listed_for_its_own_browser_alone_and_deleted_when_closed(add
     assert library(address, uuid.uuid4())["projects"] == []
     (copy,) = Path(tempfile.gettempdir()).glob(f"outframe-ui-*/*/{video.name}")
     assert copy.read_bytes() == video.read_bytes()
+    with closing(HTTPConnection(urlsplit(address).netloc)) as connection:
+        connection.request("GET", f"{project}/frames/0")
+        assert connection.getresponse().headers["Cache-Control"] == "no-store"
     assert ask(address, "DELETE", project)[0] == 200
     assert not copy.exists()
     assert ask(address, "GET", f"{project}/frames/0")[0] == 404
@@ -113,6 +117,17 @@ def test_a_request_that_is_sent_again_is_done_once(address, tmp_path):
         assert act(address, project, "undo", request="same")[0] == 200
     (item,) = library(address, uuid.uuid4(), project)["project"]["items"]
     assert [stroke["points"] for stroke in item["strokes"]] == [[[10, 9]]]
+
+
+@needs_ffmpeg
+def test_without_the_click_extra_the_brush_still_works(address, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    project = opened(address, encode(tmp_path / "in.mp4", scenery(2)))
+    status, text = act(address, project, "click", x=9, y=9, frame=0, how="new")
+    assert status == 400
+    assert 'pip install ".[click]"' in text.decode()
+    act(address, project, "paint", frame=0, stroke={"points": [[9, 9]], "width": 3})
+    assert "--mask" in library(address, uuid.uuid4(), project)["project"]["edit"]["command"]
 
 
 @needs_ffmpeg

@@ -24,6 +24,9 @@ _REWORDINGS = [
     (r"Point nearer(.*), and keep any not: click off it", r"Undo it, and click nearer\1"),
     (r"Add a click without not: on the object to remove", "Undo it"),
     (r" Is it inverted\? White, or opaque, marks what to fill\.", " Mark less."),
+    (r"^Nothing is masked: .*", "Nothing is marked in these frames."),
+    (r"^Nothing is kept: .*", ""),  # which is no fault in the few frames of a preview
+    (r"^The mask .* drops out", "The selection drops out"),
     (r"Check the name and your connection, or give", "Check your connection, or choose"),
     (r"Or pass size=\(width, height\)\.", ""),
     (r"(?<=\. )[^.]*(?<![\w-])--[a-z].*", ""),  # any other advice on options

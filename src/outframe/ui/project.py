@@ -47,7 +47,9 @@ class Project:
         self.id, self.source, self.lock = secrets.token_urlsafe(), source, threading.RLock()
         self.root, self._processes = source.folder.path.parent, processes
         self.notices: dict[int, Notice] = {}
-        self.revision, self.last_request = 0, ""
+        self.news: str | None = None  # how a task has ended, until something else happens
+        self.revision = 0  # of the selection
+        self.last_request = ""
         self._numbers = count(1)
         with hearing_warnings(lambda text: self.tell("warning", text), own_thread=True):
             self.video = open_video(source.path)
@@ -60,20 +62,8 @@ class Project:
         self._thread: threading.Thread | None = None
         self._named: list[NamedEdit] = []  # of all runs, deleted or not
         self._follower = Follower(self.video, source.folder.path)
-        self._outliner: Outliner | None = None
-        self.replan()
-
-    @property
-    def outliner(self) -> Outliner:
-        """That of the present selection."""
-        with self.lock:
-            selection, known = self.plan.selection, self._outliner
-            if known and (known.selection, known.selection.tracks) == (selection, selection.tracks):
-                return known
-            if known:
-                known.stop()
-            self._outliner = Outliner(selection, lambda: self.task is None)
-            return self._outliner
+        self.plan = self._planned()
+        self.outliner = self._new_outliner()
 
     @property
     def marks(self) -> Marks:
@@ -87,13 +77,13 @@ class Project:
             raise InputError(f"Give a frame from 0 to {self.video.frame_count - 1}.")
 
     def replan(self) -> None:
-        self.plan = Planner(
-            self.source, self.video, self.marks, self.settings, self.attached, self._follower
-        )
-        selections = self._running and self._running.edit.selection, self.plan.selection
+        self.plan, self.news = self._planned(), None
+        selection, outlined = self.plan.selection, self.outliner.selection
+        selections = self._running and self._running.edit.selection, selection
         self._follower.pursue([it for each in selections if each for it in each.tracks.values()])
-        self.revision += 1
-        self.news: str | None = None  # how a task has ended, until something else happens
+        if (selection, selection.tracks) != (outlined, outlined.tracks):
+            self.outliner.stop()
+            self.outliner, self.revision = self._new_outliner(), self.revision + 1
 
     def output_name(self, edit: Edit) -> str:
         """Each edit that is run keeps a name of its own, so that no download replaces another."""
@@ -160,7 +150,8 @@ class Project:
             self._start(f"Finding {kind}s", work)
 
     def tell(self, kind: Literal["fault", "warning"], text: str) -> None:
-        if (notice := Notice(kind, sentence(text, self.root))) not in self.notices.values():
+        notice = Notice(kind, sentence(text, self.root))
+        if notice.text and notice not in self.notices.values():
             self.notices[next(self._numbers)] = notice
 
     def wait(self) -> None:
@@ -174,9 +165,16 @@ class Project:
             task.cancel()
         self.wait()
         self._follower.close()
-        if self._outliner:
-            self._outliner.stop(wait=True)
+        self.outliner.stop(wait=True)
         self.source.folder.delete()
+
+    def _planned(self) -> Planner:
+        return Planner(
+            self.source, self.video, self.marks, self.settings, self.attached, self._follower
+        )
+
+    def _new_outliner(self) -> Outliner:
+        return Outliner(self.plan.selection, is_idle=lambda: self.task is None)
 
     def _start(
         self,

@@ -56,7 +56,7 @@ def view_of(project: Project) -> Json:
     changes = sum(step.changes for track in tracks.values() for step in track.steps())
     return {
         "id": project.id,
-        "version": f"{project.revision}.{changes}",  # of the outlines
+        "version": f"{project.revision}.{changes}.{project.chosen}",  # of the outlines
         "video": _video(project),
         "settings": asdict(project.settings),
         "faults": plan.faults,
