@@ -13,6 +13,7 @@ from outframe.engines.streams import Picture
 
 _REACH = 5  # times the usual growth: how far around a matte the picture is needed
 _SECTORS = 12
+_SAMPLES = 60  # pixels for each ring of a sector, beyond which they are thinned out
 _VISIBLE = 5 / 255  # a step in colour, as a share of white
 _AGREEMENT = 0.75  # the share of sectors that must show it
 
@@ -34,7 +35,8 @@ def _fringe_width(image: Image, matte: Mask, usual: int) -> int:
     """How far it reaches past the usual growth."""
     distance = cv2.distanceTransform((~matte).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
     rings = _REACH * usual
-    y, x = np.nonzero((distance > 0) & (distance < rings + 0.5))
+    ring = np.flatnonzero((distance > 0) & (distance < rings + 0.5))
+    y, x = np.divmod(ring[:: len(ring) // (_SAMPLES * _SECTORS * rings) | 1], matte.shape[1])
     angle = np.arctan2(y - matte.shape[0] / 2, x - matte.shape[1] / 2)
     sector = ((angle / (2 * np.pi) % 1) * _SECTORS).astype(int) % _SECTORS
     cell = sector * rings + np.rint(distance[y, x]).astype(int) - 1

@@ -8,38 +8,70 @@ Several Moving Objects", 1985), which is linear in its terms:
     dy = a3 + a4 x + a5 y + a6 x y + a7 y^2
 """
 
+from functools import lru_cache
+
 import numpy as np
 
-from outframe.common.arrays import Floats
+from outframe.common.arrays import Doubles, Floats
 from outframe.common.grids import positions
+from outframe.common.jit import kernel
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 
 _P = PARAMETERS.homography
+_MONOMIALS = 6  # 1, x, y, x^2, x y and y^2
+# (2, 6, 8): which term multiplies each monomial, in dx and in dy. Row 8 stands for none.
+_TERMS = np.eye(9, 8)[[[0, 1, 2, 6, 7, 8], [3, 4, 5, 8, 6, 7]]]
+_RIDGE = np.diag(_P.term_ridges) * _P.ridge
 
 
 def homography_flow(flow: Floats, certainty: Floats) -> Floats:
-    """(h, w, 2): the model's flow that explains most of `flow`, given its (h, w) certainty."""
-    x, y = np.moveaxis(positions(flow.shape) / max(flow.shape) - 0.5, 2, 0)
-    one, zero = np.ones_like(x), np.zeros_like(x)
-    basis = np.array(
-        [[one, x, y, zero, zero, zero, x * x, x * y], [zero, zero, zero, one, x, y, x * y, y * y]]
-    )
-    terms = _fit(  # patches overlap, so every other one will do
-        np.ascontiguousarray(basis[..., ::2, ::2]).reshape(2, 8, -1),
-        flow[::2, ::2].reshape(-1, 2),
-        np.minimum(certainty[::2, ::2], _P.most_certainty).ravel(),
-    )
-    return np.asarray(np.einsum("ctyx,t->yxc", basis, terms))
+    """(h, w, 2): the model's flow that explains most of `flow`, given its (h, w) certainty.
 
-
-def _fit(basis: Floats, flow: Floats, certainty: Floats) -> Floats:
-    """The terms of a (2, 8, n) basis for (n, 2) flow, by iteratively reweighted least squares."""
-    ridge = np.diag(np.array(_P.term_ridges, np.float32)) * _P.ridge
-    weights = certainty
+    It is fitted by iteratively reweighted least squares.
+    """
+    monomials, sampled = _monomials(flow.shape)
+    shifts = flow[::2, ::2].reshape(-1, 2).T.copy()
+    weights = sure = np.minimum(certainty[::2, ::2], _P.most_certainty).ravel()
     for scale in _P.error_scales:
-        weighted = basis * weights
-        system = (weighted @ basis.transpose(0, 2, 1)).sum(0) + ridge
-        moments = np.einsum("ctn,nc->t", weighted, flow)
-        terms: Floats = np.linalg.solve(system, moments).astype(np.float32)
-        weights = certainty / (1 + ((terms @ basis - flow.T) ** 2).sum(0) / scale) ** 1.5
-    return terms
+        products, moments = _sums(sampled, shifts, weights)
+        system = (_TERMS.transpose(0, 2, 1) @ products @ _TERMS).sum(0) + _RIDGE
+        terms = np.linalg.solve(system, np.einsum("cmt,cm->t", _TERMS, moments))
+        factors = (_TERMS @ terms).astype(np.float32)
+        weights = _reweighted(sampled, shifts, sure, factors, float(scale))
+    return np.asarray(monomials @ factors.T)
+
+
+@lru_cache(8)
+def _monomials(shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """(h, w, 6) of each patch; and (6, n) of every other one, which will do as they overlap."""
+    x, y = np.moveaxis(positions(shape) / max(shape) - 0.5, 2, 0)
+    monomials = np.dstack([np.ones_like(x), x, y, x * x, x * y, y * y])
+    return monomials, monomials[::2, ::2].reshape(-1, _MONOMIALS).T.copy()
+
+
+@kernel
+def _sums(monomials: Floats, shifts: Floats, weights: Floats) -> tuple[Doubles, Doubles]:
+    """Weighted products of the monomials: (6, 6) with each other, and (2, 6) with the shifts."""
+    sums = np.empty((_MONOMIALS + 2, _MONOMIALS))
+    for row in range(len(sums)):
+        other = monomials[row] if row < _MONOMIALS else shifts[row - _MONOMIALS]
+        for column in range(_MONOMIALS):
+            total = np.float32(0)
+            for n in range(len(weights)):
+                total += weights[n] * other[n] * monomials[column, n]
+            sums[row, column] = total
+    return sums[:_MONOMIALS], sums[_MONOMIALS:]
+
+
+@kernel
+def _reweighted(
+    monomials: Floats, shifts: Floats, certainty: Floats, factors: Floats, scale: float
+) -> Floats:
+    weights = np.empty_like(certainty)
+    for n in range(len(weights)):
+        dx, dy = shifts[0, n], shifts[1, n]
+        for m in range(_MONOMIALS):
+            dx, dy = dx - factors[0, m] * monomials[m, n], dy - factors[1, m] * monomials[m, n]
+        doubt = np.float32(1 + (dx * dx + dy * dy) / scale)
+        weights[n] = certainty[n] / (doubt * np.sqrt(doubt))
+    return weights

@@ -76,7 +76,7 @@ def _add_detail(
                 continue
             shift = at_pixel(chain, i, j)
             to_x, to_y = corner[0] + lane(shift, DX), corner[1] + lane(shift, DY)
-            if not _is_seen_around(colour, int(i + to_y + 0.5), int(j + to_x + 0.5)):
+            if not _is_seen_around(colour, round(i + to_y), round(j + to_x)):
                 continue
             for y in range(i * factor, min((i + 1) * factor, hole.shape[0])):
                 for x in range(j * factor, min((j + 1) * factor, hole.shape[1])):
@@ -94,6 +94,8 @@ def _add_detail(
 @inline
 def _is_seen_around(colour: Floats, i: int, j: int) -> bool:
     """Whether the 5x5 working pixels around (i, j) were seen, judging by nine of them."""
+    if not (0 <= i < colour.shape[0] and 0 <= j < colour.shape[1]):
+        return False
     for y in range(i - 2, i + 3, 2):
         for x in range(j - 2, j + 3, 2):
             row, column = min(max(y, 0), colour.shape[0] - 1), min(max(x, 0), colour.shape[1] - 1)
