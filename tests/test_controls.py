@@ -71,6 +71,18 @@ def test_the_hidden_part_of_a_subject_comes_from_other_frames():
     assert psnr(TRUTH[8], view.image, ~disc(98, 32) & POST[8]) > 28
 
 
+@pytest.mark.parametrize("blur", [0.01, 2])
+def test_only_the_blurred_edge_of_what_passes_in_front_is_taken_off_a_subject(blur):
+    covers = np.array([cv2.GaussianBlur(np.float32(post), (0, 0), blur) for post in POST])
+    frames = np.uint8(np.rint(TRUTH + ([0, 0, 255] - np.float32(TRUTH)) * covers[..., None]))
+    showing = np.array(HERO) & (covers <= 0.7)
+    view = list(outframe.inpaint(frames, covers > 0.7, keep=showing, grow=6))[8]
+    before, after = (
+        np.abs(it - np.float32(TRUTH[8]))[showing[8]] for it in (frames[8], view.image)
+    )
+    assert after.sum() <= 0.3 * before.sum()
+
+
 def test_the_command_keeps_as_python_does():
     save_folder("in", BEHIND)
     for name, masks in ("post", POST), ("hero", HERO):
