@@ -48,9 +48,8 @@ class PropagationFeatures(NamedTuple):
             * region.hole
         )
         fb_error = np.zeros([side // STRIDE for side in grey.shape], np.float32)
-        for way in (-1, 1):
-            if (field := buffer.flow_from(region.number, way)) is not None:
-                fb_error = np.maximum(fb_error, region.crop_patches(field[..., FB_ERROR]))
+        for motion in buffer.motions(region.number):
+            fb_error = np.maximum(fb_error, region.crop_patches(motion.flow[..., FB_ERROR]))
         return cls(
             colour_variance + _P.least_variance,
             1 / (support + _P.least_support),

@@ -1,7 +1,7 @@
 """Frames at working size, with the flow between them."""
 
 import zlib
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +12,7 @@ from outframe.common.grids import downsample, touched_blocks
 from outframe.common.parallel import submit
 from outframe.common.simd import ALPHA
 from outframe.engines.recall.propagation import completion
+from outframe.engines.recall.propagation.foreground import Foreground, foreground
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.shrinking import seen_blocks, shrink
 from outframe.motion import flow
@@ -53,13 +54,12 @@ class MeasuredPair(NamedTuple):
     backward: completion.MeasuredFlow
 
 
-class CompletedPair(NamedTuple):
-    """The flow fields from a frame to the next and back: completed, and of the homography alone."""
+class Motion(NamedTuple):
+    """The ways in which a frame's patches may go on to the frame beside it."""
 
-    forward: Floats
-    backward: Floats
-    homography_forward: Floats
-    homography_backward: Floats
+    flow: Floats  # a flow field, completed
+    homography: Floats  # a flow field, of the background's plane alone
+    foreground: Foreground | None
 
 
 class FrameBuffer:
@@ -94,7 +94,7 @@ class FrameBuffer:
         self.shape = tuple(max(-(-side // (BLOCK * self.factor)), 3) * BLOCK for side in shape)
         self.plates, self.max_age = plates, max_age
         self.frames: dict[int, WorkingFrame] = {}
-        self.flows: dict[int, CompletedPair] = {}  # by the earlier frame
+        self.flows: dict[int, tuple[Motion, Motion]] = {}  # from a frame to the next, and back
         self.key_frames: dict[int, InventedFrame] = {}
         self.anchors: dict[int, int] = {}
         self.grain_strength = 0.0
@@ -130,13 +130,20 @@ class FrameBuffer:
         neighbours = (self.frames.get(number + step) for step in (-1, 1))
         return any(frame and frame.mask_differs(self.frames[number]) for frame in neighbours)
 
-    def flow_from(self, number: int, direction: int, *, homography: bool = False) -> Floats | None:
-        """The flow field to frame `number + direction` (1 or -1); None at an end or a cut."""
-        if (pair := self.flows.get(min(number, number + direction))) is None:
-            return None
-        if homography:
-            return pair.homography_forward if direction > 0 else pair.homography_backward
-        return pair.forward if direction > 0 else pair.backward
+    def motion(self, number: int, direction: int) -> Motion | None:
+        """To frame `number + direction` (1 or -1); None at an end or a cut."""
+        pair = self.flows.get(min(number, number + direction))
+        return pair and pair[direction < 0]
+
+    def motions(self, number: int) -> list[Motion]:
+        """To each frame that is beside this one in its shot."""
+        return [motion for way in (-1, 1) if (motion := self.motion(number, way))]
+
+    def walk(self, number: int, direction: int) -> Iterator[tuple[int, Motion]]:
+        """Each further frame of the shot, with the motion that leads to it."""
+        while motion := self.motion(number, direction):
+            number += direction
+            yield number, motion
 
     def measure(self, earlier: int) -> MeasuredPair | None:
         """The flow between a frame and the next; None at a cut."""
@@ -148,16 +155,14 @@ class FrameBuffer:
         splitting = submit(completion.split, back, there)
         return MeasuredPair(completion.split(there, back), splitting())
 
-    def complete(self, earlier: int, pair: MeasuredPair) -> CompletedPair:
-        one, other = (
-            downsample(flow.unpadded(self.frames[n].pyramid[0]), flow.STRIDE)
-            for n in (earlier, earlier + 1)
-        )
+    def complete(self, earlier: int, pair: MeasuredPair) -> tuple[Motion, Motion]:
+        frames = self.frames[earlier], self.frames[earlier + 1]
+        one, other = (downsample(flow.unpadded(it.pyramid[0]), flow.STRIDE) for it in frames)
         completing = submit(completion.complete, pair.forward, one)
         backward, forward = completion.complete(pair.backward, other), completing()
-        return CompletedPair(
-            completion.reconciled(forward, backward),
-            completion.reconciled(backward, forward),
-            pair.forward.homography,
-            pair.backward.homography,
+        fields = completion.reconciled(forward, backward), completion.reconciled(backward, forward)
+        there, back = (
+            Motion(field, measured.homography, foreground(measured, field, frame.mask_distance))
+            for field, measured, frame in zip(fields, pair, frames, strict=True)
         )
+        return there, back

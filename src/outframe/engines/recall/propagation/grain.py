@@ -5,6 +5,7 @@ makes them differ, but only where there is detail, which tells the two apart.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
@@ -74,14 +75,10 @@ def denoised(buffer: FrameBuffer, number: int) -> Image:
     everywhere = np.ones([side // flow.STRIDE for side in buffer.shape], bool)
     for way in (-1, 1):
         chain = np.zeros((*everywhere.shape, 4), np.float32)
-        for at in range(number, number + way * _P.averaged, way):
-            if (field := buffer.flow_from(at, way)) is None:
-                break
-            chains.extend(chain, (0, 0), field, everywhere)
+        for at, motion in islice(buffer.walk(number, way), _P.averaged):
+            chains.extend(chain, (0, 0), motion.flow, everywhere)
             shifts = upsample(chain[..., :FB_ERROR] * factor, flow.STRIDE * factor, own.shape)
-            other, hidden = _aligned(
-                buffer.frames[at + way].pixels, buffer.frames[at + way].mask, shifts
-            )
+            other, hidden = _aligned(buffer.frames[at].pixels, buffer.frames[at].mask, shifts)
             change = np.where(
                 hidden | buffer.frames[number].mask, 0, np.mean((other - own) ** 2, axis=2)
             )

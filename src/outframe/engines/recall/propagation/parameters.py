@@ -61,7 +61,7 @@ class LightingParameters(NamedTuple):
 
 class SteadyingParameters(NamedTuple):
     reach: int = 2  # frames each way; more gain little, and cost time
-    decay: float = 0.9  # of the weight with each further frame; the nearest weighs as one's own
+    decay: float = 0.7  # of the weight with each further frame; the nearest weighs as one's own
 
 
 class HomographyParameters(NamedTuple):
@@ -107,6 +107,23 @@ class CompletionParameters(NamedTuple):
     variation_scale: float = 0.003  # px^2 between patches, past which the cost is total variation
     flow_edge_penalty: float = 5.0  # 1 / px^2: lets go altogether at a motion boundary
     image_edge_scale: float = 200.0  # levels^2: motion boundaries tend to lie on the image's edges
+
+
+class ForegroundParameters(NamedTuple):
+    least_speed: float = 0.7  # px a frame against the background, which noise does not reach
+    clear: float = 2.0  # px from a mask, at which a patch is matched on enough of its pixels
+    reach: float = 30.0  # px from the hole, at which a patch has 1/e of its say in the fit
+    most_certainty: float = 2.0  # of one match, so that no corner decides
+    least_support: float = 3.0  # certainty in all, under which there is no layer
+    noise: float = 0.1  # px^2: where the two layers move as alike as this, a patch is background
+    most_bending: float = 3.0  # px of one patch's miss, beyond which it is another thing
+    error_per_bending: float = 0.5  # px of forward-backward error: limbs are soon not trusted
+    inside: float = 0.6  # the share above which a patch is of the layer
+    fewest_on_rim: int = 4  # patches of it, for a layer to reach into the hole
+    fewest_new: int = 10  # hidden patches of it that a frame must show, to be worth realigning
+    enough_views: int = 3  # of a patch in each direction, whichever layer they show
+    weight: float = 3.0  # a factor for its sources, whose layer is known at both ends
+    half_hiding: float = 0.1  # the sum of their weights at which the other sources' are halved
 
 
 class ChainParameters(NamedTuple):
@@ -171,6 +188,15 @@ class WeightingParameters(NamedTuple):
 
 
 class VotingParameters(NamedTuple):
+    # A source's error where the frame is seen tells of its error in the hole nearby.
+    error_window: int = 9  # patches a side, over which that error is averaged
+    prior_error: float = 100.0  # levels^2, assumed where next to none of that window is seen...
+    prior_cover: float = 0.003  # ...which is this share of it
+    least_error: float = 5.0  # levels^2, which the codec alone causes
+    cover_window: int = 23  # patches a side: a source that was aligned on more of these is surer
+    least_cover: float = 0.002
+    # Earlier and later sources err independently, so each side gets a root of its share.
+    least_side: float = 0.02  # the share under which a side is raised no further
     colour_scale: float = 6000.0  # levels^2 summed over RGB, from the mean: about a shadow's depth
     least_seen: float = 0.1  # the alpha of four samples together, under which a patch has no colour
     least_say: float = 1e-3  # of a source right beside its mask, in case all of them are
@@ -221,6 +247,7 @@ class KeyFrameSynthesisParameters(NamedTuple):
     sliver_radius: int = 2  # px; thinner parts stay smooth, or each frame would be a key frame...
     most_smooth: int = 12  # px: ...as does this much area besides
     probe_every: int = 8  # frames; what only those between lack is small, and stays smooth
+    calm_share: float = 0.05  # of a hole's surroundings: so much more subject makes a worse one
     copied_weight: float = 0.3  # a factor for what a key frame took from others: it is softer
     age_scale: float = 30.0  # frames, so that one key frame gives way to the next gradually
     least_need: float = 0.3  # of a patch's cover, under which no further key frame is sought
@@ -239,6 +266,7 @@ class PropagationParameters(NamedTuple):
     homography: HomographyParameters = HomographyParameters()
     particles: ParticleParameters = ParticleParameters()
     completion: CompletionParameters = CompletionParameters()
+    foreground: ForegroundParameters = ForegroundParameters()
     chains: ChainParameters = ChainParameters()
     sources: SourceParameters = SourceParameters()
     weighting: WeightingParameters = WeightingParameters()

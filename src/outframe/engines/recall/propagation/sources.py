@@ -27,10 +27,11 @@ class Source(NamedTuple):
     weights: Floats  # (h, w); 0 where it is not used
     shadow_free: Floats  # (h, w): from 0 where the chain ends at its mask, to 1 far from it
     age: int  # how many frames away it is; 0 if its pixels did not come from the camera
+    direction: int  # 1 if it is later, and -1 if earlier
 
 
 def find_sources(buffer: FrameBuffer, region: HoleRegion) -> list[Source]:
-    """The frames to fill from: along the flow, and where that fails along the homography.
+    """The frames to fill from: along the flow, the homography where that fails, and the foreground.
 
     Flow that is completed beside a moving thing is often bent, but the homography never is.
     """
@@ -42,7 +43,11 @@ def find_sources(buffer: FrameBuffer, region: HoleRegion) -> list[Source]:
             for source in _search(buffer, region, way, lacking, homography=True):
                 source.weights[:] *= lacking * np.float32(_P.homography_weight)
                 sources.append(source)
-    return sources
+    in_front = [s for way in (-1, 1) for s in _search_foreground(buffer, region, way, hidden)]
+    showing = 1 / (1 + sum(s.weights for s in in_front) / PARAMETERS.foreground.half_hiding)
+    for source in sources if in_front else ():
+        source.weights[:] *= showing
+    return sources + in_front
 
 
 def find_key_frames(buffer: FrameBuffer, region: HoleRegion, wanted: Mask) -> Iterator[Source]:
@@ -52,8 +57,8 @@ def find_key_frames(buffer: FrameBuffer, region: HoleRegion, wanted: Mask) -> It
     for way in (-1, 1):
         chain = np.zeros((*wanted.shape, 4), np.float32)
         number, need = region.number, wanted.astype(np.float32)
-        while need.max() > p.least_need and any((n - number) * way >= 0 for n in buffer.key_frames):
-            age = abs(number - region.number)
+        farthest = max((n - number) * way for n in buffer.key_frames)
+        for age in range(farthest + 1):
             if (key := buffer.key_frames.get(number)) and (age or way < 0):
                 if age and not buffer.is_locked(region.number, number):
                     pyramid = buffer.frames[number].pyramid
@@ -62,10 +67,15 @@ def find_key_frames(buffer: FrameBuffer, region: HoleRegion, wanted: Mask) -> It
                 shown *= need / (1 + age / p.age_scale)
                 weights = weighting.where_rigid(shown, chain, region.patches)
                 need *= 1 - np.minimum(2 * weights, 1)
-                yield Source(key.pixels, key.colour, chain.copy(), weights * p.weight, weights, 0)
-            if (field := buffer.flow_from(number, way, homography=True)) is None:
+                yield Source(
+                    key.pixels, key.colour, chain.copy(), weights * p.weight, weights, 0, way
+                )
+                if need.max() <= p.least_need:
+                    break
+            if not (motion := buffer.motion(number, way)):
                 break
-            chains.extend(chain, region.corner, field, ring)
+            if not buffer.is_locked(number, number + way):
+                chains.extend(chain, region.corner, motion.homography, ring)
             number += way
 
 
@@ -73,27 +83,23 @@ def _search(
     buffer: FrameBuffer, region: HoleRegion, direction: int, hidden: Mask, *, homography: bool
 ) -> Iterator[Source]:
     """Follow the flow, trying ever sparser frames until each hidden patch has been seen well."""
-    number, corner, target = region.number, region.corner, buffer.frames[region.number]
+    corner, target = region.corner, buffer.frames[region.number]
     ring = (region.crop_patches(target.mask_distance) < _P.ring) & dilated(hidden, _P.ring_patches)
     chain = np.zeros((*hidden.shape, 4), np.float32)
     views = np.zeros(hidden.shape, np.float32)
     # Grain is averaged out of more sources, and closer ones.
     worth = 1 / (1 + buffer.grain_strength / _P.grain_scale)
-    plate_ahead = any((plate - number) * direction > 0 for plate in buffer.plates)
+    plate_ahead = any((plate - region.number) * direction > 0 for plate in buffer.plates)
     due_age, last_age, taken, satisfied = 1.0, 0, 0, False
-    while plate_ahead or not satisfied:
-        if (field := buffer.flow_from(number, direction, homography=homography)) is None:
+    for age, (number, motion) in enumerate(buffer.walk(region.number, direction), start=1):
+        frame, is_plate = buffer.frames[number], number in buffer.plates
+        if (satisfied and not plate_ahead) or abs(frame.time - target.time) > buffer.max_age:
             return
-        chains.extend(chain, corner, field, ring)
-        if number == region.number:
+        chains.extend(chain, corner, motion.homography if homography else motion.flow, ring)
+        if age == 1:
             first_speeds = chain[..., SPEED].copy()
-        number += direction
-        frame = buffer.frames[number]
-        if abs(frame.time - target.time) > buffer.max_age:
-            return
-        age, is_plate = abs(number - region.number), number in buffer.plates
         moves = frame.mask_differs(target)
-        is_due = age >= due_age or buffer.flow_from(number, direction) is None
+        is_due = age >= due_age or not buffer.motion(number, direction)
         if not (is_due or is_plate or (moves and not homography)):
             continue
         halo = _P.moving_halo if moves else _P.fixed_halo
@@ -115,15 +121,56 @@ def _search(
             slight = np.abs(chain[..., :FB_ERROR]).sum(axis=2) < PARAMETERS.locking.least_motion
             chain[slight | is_plate | homography, :FB_ERROR] = 0
         weights, shadow_free = weighting.weigh(chain, misfits, distance * active, halo, age)
-        if (homography or not moves) and (back := buffer.flow_from(number, -direction)) is not None:
-            weighting.penalise_jumps(weights, chain, corner, first_speeds, back, age)
+        if (homography or not moves) and (back := buffer.motion(number, -direction)):
+            weighting.penalise_jumps(weights, chain, corner, first_speeds, back.flow, age)
         if is_plate:
             weights *= _P.plate_weight
         shown_age = 0 if is_plate else age
-        yield Source(frame.pixels, frame.colour, chain.copy(), weights, shadow_free, shown_age)
+        yield Source(
+            frame.pixels, frame.colour, chain.copy(), weights, shadow_free, shown_age, direction
+        )
         last_age, taken, plate_ahead = age, taken + 1, plate_ahead and not is_plate
         need = _add_views(views, distance, hidden, halo, worth)
         satisfied = need < _P.least_need or taken >= _P.most_each_way
+
+
+def _search_foreground(
+    buffer: FrameBuffer, region: HoleRegion, direction: int, hidden: Mask
+) -> Iterator[Source]:
+    """Follow the layer that touches the hole. Which patches are of it shows as they emerge."""
+    corner, target, p = region.corner, buffer.frames[region.number], PARAMETERS.foreground
+    chain = np.zeros((*hidden.shape, 4), np.float32)
+    views, due_age = np.zeros(hidden.shape, np.float32), 1.0
+    for age, (number, motion) in enumerate(buffer.walk(region.number, direction), start=1):
+        frame, back = buffer.frames[number], buffer.motion(number, -direction)
+        if not motion.foreground or abs(frame.time - target.time) > buffer.max_age:
+            return
+        if age == 1:
+            rim = (region.crop_patches(target.mask_distance) < _P.ring) & ~hidden
+            rim &= region.crop_patches(motion.foreground.share) > p.inside
+            followed = hidden | rim
+        if np.count_nonzero(rim) < p.fewest_on_rim:
+            return
+        chains.extend(chain, corner, motion.foreground.field, followed)
+        if age < due_age or not (back and back.foreground):
+            continue
+        due_age = age * (1 + _P.age_growth) + _P.age_step
+        maps = frame.mask_distance, back.foreground.share
+        distance, share = (_at_end(chain, corner, hidden, it, buffer.size) for it in maps)
+        views += (distance > p.clear) & (share < 1 - p.inside)
+        if not (wanted := hidden & (views < p.enough_views)).any():
+            return
+        if np.count_nonzero(useful := wanted & (distance > 0) & (share > p.inside)) < p.fewest_new:
+            continue
+        active = rim | (hidden & dilated(useful, _P.ring_patches))
+        misfits = chains.realign(chain, corner, target.pyramid, frame.pyramid, active)
+        shown = active & (views < p.enough_views)
+        distance, share = (_at_end(chain, corner, shown, it, buffer.size) for it in maps)
+        halo = _P.moving_halo if frame.mask_differs(target) else _P.fixed_halo
+        weights, shadow_free = weighting.weigh(chain, misfits, distance * (share > 0.5), halo, age)
+        weights *= p.weight * share**3
+        views += (distance > 0) & hidden
+        yield Source(frame.pixels, frame.colour, chain.copy(), weights, shadow_free, age, direction)
 
 
 @kernel

@@ -4,6 +4,7 @@ Drafts are made from source frames alone, so nothing compounds from frame to fra
 """
 
 from collections.abc import Mapping
+from itertools import islice
 
 import numpy as np
 
@@ -30,14 +31,11 @@ def steadied(
     everywhere = np.ones([side // STRIDE for side in region.hole.shape], bool)
     for way in (-1, 1):
         chain = np.zeros((*everywhere.shape, 4), np.float32)
-        for age in range(1, _P.reach + 1):
-            number = region.number + way * age
-            if number not in drafts or (field := buffer.flow_from(number - way, way)) is None:
+        for step, (number, motion) in enumerate(islice(buffer.walk(region.number, way), _P.reach)):
+            if number not in drafts:
                 break
-            chains.extend(chain, region.corner, field, everywhere)
-            weights = where_rigid(
-                everywhere * np.float32(_P.decay ** (age - 1)), chain, region.patches
-            )
+            chains.extend(chain, region.corner, motion.flow, everywhere)
+            weights = where_rigid(everywhere * np.float32(_P.decay**step), chain, region.patches)
             gain = match_gain(region, buffer.frames[number].colour, chain, weights)
             chain_and_weight = np.dstack([chain[..., :WEIGHT], weights])
             _add(sums, region.hole, region.corner, drafts[number], gain, chain_and_weight)

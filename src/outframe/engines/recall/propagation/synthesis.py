@@ -30,7 +30,7 @@ def add_key_frames(
 ) -> dict[int, Draft]:
     """Invent what these frames lack. Returns the drafts made on the way that lacked nothing."""
     drafts: dict[int, Draft] = {}
-    for probes in _coarse_to_fine(numbers):
+    for probes in _probes(buffer, numbers):
         drafts.update(zip(probes, parallel_map(partial(draft, buffer), probes), strict=True))
         known = len(buffer.key_frames)
         for number in probes:
@@ -57,12 +57,26 @@ def keep_key_frame(buffer: FrameBuffer, number: int, image: Image, fresh: Mask) 
     buffer.key_frames[number] = InventedFrame(image, colour, np.maximum(near, copied))
 
 
-def _coarse_to_fine(numbers: Sequence[int]) -> tuple[list[int], list[int]]:
-    """The ends, and then ever closer frames between: so few key frames cover the most."""
-    between = sorted(
-        range(_P.probe_every, len(numbers) - 1, _P.probe_every), key=lambda n: -(n & -n)
-    )
-    return sorted({*numbers[:1], *numbers[-1:]}), [numbers[index] for index in between]
+def _probes(buffer: FrameBuffer, numbers: Sequence[int]) -> tuple[list[int], list[int]]:
+    """The frames to try as key frames, in two rounds.
+
+    The ends come first, and then ever closer frames between: so few key frames cover the most.
+    But a subject beside the hole would be smeared into it, so frames that show one come last.
+    """
+    if not numbers:
+        return [], []
+    places = sorted({*range(0, len(numbers), _P.probe_every), len(numbers) - 1})
+    busy = {place: _subject_share(buffer, numbers[place]) for place in places}
+    calm = [place for place in places if busy[place] <= min(busy.values()) + _P.calm_share]
+    ends = sorted({calm[0], calm[-1]})
+    others = sorted({*places} - {*ends}, key=lambda n: (0 if n in calm else busy[n], -(n & -n), n))
+    return [numbers[place] for place in ends], [numbers[place] for place in others]
+
+
+def _subject_share(buffer: FrameBuffer, number: int) -> float:
+    """Of the patches in and around a frame's hole."""
+    near = buffer.frames[number].mask_distance < PARAMETERS.sources.ring
+    return 1 - float(_is_background(buffer, number)[near].mean())
 
 
 def _invented(buffer: FrameBuffer, own: Draft, frame_side: int, painter: Painter | None) -> Image:
@@ -99,9 +113,8 @@ def _invented(buffer: FrameBuffer, own: Draft, frame_side: int, painter: Painter
 def _is_background(buffer: FrameBuffer, number: int) -> Mask:
     """(h, w): the patches that are clear of a moving subject, which is never to be copied."""
     speeds = np.zeros([side // STRIDE for side in buffer.shape], np.float32)
-    for way in (-1, 1):
-        if (field := buffer.flow_from(number, way)) is not None:
-            speeds = np.maximum(speeds, field[..., SPEED])
+    for motion in buffer.motions(number):
+        speeds = np.maximum(speeds, motion.flow[..., SPEED])
     return ~dilated(speeds > _P.subject_speed, 1)
 
 
