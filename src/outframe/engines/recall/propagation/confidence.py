@@ -11,7 +11,7 @@ import numpy as np
 
 from outframe.common.arrays import Floats
 from outframe.common.grids import upsample
-from outframe.engines.recall.propagation.completion import FB_ERROR
+from outframe.engines.recall.propagation.completion import FB_ERROR, SPEED
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.parameters import PARAMETERS, PropagationConfidenceWeights
 from outframe.engines.recall.propagation.region import HoleRegion
@@ -30,6 +30,7 @@ class PropagationFeatures(NamedTuple):
     unsteadiness: Floats  # how far the draft is from its neighbours', in levels squared
     depth: Floats  # px from the hole's rim
     fb_error: Floats  # px, of the flow to the neighbouring frames
+    speed: Floats  # px a frame against the background, of what is near
 
     @classmethod
     def of(
@@ -47,9 +48,9 @@ class PropagationFeatures(NamedTuple):
             cv2.transform((picture - draft) ** 2, np.array([[1, 1, 1, 0]], np.float32))
             * region.hole
         )
-        fb_error = np.zeros([side // STRIDE for side in grey.shape], np.float32)
+        worst = np.zeros((*(side // STRIDE for side in grey.shape), 4), np.float32)
         for motion in buffer.motions(region.number):
-            fb_error = np.maximum(fb_error, region.crop_patches(motion.flow[..., FB_ERROR]))
+            worst = np.maximum(worst, region.crop_patches(motion.flow))
         return cls(
             colour_variance + _P.least_variance,
             1 / (support + _P.least_support),
@@ -57,7 +58,8 @@ class PropagationFeatures(NamedTuple):
             _variance(grey, _P.wide_window) + _P.least_variance,
             cv2.blur(change, (_P.change_window,) * 2) + _P.least_change,
             cv2.distanceTransform(region.hole.view(np.uint8), cv2.DIST_L2, 3).clip(0, 999) + 1,
-            upsample(cv2.blur(fb_error, (3, 3)), STRIDE, grey.shape) + _P.least_fb_error,
+            _around(worst[..., FB_ERROR], 3) + _P.least_fb_error,
+            _around(worst[..., SPEED], _P.speed_window) + _P.least_speed,
         )
 
 
@@ -68,6 +70,13 @@ def confidence(
     base, *powers = weights
     logs = sum(power * np.log(each) for power, each in zip(powers, features, strict=True))
     return np.asarray(1 / (1 + base * np.exp(logs)))
+
+
+def _around(patches: Floats, side: int) -> Floats:
+    """For each pixel, the mean of the patches in a window."""
+    return upsample(
+        cv2.blur(patches, (side, side)), STRIDE, tuple(STRIDE * n for n in patches.shape)
+    )
 
 
 def _variance(grey: Floats, side: int) -> Floats:

@@ -123,6 +123,7 @@ class ForegroundParameters(NamedTuple):
     fewest_new: int = 10  # hidden patches of it that a frame must show, to be worth realigning
     enough_views: int = 3  # of a patch in each direction, whichever layer they show
     weight: float = 3.0  # a factor for its sources, whose layer is known at both ends
+    least_weight: float = 0.001  # fainter ones would only lay a ghost over invented texture
     half_hiding: float = 0.1  # the sum of their weights at which the other sources' are halved
 
 
@@ -151,14 +152,15 @@ class SourceParameters(NamedTuple):
     view_worth: float = 0.7  # of a view that is clear of the halo...
     shadow_free_worth: float = 0.3  # ...and this more, if it is clear of any shadow too
     unseen: float = 0.1  # views, under which a patch counts as never seen
+    least_trust: float = 0.05  # that a chain kept to one layer, for its end to count as a view
     least_need: float = 0.002  # at which the search ends
-    least_gain: float = 0.02  # the need that a frame must meet, to be worth realigning
+    least_gain: float = 0.035  # the need that a frame must meet, to be worth realigning
     grain_scale: float = 3.0  # levels of grain at which a view is worth half, and ages lie closer
-    age_growth: float = 0.4  # the next age to try is this share later, as neighbours are alike,
+    age_growth: float = 0.5  # the next age to try is this share later, as neighbours are alike,
     age_step: float = 0.5  # plus this many frames
     # Between those ages, a moving mask may uncover something briefly. A frame is then taken if...
     extra_age_factor: float = 1.04  # ...it is this much older than the last source,
-    least_new: float = 0.005  # and first shows this share of the hole,
+    least_new: float = 0.012  # and first shows this share of the hole,
     least_new_per_frame: float = 0.0002  # plus this for each frame of age, as old sources are poor
     # The second search, along the homography alone.
     well_shown: float = 0.01  # a sum of weights, under which a patch is searched for again
@@ -200,7 +202,7 @@ class VotingParameters(NamedTuple):
     colour_scale: float = 6000.0  # levels^2 summed over RGB, from the mean: about a shadow's depth
     least_seen: float = 0.1  # the alpha of four samples together, under which a patch has no colour
     least_say: float = 1e-3  # of a source right beside its mask, in case all of them are
-    least_share: float = 0.2  # of the best source's weight; less would blur and cost time
+    least_share: float = 0.25  # of the best source's weight; less would blur and cost time
     # The `Source.shadow_free` at 3 px from a mask, where all of a patch is seen.
     whole_if_fixed: float = 0.02
     whole_if_moving: float = 0.002
@@ -224,19 +226,22 @@ class FeatureParameters(NamedTuple):
     least_change: float = 2.0  # levels^2
     least_support: float = 1e-3
     least_fb_error: float = 0.1  # px
+    speed_window: int = 13  # patches a side: how far a subject spoils the flow around it
+    least_speed: float = 0.2  # px a frame
 
 
 class PropagationConfidenceWeights(NamedTuple):
     """The odds of a large error with every feature at 1, and then each feature's power."""
 
-    base: float = 5e-5
+    base: float = 4e-5
     colour_variance: float = 0.14
     uncertainty: float = 0.58
     fine_contrast: float = 0.19
     wide_contrast: float = 0.19
     unsteadiness: float = 0.51
     depth: float = 0.59
-    fb_error: float = 0.35
+    fb_error: float = 0.25
+    speed: float = 0.3
 
 
 class KeyFrameSynthesisParameters(NamedTuple):

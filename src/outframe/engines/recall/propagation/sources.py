@@ -122,7 +122,9 @@ def _search(
             chain[slight | is_plate | homography, :FB_ERROR] = 0
         weights, shadow_free = weighting.weigh(chain, misfits, distance * active, halo, age)
         if (homography or not moves) and (back := buffer.motion(number, -direction)):
-            weighting.penalise_jumps(weights, chain, corner, first_speeds, back.flow, age)
+            trust = weighting.on_one_layer(chain, corner, active, first_speeds, back.flow, age)
+            weights *= trust
+            distance *= trust > _P.least_trust  # what a subject hides is still to be found
         if is_plate:
             weights *= _P.plate_weight
         shown_age = 0 if is_plate else age
@@ -169,6 +171,7 @@ def _search_foreground(
         halo = _P.moving_halo if frame.mask_differs(target) else _P.fixed_halo
         weights, shadow_free = weighting.weigh(chain, misfits, distance * (share > 0.5), halo, age)
         weights *= p.weight * share**3
+        weights *= weights > p.least_weight
         views += (distance > 0) & hidden
         yield Source(frame.pixels, frame.colour, chain.copy(), weights, shadow_free, age, direction)
 

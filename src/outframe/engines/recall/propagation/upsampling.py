@@ -69,9 +69,10 @@ def _add_detail(
     scale: float,
 ) -> None:
     pixels, colour, chain, weights = source.pixels, source.colour, source.chain, source.weights
-    for i in range(shares.shape[0]):
-        for j in range(shares.shape[1]):
-            share = weights[i // STRIDE, j // STRIDE] * shares[i, j]
+    for row, column in zip(*np.nonzero(weights)):  # noqa: B905
+        for spot in range(STRIDE * STRIDE):
+            i, j = row * STRIDE + spot // STRIDE, column * STRIDE + spot % STRIDE
+            share = weights[row, column] * shares[i, j]
             if share < _LEAST_SHARE:
                 continue
             shift = at_pixel(chain, i, j)

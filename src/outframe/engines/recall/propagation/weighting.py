@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outframe.common.arrays import Array, Floats
+from outframe.common.arrays import Array, Floats, Mask
 from outframe.common.jit import inline, kernel
 from outframe.common.simd import lane
 from outframe.engines.recall.propagation import chains
@@ -51,20 +51,22 @@ def weigh(
 
 
 @kernel
-def penalise_jumps(
-    weights: Floats, chain: Floats, corner: chains.Corner, speeds: Floats, back: Floats, age: int
-) -> None:
-    """Lower the weights of a chain that starts on the background and ends on a moving thing.
+def on_one_layer(
+    chain: Floats, corner: chains.Corner, active: Mask, speeds: Floats, back: Floats, age: int
+) -> Floats:
+    """(h, w): from 1, down to 0 for a chain that starts on the background and ends on a subject.
 
     `speeds` is (h, w), the `SPEED` of its first step. `back` is the flow field back from its end.
     """
+    trust = np.ones_like(speeds)
     for i in range(chain.shape[0]):
         for j in range(chain.shape[1]):
-            if weights[i, j] > 0:
+            if active[i, j]:
                 y, x = chains.destination(chain, corner, i, j)
                 last_speed = lane(chains.at_pixel(back, y, x), SPEED)
                 jump = max(last_speed - speeds[i, j] - _P.free_speed_gain, 0)
-                weights[i, j] /= (1 + (jump * age / _P.jump_distance) ** 2) ** 2
+                trust[i, j] = 1 / (1 + (jump * age / _P.jump_distance) ** 2) ** 2
+    return trust
 
 
 @kernel
