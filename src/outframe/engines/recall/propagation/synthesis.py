@@ -9,6 +9,7 @@ import numpy as np
 from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
 from outframe.common.grids import dilated, downsample, upsample
 from outframe.common.parallel import parallel_map
+from outframe.common.simd import ALPHA
 from outframe.engines.painters import Painter
 from outframe.engines.recall.propagation.completion import SPEED
 from outframe.engines.recall.propagation.compositing import Draft, draft, finish
@@ -119,8 +120,16 @@ def _is_background(buffer: FrameBuffer, number: int) -> Mask:
 
 
 def _calmed(picture: Floats, unseen: Mask, frame_side: int) -> Floats:
-    """A margin that blurs ever more with distance from what was seen, as editors make them."""
+    """A margin that blurs ever more with distance from what was seen, as editors make them.
+
+    Far out it takes the mean colour of each row, so sky and ground go on, but not what happens to
+    stand at the edge. Above and below the picture, that is of each column.
+    """
     distance = cv2.distanceTransform(unseen.view(np.uint8), cv2.DIST_L2, 3) / frame_side
     radius = np.maximum(distance - _P.sharp_margin, 0) * (_P.blur_slope * frame_side)
-    weight = np.exp(-(np.minimum(distance / _P.calm_margin, 4) ** 2)) / (radius * radius + 1e-3)
-    return push_pull(np.dstack([picture * weight[..., None], weight]))[..., :3]
+    own = np.exp(-(np.minimum(distance / _P.calm_margin, 4) ** 2))[..., None]
+    opaque = cv2.cvtColor(picture, cv2.COLOR_RGB2RGBA)
+    seen = opaque * ~unseen[..., None]
+    lines = seen.sum(0, keepdims=True) + seen.sum(1, keepdims=True)
+    evidence = opaque * own + lines * ((1 - own) / (lines[..., ALPHA, None] + 1e-3))
+    return push_pull(evidence / (radius * radius + 1e-3)[..., None])[..., :3]
