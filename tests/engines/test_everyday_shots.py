@@ -93,3 +93,31 @@ def test_a_flash_lights_the_fill_of_its_own_frame_alone():
     frames = [np.uint8(VIEW * (1 if n == 6 else 0.85)) for n in range(12)]
     result = filled(frames, references={0: frames[0]})
     assert min(psnr(truth, it, LOGO) for truth, it in zip(frames, result, strict=True)) > 40
+
+
+def test_a_subject_that_stays_behind_a_logo_for_long_is_not_replaced_by_the_background():
+    """The camera follows a crate, which rises into the hole early and stays there."""
+    wall, crate = texture(128, 420), texture(70, 44, seed=1) // 2 + np.uint8([120, 0, 0])
+    frames = [wall[:, 3 * n : 3 * n + 192].copy() for n in range(70)]
+    for n, frame in enumerate(frames):
+        top = max(100 - 3 * n, 52)
+        frame[top : top + 70, 74:118] = crate[: 128 - top]
+    hidden = np.zeros_like(LOGO)
+    hidden[58:84, 80:112] = True
+    assert psnr(frames[-1], filled(frames)[-1], hidden) > 18  # the wall there: 11
+
+
+def test_a_passer_by_is_not_frozen_into_what_is_invented():
+    frames = [VIEW * np.uint8([0, 1, 1]) for _ in range(30)]
+    coat = texture(128, 30, seed=1) // np.uint8([4, 2, 2]) + np.uint8([190, 0, 0])
+    for n, frame in enumerate(frames[:14]):
+        frame[:, 100 + 4 * n : 130 + 4 * n] = coat
+    assert filled(frames)[-1][LOGO, 0].max() < 10
+
+
+def test_a_source_that_reaches_past_its_frame_leaves_no_specks():
+    wall = cv2.resize(texture(180, 420), None, fx=4, fy=4) // 4 + 20
+    frames = [wall[:, 35 * n : 35 * n + 1280] for n in range(3)]
+    masks = np.zeros((3, 720, 1280), bool)
+    masks[0, 100:600, :700] = True
+    assert next(outframe.inpaint(frames, masks)).image.max() < wall.max() + 20

@@ -17,7 +17,7 @@ script = SimpleNamespace(**run_path(Path(__file__).parents[2] / "benchmarks/fit_
 KNOWN = {
     "Geometry, recalled": ((0.1, 0.8, 2e-3, 1e-3, 2e-3, 5e-4), (200, 50, 200, 300, 600)),
     "Geometry, invented": ((0.5, 4e-3, 1e-3), (1, 1, 1, 200, 600)),
-    "Propagation": ((2e-4, 0.3, 0.4, 0.3, 0.3, 0.3, 0.4, 0.5), (50, 20, 50, 50, 10, 10, 1)),
+    "Propagation": ((2e-4, 0.3, 0.4, 0.3, 0.3, 0.3, 0.4, 0.5, 0.4), (50, 20, 50, 50, 10, 10, 1, 1)),
 }
 
 

@@ -52,6 +52,22 @@ def extend(chain: Floats, corner: Corner, field: Floats, where: Mask) -> None:
                 accumulate(chain, i, j, at_pixel(field, y, x))
 
 
+@kernel
+def at_end(
+    chain: Floats, corner: Corner, where: Mask, values: Floats, size: tuple[int, int]
+) -> Floats:
+    """(h, w): the `values` of the other frame's patches where the chain ends; 0 outside it."""
+    found, half = np.zeros(where.shape, np.float32), STRIDE // 2
+    for i in range(where.shape[0]):
+        for j in range(where.shape[1]):
+            y, x = destination(chain, corner, i, j)
+            if where[i, j] and -half < y < size[0] - 1 + half and -half < x < size[1] - 1 + half:
+                row = min(max(int(y / STRIDE), 0), values.shape[0] - 1)
+                column = min(max(int(x / STRIDE), 0), values.shape[1] - 1)
+                found[i, j] = values[row, column]
+    return found
+
+
 @inline
 def distortion(chain: Floats, i: int, j: int) -> tuple[float, float]:
     """A patch's area in the other frame over its own, and its strain: the flow gradient's norm."""

@@ -14,6 +14,7 @@ from outframe.engines.recall.propagation.confidence import (
     confidence,
 )
 from outframe.engines.recall.propagation.frames import FrameBuffer
+from outframe.engines.recall.propagation.layers import cover, find_foreground
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.region import HoleRegion
 from outframe.engines.recall.propagation.sources import Source, find_key_frames, find_sources
@@ -33,6 +34,7 @@ class Draft(NamedTuple):
     picture: Floats  # (H, W, 4) RGBA
     offered: Floats  # RGBA of the whole frame, for its neighbours; 0 where they are not to use it
     sources: list[Source]
+    in_front: Mask  # (h, w): the patches that are of the foreground layer
     shares: Floats  # (H, W): the share of a pixel that a source has for each unit of its weight
     support: Floats  # (H, W): the sum of the weights of the sources that the camera saw
     ages: Array  # (H, W): of the best source, in frames; 0 where a pixel is not recalled
@@ -54,10 +56,11 @@ class FilledFrame(NamedTuple):
         return PropagationFeatures(*(feature[at] for feature in self.features))
 
 
-def draft(buffer: FrameBuffer, number: int) -> Draft:
+def draft(buffer: FrameBuffer, number: int, *, foreground: bool = True) -> Draft:
     """It owes nothing to how other frames are filled, so drafts can be made side by side."""
     region, mask_moves = HoleRegion.of(buffer, number), buffer.mask_moves(number)
     sources = find_sources(buffer, region)
+    in_front = cover(region, sources, find_foreground(buffer, region) if foreground else [])
     gains = [lighting.match_gain(region, it.colour, it.chain, it.weights) for it in sources]
     if sources:
         vote(region, sources, gains, mask_moves=mask_moves)
@@ -91,6 +94,7 @@ def draft(buffer: FrameBuffer, number: int) -> Draft:
         picture,
         offered,
         sources,
+        in_front,
         shares,
         support,
         ages,
@@ -103,9 +107,8 @@ def draft(buffer: FrameBuffer, number: int) -> Draft:
 def finish(buffer: FrameBuffer, number: int, drafts: Mapping[int, Draft]) -> FilledFrame:
     """The full-size view of a frame, from its draft and those of any neighbours."""
     own, frame = drafts[number], buffer.frames[number]
-    picture = steadied(
-        buffer, own.region, own.picture, {n: each.offered for n, each in drafts.items()}
-    )
+    offered = {n: each.offered for n, each in drafts.items()}
+    picture = steadied(buffer, own.region, own.picture, own.in_front, offered)
     features = PropagationFeatures.of(
         buffer, own.region, picture, own.picture, own.colour_variance, own.support
     )

@@ -120,11 +120,13 @@ class ForegroundParameters(NamedTuple):
     error_per_bending: float = 0.5  # px of forward-backward error: limbs are soon not trusted
     inside: float = 0.6  # the share above which a patch is of the layer
     fewest_on_rim: int = 4  # patches of it, for a layer to reach into the hole
+    age_growth: float = 0.1  # between the ages that are tried; small, as it may show only briefly
     fewest_new: int = 10  # hidden patches of it that a frame must show, to be worth realigning
     enough_views: int = 3  # of a patch in each direction, whichever layer they show
     weight: float = 3.0  # a factor for its sources, whose layer is known at both ends
+    ageing: float = 0.1  # of a frame for each: a rigid thing is still there after a long time
     least_weight: float = 0.001  # fainter ones would only lay a ghost over invented texture
-    half_hiding: float = 0.1  # the sum of their weights at which the other sources' are halved
+    half_hiding: float = 0.03  # the sum of their weights at which the other sources' are halved
 
 
 class ChainParameters(NamedTuple):
@@ -252,7 +254,7 @@ class KeyFrameSynthesisParameters(NamedTuple):
     sliver_radius: int = 2  # px; thinner parts stay smooth, or each frame would be a key frame...
     most_smooth: int = 12  # px: ...as does this much area besides
     probe_every: int = 8  # frames; what only those between lack is small, and stays smooth
-    calm_share: float = 0.05  # of a hole's surroundings: so much more subject makes a worse one
+    calm_share: float = 0.02  # of a hole's surroundings: so much more subject makes a worse one
     copied_weight: float = 0.3  # a factor for what a key frame took from others: it is softer
     age_scale: float = 30.0  # frames, so that one key frame gives way to the next gradually
     least_need: float = 0.3  # of a patch's cover, under which no further key frame is sought

@@ -13,7 +13,6 @@ from outframe.engines.recall.propagation.completion import FB_ERROR, SPEED
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.region import HoleRegion
-from outframe.motion.flow import STRIDE
 
 _P = PARAMETERS.sources
 
@@ -31,7 +30,7 @@ class Source(NamedTuple):
 
 
 def find_sources(buffer: FrameBuffer, region: HoleRegion) -> list[Source]:
-    """The frames to fill from: along the flow, the homography where that fails, and the foreground.
+    """The frames to fill from: along the flow, and where that fails along the homography.
 
     Flow that is completed beside a moving thing is often bent, but the homography never is.
     """
@@ -43,11 +42,7 @@ def find_sources(buffer: FrameBuffer, region: HoleRegion) -> list[Source]:
             for source in _search(buffer, region, way, lacking, homography=True):
                 source.weights[:] *= lacking * np.float32(_P.homography_weight)
                 sources.append(source)
-    in_front = [s for way in (-1, 1) for s in _search_foreground(buffer, region, way, hidden)]
-    showing = 1 / (1 + sum(s.weights for s in in_front) / PARAMETERS.foreground.half_hiding)
-    for source in sources if in_front else ():
-        source.weights[:] *= showing
-    return sources + in_front
+    return sources
 
 
 def find_key_frames(buffer: FrameBuffer, region: HoleRegion, wanted: Mask) -> Iterator[Source]:
@@ -63,7 +58,7 @@ def find_key_frames(buffer: FrameBuffer, region: HoleRegion, wanted: Mask) -> It
                 if age and not buffer.is_locked(region.number, number):
                     pyramid = buffer.frames[number].pyramid
                     chains.realign(chain, region.corner, target.pyramid, pyramid, ring)
-                shown = _at_end(chain, region.corner, wanted, key.freshness, buffer.size)
+                shown = chains.at_end(chain, region.corner, wanted, key.freshness, buffer.size)
                 shown *= need / (1 + age / p.age_scale)
                 weights = weighting.where_rigid(shown, chain, region.patches)
                 need *= 1 - np.minimum(2 * weights, 1)
@@ -103,7 +98,7 @@ def _search(
         if not (is_due or is_plate or (moves and not homography)):
             continue
         halo = _P.moving_halo if moves else _P.fixed_halo
-        distance = _at_end(chain, corner, ring, frame.mask_distance, buffer.size)
+        distance = chains.at_end(chain, corner, ring, frame.mask_distance, buffer.size)
         useful, gain, new = _worth(distance, hidden, views, halo, is_plate)
         if is_due:
             due_age = age * (1 + _P.age_growth * worth) + _P.age_step
@@ -120,7 +115,7 @@ def _search(
         if buffer.is_locked(region.number, number):  # then only a subject really moves
             slight = np.abs(chain[..., :FB_ERROR]).sum(axis=2) < PARAMETERS.locking.least_motion
             chain[slight | is_plate | homography, :FB_ERROR] = 0
-        weights, shadow_free = weighting.weigh(chain, misfits, distance * active, halo, age)
+        weights, shadow_free = weighting.weigh(chain, misfits, distance * active, halo, float(age))
         if (homography or not moves) and (back := buffer.motion(number, -direction)):
             trust = weighting.on_one_layer(chain, corner, active, first_speeds, back.flow, age)
             weights *= trust
@@ -134,62 +129,6 @@ def _search(
         last_age, taken, plate_ahead = age, taken + 1, plate_ahead and not is_plate
         need = _add_views(views, distance, hidden, halo, worth)
         satisfied = need < _P.least_need or taken >= _P.most_each_way
-
-
-def _search_foreground(
-    buffer: FrameBuffer, region: HoleRegion, direction: int, hidden: Mask
-) -> Iterator[Source]:
-    """Follow the layer that touches the hole. Which patches are of it shows as they emerge."""
-    corner, target, p = region.corner, buffer.frames[region.number], PARAMETERS.foreground
-    chain = np.zeros((*hidden.shape, 4), np.float32)
-    views, due_age = np.zeros(hidden.shape, np.float32), 1.0
-    for age, (number, motion) in enumerate(buffer.walk(region.number, direction), start=1):
-        frame, back = buffer.frames[number], buffer.motion(number, -direction)
-        if not motion.foreground or abs(frame.time - target.time) > buffer.max_age:
-            return
-        if age == 1:
-            rim = (region.crop_patches(target.mask_distance) < _P.ring) & ~hidden
-            rim &= region.crop_patches(motion.foreground.share) > p.inside
-            followed = hidden | rim
-        if np.count_nonzero(rim) < p.fewest_on_rim:
-            return
-        chains.extend(chain, corner, motion.foreground.field, followed)
-        if age < due_age or not (back and back.foreground):
-            continue
-        due_age = age * (1 + _P.age_growth) + _P.age_step
-        maps = frame.mask_distance, back.foreground.share
-        distance, share = (_at_end(chain, corner, hidden, it, buffer.size) for it in maps)
-        views += (distance > p.clear) & (share < 1 - p.inside)
-        if not (wanted := hidden & (views < p.enough_views)).any():
-            return
-        if np.count_nonzero(useful := wanted & (distance > 0) & (share > p.inside)) < p.fewest_new:
-            continue
-        active = rim | (hidden & dilated(useful, _P.ring_patches))
-        misfits = chains.realign(chain, corner, target.pyramid, frame.pyramid, active)
-        shown = active & (views < p.enough_views)
-        distance, share = (_at_end(chain, corner, shown, it, buffer.size) for it in maps)
-        halo = _P.moving_halo if frame.mask_differs(target) else _P.fixed_halo
-        weights, shadow_free = weighting.weigh(chain, misfits, distance * (share > 0.5), halo, age)
-        weights *= p.weight * share**3
-        weights *= weights > p.least_weight
-        views += (distance > 0) & hidden
-        yield Source(frame.pixels, frame.colour, chain.copy(), weights, shadow_free, age, direction)
-
-
-@kernel
-def _at_end(
-    chain: Floats, corner: chains.Corner, where: Mask, values: Floats, size: tuple[int, int]
-) -> Floats:
-    """(h, w): the `values` of the other frame's patches where the chain ends; 0 outside it."""
-    found, half = np.zeros(where.shape, np.float32), STRIDE // 2
-    for i in range(where.shape[0]):
-        for j in range(where.shape[1]):
-            y, x = chains.destination(chain, corner, i, j)
-            if where[i, j] and -half < y < size[0] - 1 + half and -half < x < size[1] - 1 + half:
-                row = min(max(int(y / STRIDE), 0), values.shape[0] - 1)
-                column = min(max(int(x / STRIDE), 0), values.shape[1] - 1)
-                found[i, j] = values[row, column]
-    return found
 
 
 @kernel

@@ -18,24 +18,33 @@ from outframe.engines.recall.propagation.lighting import match_gain
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.region import HoleRegion
 from outframe.engines.recall.propagation.weighting import where_rigid
-from outframe.motion.flow import DX, DY, STRIDE
+from outframe.motion.flow import DX, DY
 
 _P = PARAMETERS.steadying
 
 
 def steadied(
-    buffer: FrameBuffer, region: HoleRegion, own: Floats, drafts: Mapping[int, Floats]
+    buffer: FrameBuffer,
+    region: HoleRegion,
+    own: Floats,
+    in_front: Mask,
+    drafts: Mapping[int, Floats],
 ) -> Floats:
-    """(H, W, 4) RGBA of the region, like its `own` draft. The others are whole frames."""
+    """(H, W, 4) RGBA of the region, like its `own` draft. The others are whole frames.
+
+    The (h, w) patches `in_front` follow the foreground.
+    """
     sums = own.copy()
-    everywhere = np.ones([side // STRIDE for side in region.hole.shape], bool)
     for way in (-1, 1):
-        chain = np.zeros((*everywhere.shape, 4), np.float32)
+        chain = np.zeros((*in_front.shape, 4), np.float32)
         for step, (number, motion) in enumerate(islice(buffer.walk(region.number, way), _P.reach)):
             if number not in drafts:
                 break
-            chains.extend(chain, region.corner, motion.flow, everywhere)
-            weights = where_rigid(everywhere * np.float32(_P.decay**step), chain, region.patches)
+            front = motion.foreground.field if motion.foreground else motion.flow
+            chains.extend(chain, region.corner, motion.flow, ~in_front)
+            chains.extend(chain, region.corner, front, in_front)
+            weights = np.full(in_front.shape, _P.decay**step, np.float32)
+            weights = where_rigid(weights, chain, region.patches)
             gain = match_gain(region, buffer.frames[number].colour, chain, weights)
             chain_and_weight = np.dstack([chain[..., :WEIGHT], weights])
             _add(sums, region.hole, region.corner, drafts[number], gain, chain_and_weight)

@@ -39,6 +39,8 @@ def add_key_frames(
                 drafts[number] = draft(buffer, number)
             if _lacks_texture(drafts[number]):
                 own, fresh = drafts.pop(number), np.zeros(buffer.shape, bool)
+                if own.in_front.any():  # which would stay behind in every other frame
+                    own = draft(buffer, number, foreground=False)
                 fresh[own.region.box] = own.smooth
                 keep_key_frame(
                     buffer, number, _invented(buffer, own, max(frame_size), painter), fresh

@@ -26,7 +26,7 @@ def clear_of_shadow(mask_distance: float, halo: float) -> float:
 
 @kernel
 def weigh(
-    chain: Floats, misfits: Floats, mask_distance: Floats, halo: float, age: int
+    chain: Floats, misfits: Floats, mask_distance: Floats, halo: float, age: float
 ) -> tuple[Floats, Floats]:
     """A source's `weights` and `shadow_free`, both 0 where the (h, w) `mask_distance` is.
 
