@@ -51,6 +51,12 @@ def test_a_tripod_shot_holds_still_across_windows_and_parts(monkeypatch):
     )  # grain alone: 2.5
 
 
+def test_a_camera_that_creeps_keeps_its_texture_in_the_next_part(monkeypatch):
+    monkeypatch.setattr(driver, "_REMOVAL_PART", 20)
+    result = filled([shifted(WALL, n / 20, 0)[:, :192] for n in range(41)])
+    assert psnr(shifted(result[0], 2, 0), result[40], LOGO) > 30
+
+
 def test_a_later_shot_does_not_get_the_first_ones_texture(monkeypatch):
     monkeypatch.setattr(driver, "_REMOVAL_PART", 40)
     other = cv2.GaussianBlur(texture(128, 192, seed=1), (0, 0), 3)

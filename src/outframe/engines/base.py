@@ -34,8 +34,8 @@ class Window:
     wanted: range  # the frames to fill; the others are only to be copied from
     plates: Set[int] = frozenset()  # frames that are a user's clean picture, with an empty mask
     opening: Image | None = None  # the first wanted frame as the last window filled it, less grain
-    # The video's first frame likewise, in the first window of a later part. If the camera has not
-    # moved since, what was invented then can be kept.
+    # The video's first frame likewise, in the first window of a later part. If the view is much
+    # the same, what was invented then can be kept.
     first_fill: Image | None = None
     first_number: int = 0  # that of `frames[0]` in the video, for seeding what is random
     max_age: float = math.inf  # seconds, either way, within which frames may be copied from

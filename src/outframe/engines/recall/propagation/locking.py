@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Floats
+from outframe.common.arrays import Floats, Image
+from outframe.common.grids import positions, upsample
 from outframe.engines.recall.propagation.completion import CERTAINTY, FB_ERROR, RANK
-from outframe.engines.recall.propagation.frames import FrameBuffer, MeasuredPair
+from outframe.engines.recall.propagation.frames import FrameBuffer, MeasuredPair, WorkingFrame
+from outframe.engines.recall.propagation.homography import homography_flow
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.motion import flow
 
@@ -44,14 +46,27 @@ def _locked_runs(
         stayed = has_stayed(shifts, forward.residual[..., CERTAINTY].copy())
         if stayed and number + 1 - checked < _P.check_every and number + 1 in pairs:
             continue
-        if stayed and is_same_view(*(buffer.frames[n].pyramid for n in (anchor, number + 1))):
+        if stayed and _is_same_view(buffer.frames[anchor], buffer.frames[number + 1]):
             yield anchor, range(checked, number + 1)
         else:
             anchor = number + 1
         checked = number + 1
 
 
-def is_same_view(one: list[Floats], other: list[Floats]) -> bool:
-    """Whether two pyramids show one scene from one place."""
-    matches = flow.match(one, other)
+def _is_same_view(one: WorkingFrame, other: WorkingFrame) -> bool:
+    matches = flow.match(one.pyramid, other.pyramid)
     return has_stayed(matches.flow, flow.certainties(matches))
+
+
+def registered(buffer: FrameBuffer, image: Image, number: int) -> Image | None:
+    """A picture from long ago, moved onto a frame; None unless both show much the same view."""
+    now = buffer.frames[number]
+    matches = flow.match(now.pyramid, buffer.prepare(image, now.mask, now.time).pyramid)
+    certainties = flow.certainties(matches)
+    if has_stayed(matches.flow, certainties):
+        return image
+    if matches.agreement < _P.least_agreement:
+        return None
+    shifts = homography_flow(matches.flow, certainties) * buffer.factor
+    where = positions(image.shape) + upsample(shifts, flow.STRIDE * buffer.factor, image.shape)
+    return cv2.remap(image, where, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)

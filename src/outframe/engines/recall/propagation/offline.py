@@ -14,7 +14,7 @@ from outframe.engines.painters import Painter
 from outframe.engines.recall.propagation.compositing import Draft, FilledFrame, draft, finish
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.grain import Grain, denoised, measure_grain
-from outframe.engines.recall.propagation.locking import is_same_view, lock
+from outframe.engines.recall.propagation.locking import lock, registered
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.particles import follow_into_holes
 from outframe.engines.recall.propagation.synthesis import (
@@ -71,10 +71,9 @@ def _opening(buffer: FrameBuffer, window: Window) -> Image | None:
     now = buffer.frames[start := window.wanted.start]
     if window.opening is not None and buffer.grain_strength:  # or its rim's would stay in the fill
         return np.where(now.mask[..., None], window.opening, denoised(buffer, start))
-    if window.first_fill is None or start not in buffer.anchors:
+    if window.first_fill is None:
         return window.opening
-    then = buffer.prepare(window.first_fill, now.mask, now.time)
-    return window.first_fill if is_same_view(then.pyramid, now.pyramid) else None
+    return registered(buffer, window.first_fill, start)
 
 
 def _with_grain(filled: FilledFrame, grain: Grain, seed: int) -> View:

@@ -41,6 +41,7 @@ class LockingParameters(NamedTuple):
     most_shift: float = 0.25  # px, under which a patch has stayed
     least_share: float = 0.6  # of the certainty that must have stayed; the rest may be subjects
     check_every: int = 12  # frames between matches with the run's first frame
+    least_agreement: float = 0.4  # of textured patches, for a view that has crept to be the same
     least_motion: float = 1.0  # px of a chain, under which it is noise if the camera is locked
 
 
