@@ -22,6 +22,9 @@ from outframe.view import Origin, View
 _TRUSTED = 5.0  # up to this, a pixel is no hole
 _USELESS = 40.0  # from this on, it is left to the engine
 _LEAST_FILL_ERROR = 1.0
+_OVER_CONTRAST = 2.0  # the most variance of a fill's error, over that of the picture around it
+_OFFSET = 3.0  # by which all that is restored nearby may be off together
+_CELL, _OFFSET_POOLING = 4, 1.5  # px a side, and cells, over which that is measured
 _POOLING = 3.0  # px, the standard deviation of the window in which a fill's error is estimated
 _RIGHT = 25.5  # confidence is the chance of an error under this
 
@@ -107,13 +110,16 @@ def restored(result: Result) -> Result:
     for box in _disjoint([*(it.box for it in fills), *(layer.box for layer, _ in picture.layers)]):
         view = next((it.view for it in fills if it.box == box), None)
         view = view or overlaid(View.of_seen(picture.crop(box)), box, fills)
-        if shared := _overlap(box, picture.box):
+        left, top, right, bottom = picture.box
+        around = Box(left - 2 * _CELL, top - 2 * _CELL, right + 2 * _CELL, bottom + 2 * _CELL)
+        if shared := _overlap(box, around):
             error = picture.error(shared)
             if picture.hidden:
                 error[picture.hidden.within(shared)] = 0
             if ((error > 0) & (error < _USELESS)).any():
                 part = View(*(plane[_slices(shared, box)] for plane in view.planes))
                 _merge(part, picture.crop(shared), error)
+                _level(part, error)
         merged.append(Fill(box, view))
     return Result(frame, merged)
 
@@ -121,19 +127,57 @@ def restored(result: Result) -> Result:
 def _merge(view: View, scene: Image, error: Floats) -> None:
     """The two errors are independent, so the fill's is what their difference has over the other."""
     usable, filled = (error > 0) & (error < _USELESS), view.origin != Origin.SEEN.value
-    difference = (view.image[..., :3] - scene[..., :3].astype(np.float32)) * (
-        255 / white_level(scene)
-    )
+    scale = 255 / white_level(scene)
+    difference = (view.image[..., :3] - scene[..., :3].astype(np.float32)) * scale
     variance, both = error * error, (usable & filled).astype(np.float32)
     weight = both / np.maximum(variance, 1)
     excess = cv2.transform(difference * difference, np.full((1, 3), 1 / 3)) - variance
     pooled, total = (cv2.GaussianBlur(it, (0, 0), _POOLING) for it in (excess * weight, weight))
     fill_variance = np.maximum(pooled[usable] / (total[usable] + 1e-9), _LEAST_FILL_ERROR**2)
+    # Nor can it be far wrong where all is plain.
+    grey = cv2.cvtColor(view.image[..., :3].astype(np.float32), cv2.COLOR_RGB2GRAY) * scale
+    mean, square = (cv2.GaussianBlur(it, (0, 0), _POOLING)[usable] for it in (grey, grey * grey))
+    fill_variance = np.minimum(
+        fill_variance, _OVER_CONTRAST * np.abs(square - mean**2) + _LEAST_FILL_ERROR**2
+    )
     share = np.where(filled[usable], fill_variance / (fill_variance + variance[usable]), 1)
     other = View.of_seen(scene)
     other.origin[:] = Origin.RESTORED
     other.confidence[:] = 1 / (1 + (2 * error / _RIGHT) ** 4)  # close to a normal's two tails
     view.mix(other, usable, share.astype(np.float32))
+
+
+def _level(view: View, error: Floats) -> None:
+    """Take out the step between what is restored and what is seen, as far as the scene is plain.
+
+    It is a level or two, but there the eye would read the overlay from it.
+    """
+    inside, outside = (error > 0) & (error <= _TRUSTED), error == 0
+    if min(error.shape) < 2 * _CELL or not inside.any():
+        return
+    scale = 255 / white_level(view.image)
+    colours = view.image[..., :3].astype(np.float32) * scale
+    squares, ones = cv2.transform(colours * colours, np.full((1, 3), 1 / 3)), np.ones_like(error)
+    moments, means, variance = cv2.merge([colours, squares]), [], np.float32(0)
+    for side in inside, outside:
+        sums, total = (_pooled(cv2.copyTo(it, side.view(np.uint8))) for it in (moments, ones))
+        mean = sums / (total[..., None] + 1e-6)
+        means.append(mean[..., :3])
+        variance = (
+            variance + np.abs(mean[..., 3] - (mean[..., :3] ** 2).mean(2)) + 0.1 / (total + 1e-6)
+        )
+    step = means[0] - means[1]
+    variance = variance + (step * step).mean(2) ** 2 / (4 * _OFFSET) ** 2  # too high to be an error
+    step *= (_OFFSET**2 / (_OFFSET**2 + variance))[..., None]
+    share = cv2.blur(inside.astype(np.float32), (3, 3))
+    share[inside], where = 1, ~outside
+    shift = cv2.resize(step, error.shape[::-1])[where] * share[where, None]
+    view.image[..., :3][where] = as_type((colours[where] - shift) / scale, view.image.dtype)
+
+
+def _pooled(values: Floats) -> Floats:
+    cells = cv2.resize(values, None, None, 1 / _CELL, 1 / _CELL, cv2.INTER_AREA)
+    return cv2.GaussianBlur(cells, (0, 0), _OFFSET_POOLING)
 
 
 def _disjoint(boxes: list[Box]) -> list[Box]:

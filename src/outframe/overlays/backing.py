@@ -7,13 +7,14 @@ import numpy as np
 from outframe.common.arrays import Floats, Mask
 from outframe.common.boxes import Box
 from outframe.engines.unblending import hull
-from outframe.overlays.geometry import bounds, dilated, gaps, painted
+from outframe.overlays.geometry import bounds, dilated, eroded, gaps, painted
 from outframe.overlays.samples import Samples
 
 _REACH = 1.2  # heights of a line, within which its box ends above and below
 _STEP = 5.0  # levels: the least step...
 _ALONG = 0.7  # ...that this share of a side has
 _PIECES = 12  # in which a side is measured, so that the scene's detail averages out
+_BAND = 2  # px from a side, and in width, of the strips whose colours are compared
 _TRIM = 0.4  # heights beyond a side, in which a stripe belongs to the box...
 _TRIM_STEP = 25.0  # ...if it ends in a step of so many levels
 
@@ -49,6 +50,15 @@ def backing_of(samples: Samples, ink: Mask) -> Mask | None:
     for steps, box, row in (sign * down, boxes[0], top_row), (-sign * down, boxes[-1], bottom_row):
         if _height(steps[row - 1 : row, box.left : box.right])[0] < _STEP:
             return None
+    backing = painted(boxes, samples.shape)
+    # A thin line in the scene has a step too, but the same colour on both sides.
+    inner = eroded(backing, _BAND) & ~eroded(backing, 2 * _BAND) & clear
+    outer = dilated(backing, 2 * _BAND) & ~dilated(backing, _BAND)
+    if not (inner.any() and outer.any()):
+        return None
+    contrast = sign * (samples.median[inner].mean() - samples.median[outer].mean())
+    if contrast < _STEP or samples.bare[inner].mean() > _ALONG:
+        return None
     return painted(_trimmed(boxes, down, round(_TRIM * samples.height)), samples.shape)
 
 

@@ -1,7 +1,9 @@
 """Telling overlays from the scene, by what they did and where they are."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from outframe.common.boxes import Box
 from outframe.engines.unblending import hull
@@ -16,6 +18,7 @@ _SLIDING = 1.0  # ...does that, but slides in or out
 _PLACED = 0.5  # ...only lies where overlays do, from cut to cut
 _LASTING = 3.0  # ...or, in a corner, for this long
 _TOGETHER = 0.2  # s within which the lines of one caption come and go
+_CLEAN = 0.5  # s from a caption to a frame without it, unless the next comes sooner
 _LONGEST_SUBTITLE = 20.0  # s
 
 # Shares of the frame.
@@ -40,6 +43,7 @@ class Candidate:
         is_logo: Likewise. It may be neither.
         is_proven: Whether it did what the scene cannot. If not, only its place speaks for it.
         is_edited: Whether its letters change in place, as a clock's do.
+        clean: Frames just before and after it, in which nothing was seen in its place.
     """
 
     box: Box
@@ -49,6 +53,7 @@ class Candidate:
     is_logo: bool = False
     is_proven: bool = True
     is_edited: bool = False
+    clean: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,15 +71,66 @@ class Judge:
         captions = [it for block in self._blocks(lines) if (it := self._caption(block, usual))]
         found = _joined(captions)
         texts = [it for it in found if not it.is_logo]
-        shapes = [
-            Candidate(it.box, (), it.frames, is_logo=True)
+        marks = [
+            it
             for it in marks
             if self._is_within(it.box) and not any(self._explains(each, it) for each in texts)
         ]
+        shapes = [
+            Candidate(it.box, (), it.frames, is_logo=True)
+            for it in marks
+            if it.outlasts_scene or self.within
+        ]
         found = _joined([*found, *shapes])
+        logos = [it for it in found if it.is_logo]
+        found += [
+            each for it in marks if not it.outlasts_scene for each in self._other_looks(it, logos)
+        ]
         if self.within and not found:
             found = [Candidate(self.within, (), range(self.frame_count), is_logo=True)]
-        return sorted(found, key=lambda it: (it.frames.start, it.box.top, it.box.left))
+        found.sort(key=lambda it: (it.frames.start, it.box.top, it.box.left))
+        return list(self._with_clean_frames(found))
+
+    def _other_looks(self, mark: StandingMark, logos: list[Candidate]) -> Iterator[Candidate]:
+        """Over a very different scene, other parts of a logo show, and it must be learned again."""
+        if not any(_is_same_place(mark.box, it.box) for it in logos):
+            return
+        known = [it.frames for it in logos if share_inside(it.box, mark.box) > _SAME]
+        start = mark.frames.start
+        for frames in [*sorted(known, key=lambda it: it.start), range(mark.frames.stop, 0)]:
+            if len(gap := range(start, min(frames.start, mark.frames.stop))) >= _PLACED * self.rate:
+                yield Candidate(mark.box, (), gap, is_logo=True)
+            start = max(start, frames.stop)
+
+    def _with_clean_frames(self, found: list[Candidate]) -> Iterator[Candidate]:
+        starts, stops = (
+            np.array([(it.frames.start, it.frames.stop) for it in found]).reshape(-1, 2).T
+        )
+        most = round(_CLEAN * self.rate)
+        for own in found:
+            start, stop = own.frames.start, own.frames.stop
+            near = np.flatnonzero((stops > start - 2 * most) & (starts < stop + 2 * most))
+            others = [
+                found[it].frames
+                for it in near
+                if found[it] is not own and max(gaps(found[it].box, own.box)) < 0
+            ]
+            before = start - max(
+                [-1, start - 2 * most, *(it.stop - 1 for it in others if it.start < start)]
+            )
+            after = (
+                min(
+                    [
+                        self.frame_count,
+                        stop + 2 * most,
+                        *(it.start for it in others if it.stop > stop),
+                    ]
+                )
+                - stop
+                + 1
+            )
+            clean = [start - before // 2] * (before > 2) + [stop - 1 + after // 2] * (after > 2)
+            yield replace(own, clean=tuple(clean))
 
     def _is_within(self, box: Box) -> bool:
         return self.within is None or share_inside(box, self.within) > 0.5

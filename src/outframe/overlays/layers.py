@@ -7,19 +7,18 @@ from outframe.common.arrays import Floats, Mask
 from outframe.common.boxes import Box
 from outframe.engines.unblending import Layer
 from outframe.overlays.backing import backing_of
-from outframe.overlays.blends import Ink, fit_blend
-from outframe.overlays.geometry import border_of, dilated, disc, eroded, nearest
+from outframe.overlays.blends import fit_blend
+from outframe.overlays.colours import distinct_part
+from outframe.overlays.geometry import border_of, dilated, disc, eroded
 from outframe.overlays.letters import ink_of, with_rim
-from outframe.overlays.samples import Samples, integrated, median_steps, size_of
-from outframe.overlays.shapes import shape_of, stands_out
+from outframe.overlays.samples import Samples, size_of
+from outframe.overlays.shapes import shape_of
+from outframe.overlays.translucency import NOISE, blend_of, translucent
 
-# Errors are in levels, before un-blending amplifies them.
-_NOISE = 1.5  # of any coded pixel
-_RINGING = 0.06  # more, as a share of the overlay's steps nearby
-_HALO = 8.0  # in the pixels next to an opaque overlay
+_HALO = 8.0  # levels: the least error of the pixels next to an opaque overlay
 _HALO_WIDTH = 1.5, 1 / 300  # px at least, and as a share of the frame's short side
-_SOLID = 0.7  # of the contrast nearby, from which a pixel is taken to be fully covered
-_MOST_PAIRS = 2000
+_VIVID = 120  # levels between channels, from which subsampled chroma bleeds a pixel further
+_STRAY = 2.0  # the error of such a pixel, over the shift that it always has
 
 
 def layer_of(samples: Samples, short_side: int, *, is_logo: bool) -> Layer:
@@ -28,62 +27,47 @@ def layer_of(samples: Samples, short_side: int, *, is_logo: bool) -> Layer:
     ink = ink_of(samples)
     if ink.any() and (backing := backing_of(samples, ink)) is not None:
         return _backed(samples, with_rim(ink, samples, eroded(backing, 1)), backing, halo)
-    if not ink.any() or stands_out(samples):
-        covered, added = shape_of(samples)
-        if covered.any() and (blend := _blend_of(samples, covered, added)):
-            if is_logo or not ink.any() or _blend_of(samples, ink, samples.median):
-                return _translucent(samples, covered, added, blend)
-        elif is_logo or not ink.any():
-            return _opaque(samples, covered | ink, halo)
+    is_shape = is_logo or not ink.any()
+    shape = shape_of(samples) if is_shape or blend_of(samples, ink, samples.median) else None
+    if is_shape:
+        shape = shape or _by_colour(samples, ink)
+    if shape and (blend := blend_of(samples, *shape)):
+        return _layer(*translucent(samples, *shape, blend))
+    if shape and is_shape:
+        ink = shape[0]
     return _opaque(samples, with_rim(ink, samples, ~border_of(samples.shape)), halo)
 
 
+def _by_colour(samples: Samples, ink: Mask) -> tuple[Mask, Floats] | None:
+    """As `shape_of`, for a still scene."""
+    if not (covered := distinct_part(samples)).any():
+        return None
+    if (ink & covered).sum() > ink.sum() / 2:  # then it has the thin strokes too
+        covered |= ink
+    return covered, samples.median - samples.behind(dilated(covered, 1.5))
+
+
 def _opaque(samples: Samples, covered: Mask, halo: float) -> Layer:
+    is_vivid = np.ptp(samples.median, axis=2) > _VIVID
+    room = dilated(covered, halo) | dilated(covered & is_vivid, halo + 1)
+    shift = size_of(samples.median - samples.behind(room))
     # While it fades, the pixels that it only partly covers show the scene's changes.
-    error = np.where(
-        covered, np.hypot(_HALO / 2, samples.deviation / 2), _HALO * dilated(covered, halo)
-    )
+    inside = np.hypot(_HALO / 2, samples.deviation / 2)
+    error = np.where(covered, inside, np.hypot(_HALO, _STRAY * shift) * room)
     return _layer(covered.astype(np.float32), samples.median * covered[..., None], error)
 
 
 def _backed(samples: Samples, letters: Mask, backing: Mask, halo: float) -> Layer:
     inside, outside = eroded(backing, 1.5), ~dilated(backing, 1.5)
     rim = inside & ~eroded(backing, 3) & ~dilated(letters, halo)
-    pairs = _pairs(samples, rim, outside) if rim.any() and outside.any() else None
-    if not (blend := pairs and fit_blend(*pairs)):
+    pairs = samples.pairs(rim, outside) if rim.any() and outside.any() else None
+    if not (blend := pairs and fit_blend(*pairs, guess=True)):
         return _opaque(samples, backing | letters, halo)
     text, box = _opaque(samples, letters, halo), backing.astype(np.float32) * blend.alpha
-    error = np.where(inside, _NOISE, _HALO) * ~outside
+    step = cv2.morphologyEx(size_of(samples.median), cv2.MORPH_GRADIENT, disc(1))
+    error = np.where(inside, NOISE, _HALO / 2 + step / 4) * ~outside
     paint = np.where(letters[..., None], text.paint, box[..., None] * blend.ink)
     return _layer(np.maximum(box, text.alpha), paint, np.maximum(error, text.error))
-
-
-def _blend_of(samples: Samples, covered: Mask, added: Floats) -> Ink | None:
-    contrast, outside = size_of(added), ~dilated(covered, 1)
-    solid = covered & (contrast >= _SOLID * cv2.dilate(contrast, disc(3)))
-    if (inner := solid & eroded(covered, 1)).sum() > solid.sum() / 4:
-        solid = inner
-    solid &= dilated(outside, 5)
-    return fit_blend(*_pairs(samples, solid, outside)) if solid.any() and outside.any() else None
-
-
-def _pairs(samples: Samples, inside: Mask, outside: Mask) -> tuple[Floats, Floats]:
-    step = int(inside.sum()) // _MOST_PAIRS + 1
-    here, there = np.nonzero(inside), nearest(outside, inside)
-    ours, theirs = (
-        samples.frames[:, rows[::step], columns[::step]] for rows, columns in (here, there)
-    )
-    return ours, theirs
-
-
-def _translucent(samples: Samples, covered: Mask, added: Floats, blend: Ink) -> Layer:
-    room, contrast = dilated(covered, 2) & ~border_of(samples.shape), size_of(added)
-    coverage = np.minimum(contrast / (cv2.dilate(contrast, disc(2)) + 1e-3), 1)
-    alpha = blend.alpha * np.where(eroded(covered, 1.5), 1, coverage * dilated(covered, 1))
-    clear = (1 - alpha[..., None]).astype(np.float32)
-    paint = integrated(median_steps(samples.frames / clear), room) * clear
-    steps = cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, disc(1.5))
-    return _layer(alpha, paint, (_NOISE + _RINGING * steps) * room)
 
 
 def _layer(*planes: Floats) -> Layer:

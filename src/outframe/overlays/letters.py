@@ -39,7 +39,7 @@ def ink_of(samples: Samples) -> Mask:
         zone[line.slices()] = True
         pictures = darker[around], 255 - lighter[around]
         ink[around] |= _strokes(*pictures, zone[around], min(line.shape), slack)
-    return ink
+    return ink & ~samples.bare
 
 
 def _strokes(bright: Floats, dark: Floats, zone: Mask, height: float, slack: int) -> Mask:

@@ -1,5 +1,8 @@
 """Following all text that stands still. The detector runs only where the picture suggests more."""
 
+from collections.abc import Iterator
+from itertools import product
+
 import cv2
 import numpy as np
 
@@ -8,7 +11,7 @@ from outframe.common.boxes import Box
 from outframe.engines.unblending import hull
 from outframe.overlays.detector import TextBox, TextDetector
 from outframe.overlays.edges import EDGE, EdgeSample, Thumbnail, length_of
-from outframe.overlays.geometry import bounds, moved, padded, painted, share_inside
+from outframe.overlays.geometry import bounds, moved, padded, painted, scaled, share_inside
 from outframe.overlays.tracks import Ending, LineTrack, TextLine
 
 _STEP = 0.12  # s between looks for new edges; a line must last for two
@@ -19,6 +22,8 @@ _STEADY = 0.3  # the most that such an edge changes in a step, over its strength
 _WORD = 24, 12  # px, the width and height in which...
 _DENSE = 0.1  # ...this share of pixels must be new edges
 _MARGIN = 28  # px around them that the detector is shown
+_CORNER = 0.25, 0.2  # the shares of the width and the height that are looked at closely...
+_CORNER_STEP = 8.0  # ...once in so many seconds
 _KNOWN = 0.5  # heights by which a line may exceed a track, and be the same
 _MOST_TRACKS = 64  # at once, which bounds the time for a page of text
 
@@ -29,6 +34,7 @@ class LineFinder:
     def __init__(self, detector: TextDetector, rate: float) -> None:
         self._detector, self._step = detector, max(round(_STEP * rate), 1)
         self._length = max(min(round(_PAST * rate), _MOST_PAST), self._step + 1)
+        self._corner_step = self._step * round(_CORNER_STEP / _STEP)
         self._past: list[Thumbnail] = []
         self._tracks: list[LineTrack] = []
         self._lines: list[TextLine] = []
@@ -69,6 +75,12 @@ class LineFinder:
             )
             for box, is_plain in self._detector(image[band.slices()]):
                 texts.append(TextBox(moved(box, 0, band.top), is_plain))
+        if now.number % self._corner_step == self._step:
+            texts += [
+                it
+                for it in self._in_corners(image)
+                if all(share_inside(it.box, old.box) < 0.7 for old in texts)
+            ]
         if not (texts := [it for it in texts if not self._is_known(it.box)]):
             return
         lettered = painted([it.box for it in (*texts, *self._tracks)], new.shape)
@@ -76,6 +88,19 @@ class LineFinder:
         for text in texts[: _MOST_TRACKS - len(self._tracks)]:
             if track := LineTrack.begin(text, scene, self._past, before):
                 self._tracks.append(track)
+
+    def _in_corners(self, image: Image) -> Iterator[TextBox]:
+        """A logo's letters may be too small for the detector, until they are enlarged."""
+        height, width = image.shape[:2]
+        across, down = (
+            max(round(side * share), 1)
+            for side, share in zip((width, height), _CORNER, strict=True)
+        )
+        for left, top in product((0, width - across), (0, height - down)):
+            corner = image[top : top + down, left : left + across]
+            for box, is_plain in self._detector(cv2.resize(corner, None, fx=2, fy=2)):
+                if is_plain:
+                    yield TextBox(moved(scaled(box, 1 / 2, 1 / 2), left, top), is_plain)
 
     def _is_known(self, box: Box) -> bool:
         size, slack = self._past[-1].size, _KNOWN * min(box.shape)

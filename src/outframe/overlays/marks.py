@@ -26,6 +26,7 @@ _CELL = 16  # px a side
 _TEXTURED = 0.02  # the mean weight of edges, from which a cell tells whether the scene moves...
 _LEAST_TEXTURE = 0.15  # ...and the share of cells that must
 _STILL = 0.2  # the share of the weight that stands in the median cell, if the scene is too still
+_BAR = 0.7  # the share of a row or a column that stands, if it is the edge of a letterbox
 _JOIN = 4  # px by which standing edges are grown into one mark
 _FEWEST_EDGES = 150
 _RING = 16  # px around a mark, in which...
@@ -41,6 +42,7 @@ class StandingMark:
 
     box: Box
     frames: range
+    outlasts_scene: bool  # False if the scene was as still, or too plain to tell
 
 
 class _Sums(NamedTuple):
@@ -93,23 +95,27 @@ class MarkFinder:
 
     def _examine(self, sums: _Sums) -> None:
         count = len(sums.frames)
-        for box in _marks_in(sums.directions / count, sums.lengths / count):
-            self._note(box, sums.frames)
+        boxes, moves = _marks_in(sums.directions / count, sums.lengths / count)
+        for box in boxes:
+            self._note(box, sums.frames, moves)
 
-    def _note(self, box: Box, frames: range) -> None:
+    def _note(self, box: Box, frames: range, moves: bool) -> None:
         for mark in reversed(self._marks):
             is_recent = frames.start <= mark.frames.stop + _FORGOTTEN * len(frames)
+            is_recent &= mark.outlasts_scene == moves
             if is_recent and min(share_inside(box, mark.box), share_inside(mark.box, box)) > _SAME:
                 mark.box = hull([mark.box, box])
                 mark.frames = range(min(mark.frames.start, frames.start), frames.stop)
                 return
-        self._marks.append(StandingMark(box, frames))
+        self._marks.append(StandingMark(box, frames, moves))
 
 
-def _marks_in(directions: Floats, lengths: Floats) -> list[Box]:
-    """From the means over a window of the gradient's direction, and of that vector's length."""
+def _marks_in(directions: Floats, lengths: Floats) -> tuple[list[Box], bool]:
+    """With whether the scene moves. From a window's mean direction, and the mean of its length."""
     (height, width), net = lengths.shape, length_of(directions)
     standing = (lengths > _EDGE) & (net > _STANDING * lengths)
+    bars = standing.mean(1, keepdims=True) > _BAR, standing.mean(0, keepdims=True) > _BAR
+    standing &= ~(bars[0] | bars[1])
     _, labels, stats, _ = cv2.connectedComponentsWithStats(dilated(standing, _JOIN).view(np.uint8))
     counts = np.bincount(labels[standing], minlength=len(stats))
     marks = []
@@ -124,20 +130,19 @@ def _marks_in(directions: Floats, lengths: Floats) -> list[Box]:
         if is_inside and least > _ROUND * most:
             marks.append(box)
     if not marks:
-        return []
+        return [], False
     # How much of the edges' weight stands, cell by cell. Squares favour edges over noise.
     still, weight = net * net * lengths, lengths * lengths * lengths
     cells = [
         cv2.resize(it, None, None, 1 / _CELL, 1 / _CELL, cv2.INTER_AREA) for it in (still, weight)
     ]
     textured = cells[1] > _TEXTURED
-    if (
-        textured.mean() < _LEAST_TEXTURE
-        or np.median(cells[0][textured] / cells[1][textured]) > _STILL
-    ):
-        return []
-
+    moves = (
+        textured.mean() > _LEAST_TEXTURE
+        and np.median(cells[0][textured] / cells[1][textured]) < _STILL
+    )
     scene = ~painted((padded(it, _JOIN, _JOIN, (width, height)) for it in marks), net.shape)
+    scene &= ~(bars[0] | bars[1])
 
     def stands_alone(box: Box) -> bool:
         outer = padded(box, _RING, _RING, (width, height)).slices()
@@ -145,4 +150,4 @@ def _marks_in(directions: Floats, lengths: Floats) -> list[Box]:
         ours, whole = (it[outer][ring].sum() for it in (still, weight))
         return bool(ours < _STILL_RING * (whole + _TEXTURED * ring.sum()))
 
-    return list(filter(stands_alone, marks))
+    return list(filter(stands_alone, marks)), bool(moves)

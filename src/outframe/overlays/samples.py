@@ -1,18 +1,23 @@
 """What some frames of an overlay have in common."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Array, Floats, Mask
+from outframe.common.arrays import Array, Floats, Image, Mask
 from outframe.common.boxes import Box
 from outframe.fill import poisson
-from outframe.overlays.geometry import border_of, painted
+from outframe.overlays.geometry import border_of, dilated, nearest, painted
 
 _AGREEING = 0.85  # the share of the frames that have an edge, for it to stand
-_FAINTEST = 7  # levels: the least step of such an edge
+_SAME = 10  # levels within which a pixel is as in a clean frame...
+_PATCH = 3  # ...if all in a square of this side are
+_MOST_PAIRS = 2000
+_LOCAL = 5.0  # px, the standard deviation of a local mean's window
+_FAINTEST = 5  # levels: the least step of such an edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +28,13 @@ class Samples:
         frames: (T, H, W, 3) uint8 RGB.
         box: Where it was seen.
         lines: Where its text was, if it has any.
+        clean: Crops of frames close by that show no overlay.
     """
 
     frames: Array
     box: Box
     lines: tuple[Box, ...]
+    clean: Sequence[Image] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -70,11 +77,37 @@ class Samples:
             height = np.sqrt(squared / 3)
             height *= (votes >= _AGREEING * len(self.frames)) & (height > _FAINTEST)
             heights = np.maximum.reduce([heights, height, np.roll(height, 1, axis)])
-        return heights
+        return heights * ~self.bare
+
+    @cached_property
+    def bare(self) -> Mask:
+        """What is sure to be the scene, as a clean frame has it too."""
+        bare, patch = np.zeros(self.shape, np.uint8), np.ones((_PATCH, _PATCH), np.uint8)
+        for frame in self.clean:
+            same = (size_of(self.median - frame) < _SAME).view(np.uint8)
+            bare |= cv2.morphologyEx(same, cv2.MORPH_OPEN, patch)
+        return bare > 0
+
+    def detail(self, where: Mask) -> Floats:
+        """(H, W) how far the median picture is from its local mean `where` it is set, squared."""
+        return np.asarray(size_of(self.median - local_mean(self.median, where, _LOCAL)) ** 2)
+
+    def pairs(self, inside: Mask, outside: Mask) -> tuple[Array, Array]:
+        """The (T, N, 3) colours of some pixels `inside`, and of the nearest `outside` to each."""
+        step = int(inside.sum()) // _MOST_PAIRS + 1
+        places = np.nonzero(inside), nearest(outside, inside)
+        ours, theirs = (self.frames[:, rows[::step], columns[::step]] for rows, columns in places)
+        return ours, theirs
 
     def behind(self, mask: Mask) -> Floats:
-        """The median picture, with `mask` filled smoothly."""
-        return poisson.blend(self.median, mask & ~border_of(self.shape), tolerance=0.2)
+        """The median picture, with `mask` filled: from a clean frame that fits, or smoothly."""
+        mask = mask & ~border_of(self.shape)
+        ring = dilated(mask, 2) & ~mask
+        guides = [np.zeros_like(self.median), *(it.astype(np.float32) for it in self.clean)]
+        guide = min(
+            guides, key=lambda it: float(np.abs(cv2.Laplacian(self.median - it, -1)[ring]).sum())
+        )
+        return np.asarray(guide + poisson.blend(self.median - guide, mask, tolerance=0.2))
 
 
 def median_of(stack: Array) -> Floats:
@@ -89,6 +122,15 @@ def median_steps(frames: Array) -> tuple[Floats, Floats]:
 def integrated(steps: tuple[Floats, Floats], where: Mask) -> Floats:
     """The (H, W, 3) field with these steps that is 0 outside `where`, unless that is the border."""
     return poisson.blend(np.zeros_like(steps[0]), where, *steps, tolerance=0.05)
+
+
+def local_mean(values: Floats, where: Mask, sigma: float) -> Floats:
+    """Of the (H, W) or (H, W, C) values `where` it is set, in a Gaussian window."""
+    sums, total = (
+        cv2.GaussianBlur(cv2.copyTo(it, where.view(np.uint8)), (0, 0), sigma)
+        for it in (values, np.ones(where.shape, np.float32))
+    )
+    return np.asarray((sums.T / (total.T + 1e-6)).T)
 
 
 def size_of(colours: Floats) -> Floats:

@@ -8,49 +8,59 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Mask
-from outframe.common.boxes import Box
 from outframe.overlays.geometry import border_of, bounds, dilated, painted, touching
 from outframe.overlays.samples import Samples, integrated, size_of
 
-_WEAK = 0.15  # of the mark's strongest edges, under which an edge is not its own
-_CLEAR = 0.2  # the density of standing edges around a mark, over that in it, for it to stand out
+_WEAK = (
+    0.05,
+    0.15,
+)  # of the mark's strongest edges: under which an edge is not its own, tried in turn
+_CLEAR = 0.02, 0.2  # the density of the scene's edges around it, over its own, that each allows
 _GAP = 0.5  # heights of the mark, across which its parts are joined
 _COVERED = 0.22  # of its usual contrast, from which a pixel is covered
-_FAINTEST = 5.0  # levels, likewise
+_UNLIKELY = 4.0  # or standard deviations of what is left of the scene, if that is less...
+_FAINTEST = 4.0  # ...but so many levels at least
+_RING = 8  # px around the mark, in which the scene is measured
 _FROZEN = 0.35  # the change over time in a covered pixel, over that in the scene around it
 _MOVING = 4.0  # levels that the scene must change by, for that to tell
 
 
-def stands_out(samples: Samples) -> bool:
-    """Whether the scene around it has left few edges."""
-    strong = _strong_edges(samples)
-    inside = dilated(_parts(strong, samples), 2) | samples.zone
+def shape_of(samples: Samples) -> tuple[Mask, Floats] | None:
+    """What the mark covers, and the (H, W, 3) colour that it adds to the median scene.
+
+    None if a still scene has edges like the mark's own.
+    """
+    own = samples.edges[samples.box.slices()]
+    if not own.any():
+        return None
+    for weak, clear in zip(_WEAK, _CLEAR, strict=True):
+        strong = samples.edges > weak * np.quantile(own[own > 0], 0.9)
+        if (edges := _parts(strong, samples)).any() and _stands_out(edges, strong, samples, clear):
+            return _shape(edges, samples)
+    return None
+
+
+def _stands_out(edges: Mask, strong: Mask, samples: Samples, clear: float) -> bool:
+    inside = dilated(edges, 2) | samples.zone
     scene = touching(dilated(strong, 1), border_of(samples.shape)) | ~inside
-    return bool((strong & scene).mean() < _CLEAR * strong[samples.zone].mean() * (~inside).mean())
+    return bool((strong & scene).mean() <= clear * strong[samples.zone].mean() * (~inside).mean())
 
 
-def shape_of(samples: Samples) -> tuple[Mask, Floats]:
-    """What the mark covers, and the (H, W, 3) colour that it adds to the median scene."""
-    edges = _parts(_strong_edges(samples), samples)
-    if not edges.any():
-        return edges, np.zeros_like(samples.median)
+def _shape(edges: Mask, samples: Samples) -> tuple[Mask, Floats]:
     inner, outline = ~border_of(samples.shape), np.zeros(samples.shape, np.uint8)
     cv2.fillConvexPoly(outline, cv2.convexHull(cv2.findNonZero(edges.view(np.uint8))), [1])
     room = dilated(outline > 0, 2)
-    frozen = _frozen(samples, room) & ~touching(~dilated(edges, 1), ~room)
+    ring = dilated(room, _RING) & ~room
+    unlikely = _UNLIKELY * np.sqrt(samples.detail(ring)[ring].mean()) if ring.any() else np.inf
+    frozen = _frozen(samples, ring) & ~touching(~dilated(edges, 1), ~room)
     for _ in range(3):  # each time, more of the scene is known to add nothing
         added = integrated(samples.steps, room & inner)
         contrast = size_of(added)
         usual = np.quantile(contrast[dilated(edges, 1)], 0.8)
-        covered = (contrast > max(_COVERED * usual, _FAINTEST)) | frozen
+        covered = (contrast > max(min(_COVERED * usual, unlikely), _FAINTEST)) | frozen
         covered = touching(covered, edges)
         room = dilated(covered | edges, 2)
     return covered, added
-
-
-def _strong_edges(samples: Samples) -> Mask:
-    own = samples.edges[samples.box.slices()]
-    return np.asarray(samples.edges > _WEAK * (np.quantile(own[own > 0], 0.9) if own.any() else 1))
 
 
 def _parts(edges: Mask, samples: Samples) -> Mask:
@@ -62,7 +72,7 @@ def _parts(edges: Mask, samples: Samples) -> Mask:
     large = np.zeros(count, bool)
     large[1:] = np.minimum(stats[1:, cv2.CC_STAT_WIDTH], stats[1:, cv2.CC_STAT_HEIGHT]) > gap / 2
     while True:
-        seen: Box = bounds(parts)
+        seen = bounds(parts)
         near = dilated(painted([seen], samples.shape), gap) if parts.any() else box
         more = parts | (touching(large[labels], near) & own)
         if np.array_equal(more, parts):
@@ -70,8 +80,7 @@ def _parts(edges: Mask, samples: Samples) -> Mask:
         parts = more
 
 
-def _frozen(samples: Samples, room: Mask) -> Mask:
+def _frozen(samples: Samples, ring: Mask) -> Mask:
     """What hides a moving scene, though it may have that scene's median colour."""
-    ring = dilated(room, 4) & ~room
     around = float(np.median(samples.deviation[ring])) if ring.any() else 0
     return np.asarray((samples.deviation < _FROZEN * around) & (around > _MOVING))

@@ -17,6 +17,7 @@ _SLACK = 1.0  # s before and after a caption, in which it may be fading
 _MOST_PAIRS = 600
 _VISIBLE = 10.0  # levels: the step at its edge under which it cannot be seen
 _FULL, _PRESENT, _TRACE = 0.85, 0.6, 0.06  # opacities: as good as 1; surely there; as good as 0
+_STEEPEST = 0.6  # the most that opacity falls from one frame to the next in a fade
 _AGREEING = 0.5  # the share of pairs within half of the opacity, if it is there and no likeness
 _LEAST_RUN = 0.3  # s that a logo must show for, away from where it was found
 
@@ -53,10 +54,8 @@ class Timer:
             is_long = self.everywhere and stop - start >= _LEAST_RUN * self._rate
             if is_long or was_seen[start:stop].any():
                 opacities[start:stop] = 1
-        if len(shown := np.flatnonzero(was_seen & (opacities > 0))):
-            opacities[shown[0] : shown[-1]] = np.maximum(opacities, bool(self.candidate.lines))[
-                shown[0] : shown[-1]
-            ]
+        if self.candidate.lines and len(shown := np.flatnonzero(was_seen & (opacities > 0))):
+            opacities[shown[0] : shown[-1]] = 1  # it was tracked throughout
         for start, stop in _runs(opacities > 0):
             middle = (start + stop) // 2
             _fade(opacities[middle:], levels[middle:], stop - middle)
@@ -75,11 +74,13 @@ class Gauge:
         self._box, alpha = layer.box, layer.alpha
         # Letters are measured against their backing box, which the next line may share.
         is_backed = (alpha == 1).any() and layer.is_translucent()
-        solid = alpha == 1 if is_backed else alpha > 0.8 * alpha.max()
+        solid = alpha == 1 if is_backed else alpha > 0.8 * np.quantile(alpha[alpha > 0], 0.8)
         outside = ~dilated(solid, 1) if is_backed else alpha == 0
         if not outside.any():
             outside = ~solid if not solid.all() else solid
         solid &= dilated(outside, max(4, min(alpha.shape) / 8))
+        if solid.any():  # those that never changed are covered in full
+            solid &= layer.error <= np.median(layer.error[solid])
         step = int(solid.sum()) // _MOST_PAIRS + 1
         self._inside, self._outside = (
             (rows[::step], columns[::step])
@@ -104,19 +105,18 @@ class Gauge:
 
 def _fade(opacities: Floats, levels: Floats, shown: int) -> None:
     """Give the end of a run of `shown` frames its measured levels, for as long as they fall."""
+
+    def falls_to(index: int) -> bool:
+        return bool(_TRACE / 2 < min(levels[index - 1], 1) - levels[index] < _STEEPEST)
+
     index = shown
-    while (
-        index > 1
-        and levels[index - 1] < _FULL
-        and levels[index - 1] < levels[index - 2] - _TRACE / 2
-    ):
+    while index > 1 and levels[index - 1] < _FULL and falls_to(index - 1):
         index -= 1
-    while index < len(levels) and (
-        index < shown
-        or (not opacities[index] and _TRACE < levels[index] < levels[index - 1] - _TRACE / 2)
-    ):
+    opacities[index:shown] = levels[index:shown]
+    for index in range(shown, len(levels)):
+        if opacities[index] or levels[index] < _TRACE or not falls_to(index):
+            break
         opacities[index] = min(levels[index], 1)
-        index += 1
 
 
 def _median_of_three(values: Floats) -> Floats:
@@ -125,4 +125,5 @@ def _median_of_three(values: Floats) -> Floats:
 
 def _runs(flags: Array) -> list[list[int]]:
     """The start and the stop of each."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()  # type: ignore[no-any-return]
+    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return list(changes.reshape(-1, 2).tolist())
