@@ -7,6 +7,7 @@ rest is a hole, and its fill and the result are weighed by their expected errors
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -18,6 +19,8 @@ from outframe.engines.regions import Hole
 from outframe.engines.streams import Fill, Picture, Result, overlaid
 from outframe.view import Origin, View
 
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_CHROMA_BLUR = 0.9  # px, as a standard deviation
 # Errors are standard deviations, in levels of 255.
 _TRUSTED = 5.0  # up to this, a pixel is no hole
 _USELESS = 40.0  # from this on, it is left to the engine
@@ -44,12 +47,27 @@ class Layer:
     paint: Floats
     error: Floats
 
+    @cached_property
+    def chroma_alpha(self) -> Floats:
+        return as_chroma(self.alpha)
+
     def error_at(self, opacity: float) -> Floats:
         """That of the scene, once it is solved for."""
         return np.asarray(self.error / np.maximum(1 - opacity * self.alpha, 1e-3))
 
     def is_translucent(self) -> bool:
         return bool(((self.alpha > 0) & (self.error_at(1) <= _TRUSTED)).any())
+
+
+def as_chroma(alpha: Floats) -> Floats:
+    """As it acts on chroma, which nearly all video has at half the resolution."""
+    return cv2.GaussianBlur(alpha, (0, 0), _CHROMA_BLUR, borderType=cv2.BORDER_CONSTANT)
+
+
+def amplified(colours: Floats, luma_gain: Floats, chroma_gain: Floats) -> Floats:
+    """(..., 3) RGB, with each gain of the shape (...)."""
+    grey = (colours @ LUMA) * (luma_gain - chroma_gain)
+    return np.asarray(colours * chroma_gain[..., None] + grey[..., None])
 
 
 class Unblended(NamedTuple):
@@ -73,11 +91,13 @@ class Unblended(NamedTuple):
         for layer, opacity in self.layers:
             if shared := _overlap(layer.box, box):
                 ours, theirs = (_slices(shared, it) for it in (layer.box, box))
-                where = layer.error[ours] > 0
-                clear = np.maximum(1 - opacity * layer.alpha[ours][where], 1e-3)
-                colours = image[theirs][..., :3]
+                colours, where = image[theirs][..., :3], layer.error[ours] > 0
+                luma, chroma = (
+                    np.maximum(1 - opacity * it[ours][where], 1e-3)
+                    for it in (layer.alpha, layer.chroma_alpha)
+                )
                 scene = colours[where] - opacity * unit * layer.paint[ours][where]
-                colours[where] = as_type(scene / clear[:, None], image.dtype)
+                colours[where] = as_type(amplified(scene, 1 / luma, 1 / chroma), image.dtype)
         return image
 
     def error(self, box: Box) -> Floats:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from outframe.common.arrays import Array, Floats
+from outframe.engines.unblending import LUMA
 
 _MOST_ALPHA = 0.85  # above this, too little of the scene comes through to be worth restoring
 _LEAST_ALPHA = 0.08
 _FULLEST = 0.85  # the quantile of the pixels inside that is surely covered in full
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # chroma is blurred across the edge
 _VARIED = 5.0  # levels: the least spread of the scene that says how much comes through
 _RELATED = 0.4  # the least correlation between the two sides, if anything does
 _NOISE = 3.0  # levels: a change over time that is more than the codec's
@@ -27,7 +27,8 @@ def fit_blend(inside: Array, outside: Array, *, guess: bool) -> Ink | None:
     """From (T, N, 3) colours of N pairs of pixels. None if it is opaque.
 
     The scene varies as much on both sides, so the ratio of their spreads is 1 - alpha. Unlike a
-    regression, that is not lowered by the detail in which the two sides differ.
+    regression, that is not lowered by the detail in which the two sides differ. It is taken
+    on luma, as chroma is blurred across the edge.
 
     Args:
         guess: Where the scene is too plain to tell, take the ink for white or black.
@@ -38,9 +39,7 @@ def fit_blend(inside: Array, outside: Array, *, guess: bool) -> Ink | None:
         return None
     pure = _pure(over, under)
     for axes in 0, (0, 1):  # over time alone if possible, which holds for any number of inks
-        ours, theirs = (
-            it - it.mean(axes, keepdims=True) for it in (inside @ _LUMA, outside @ _LUMA)
-        )
+        ours, theirs = (it - it.mean(axes, keepdims=True) for it in (inside @ LUMA, outside @ LUMA))
         if (spread := np.sqrt(np.mean(theirs**2))) > _VARIED:
             break
     else:

@@ -229,6 +229,9 @@ class Judge:
         if caption.frames.stop <= mark.frames.start or mark.frames.stop <= caption.frames.start:
             return False
         room = _BACKING * min(it.shape[0] for it in caption.lines)
+        is_brief = len(mark.frames) < 2 * len(caption.frames)
+        if is_brief and share_inside(caption.box, mark.box) > _SAME:  # with some of the scene
+            return True
         return share_inside(mark.box, padded(caption.box, room, room, self.size)) > 0.6
 
 
@@ -260,7 +263,8 @@ def _is_one(one: Candidate, other: Candidate) -> bool:
     elif _is_same_place(one.box, other.box):
         return shared > 0
     if one.is_subtitle or other.is_subtitle:
-        return False
+        is_part = max(share_inside(one.box, other.box), share_inside(other.box, one.box)) > _SAME
+        return is_part and bool(one.lines and other.lines) and shared > shorter / 2
     reach = min(one.box.shape[0], other.box.shape[0]) if one.is_logo and other.is_logo else 0
     return max(gaps(one.box, other.box)) < reach and shared > shorter / 2
 
@@ -272,7 +276,7 @@ def _is_same_place(one: Box, other: Box) -> bool:
 def _both(one: Candidate, other: Candidate) -> Candidate:
     one, other = sorted((one, other), key=lambda it: (-len(it.frames), -len(it.lines)))
     frames = one.frames
-    if one.lines and other.lines and _is_same_place(one.box, other.box):
+    if one.lines and other.lines and (one.is_subtitle or _is_same_place(one.box, other.box)):
         frames = range(min(frames.start, other.frames.start), max(frames.stop, other.frames.stop))
     elif other.lines and not one.lines and len(other.frames) > _SAME * len(frames):
         frames = other.frames  # which are exact

@@ -12,7 +12,7 @@ from outframe.overlays.colours import distinct_part
 from outframe.overlays.geometry import border_of, dilated, disc, eroded
 from outframe.overlays.letters import ink_of, with_rim
 from outframe.overlays.samples import Samples, size_of
-from outframe.overlays.shapes import shape_of
+from outframe.overlays.shapes import one_ink_shape, shape_of
 from outframe.overlays.translucency import NOISE, blend_of, translucent
 
 _HALO = 8.0  # levels: the least error of the pixels next to an opaque overlay
@@ -29,6 +29,8 @@ def layer_of(samples: Samples, short_side: int, *, is_logo: bool) -> Layer:
         return _backed(samples, with_rim(ink, samples, eroded(backing, 1)), backing, halo)
     is_shape = is_logo or not ink.any()
     shape = shape_of(samples) if is_shape or blend_of(samples, ink, samples.median) else None
+    if shape and blend_of(samples, *shape):
+        shape = one_ink_shape(samples, *shape)
     if is_shape:
         shape = shape or _by_colour(samples, ink)
     if shape and (blend := blend_of(samples, *shape)):

@@ -22,7 +22,7 @@ _FEWEST_FRAMES = 7  # however large it is
 _MOST_PIXELS = 8_000_000  # in all its frames
 _AROUND_CAPTION = 2.0, 1.4  # heights of a line, across and down: room for a backing box
 _AROUND_LOGO = 2.0, 1.0  # room for an emblem
-_AROUND_MARK = 0.5  # heights of a mark that has no text
+_AROUND_MARK = 2.0, 0.3  # heights of a mark without text: room for the rest of its letters
 _BOARD = 0.95  # the share of its box that is opaque, if it is a board
 _BRIGHT = 170  # levels that the brightest channel of an overlay's ink reaches
 _DRIFT = 0.2  # px that a mark may seem to move by, in most frames
@@ -38,7 +38,7 @@ class Sampler:
         self.frames = range(min([seen[0], *candidate.clean]), max([seen[-1], *candidate.clean]) + 1)
         height = max(min(it.shape) for it in candidate.lines or [candidate.box])
         around = _AROUND_LOGO if candidate.is_logo else _AROUND_CAPTION
-        across, down = around if candidate.lines else (_AROUND_MARK, _AROUND_MARK)
+        across, down = around if candidate.lines else _AROUND_MARK
         self._box = padded(candidate.box, across * height, down * height, size)
         room = max(_MOST_PIXELS // math.prod(self._box.shape), _FEWEST_FRAMES)
         count = min(_MOST_FRAMES[not candidate.is_subtitle], room)

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Mask
+from outframe.engines.unblending import LUMA
 from outframe.overlays.geometry import dilated, disc, touching
 from outframe.overlays.samples import Samples, size_of
 
@@ -19,9 +20,12 @@ _STRONGEST = 0.04  # the share of a box's pixels that give the ink's colour
 _LEAST_CONTRAST = 12  # levels
 _INK = 0.3  # of the contrast: how far a pixel of ink may be from its colour
 _HAIRLINE = 0.3  # of the contrast: how far a thin stroke stands out
-_BRIGHT = 2.0  # the odds that ink is bright
-_SHIFT = 9.0  # levels: the mean shift of a layer of pixels that belongs to the letters...
-_CHANCE = 0.25  # ...and its least ratio to their spread
+_FROZEN = 0.5  # the change over time of ink, over that nearby
+_BRIGHT = 2.0, 6.0  # the odds that ink is bright; and if it could be...
+_BRILLIANT = 215  # ...brighter than so many levels
+# Levels: the least mean shift of a layer of pixels that belongs to the letters, over a plain scene
+# and over a busy one. Between these it is the layer's spread.
+_SHIFT = 9.0, 25.0
 _WAYS = (0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)
 
 
@@ -31,6 +35,7 @@ def ink_of(samples: Samples) -> Mask:
     # What is ink in nearly every frame is so in the darker, or the lighter, ones.
     ordered = np.sort(samples.frames, axis=0)
     darker, lighter = (ordered[it] for it in (len(ordered) // 6, -1 - len(ordered) // 6))
+    frozen = samples.deviation < _FROZEN * (cv2.blur(samples.deviation, (2 * slack + 1,) * 2) - 1)
     for line in samples.lines:
         reach = max(round(min(line.shape) * 0.6), 4)
         top, left = max(line.top - reach, 0), max(line.left - reach, 0)
@@ -38,24 +43,29 @@ def ink_of(samples: Samples) -> Mask:
         zone = np.zeros(samples.shape, bool)
         zone[line.slices()] = True
         pictures = darker[around], 255 - lighter[around]
-        ink[around] |= _strokes(*pictures, zone[around], min(line.shape), slack)
+        ink[around] |= _strokes(*pictures, zone[around], frozen[around], min(line.shape), slack)
     return ink & ~samples.bare
 
 
-def _strokes(bright: Floats, dark: Floats, zone: Mask, height: float, slack: int) -> Mask:
+def _strokes(
+    bright: Floats, dark: Floats, zone: Mask, frozen: Mask, height: float, slack: int
+) -> Mask:
     room = dilated(zone, slack)
     (white, white_score), (black, black_score) = (
-        _bright_strokes(it.astype(np.float32), zone, room, height) for it in (bright, dark)
+        _bright_strokes(it.astype(np.float32), zone, room, frozen, height) for it in (bright, dark)
     )
-    if _BRIGHT * white_score >= black_score:
+    is_brilliant = white.any() and np.median(bright[white].max(1)) > _BRILLIANT
+    if _BRIGHT[bool(is_brilliant)] * white_score >= black_score:
         return white
     # Over a bright scene, the dark strokes may be only the outline.
     return black | (white & ~touching(white | ~dilated(black, slack), ~room))
 
 
-def _bright_strokes(picture: Floats, zone: Mask, room: Mask, height: float) -> tuple[Mask, float]:
+def _bright_strokes(
+    picture: Floats, zone: Mask, room: Mask, frozen: Mask, height: float
+) -> tuple[Mask, float]:
     """With how much commoner their colour is in the line than around it, times its contrast."""
-    grey, widest = picture.mean(2), disc(max(_WIDEST_STROKE * height / 2, 2))
+    grey, widest = picture @ LUMA, disc(max(_WIDEST_STROKE * height / 2, 2))
     relief = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, widest)
     strongest = zone & (relief >= np.quantile(relief[zone], 1 - _STRONGEST))
     colour, contrast = np.median(picture[strongest], 0), float(np.median(relief[strongest]))
@@ -63,10 +73,10 @@ def _bright_strokes(picture: Floats, zone: Mask, room: Mask, height: float) -> t
         return np.zeros_like(zone), 0
     alike = size_of(picture - colour) < _INK * contrast
     # Not a patch of the scene that has the same colour.
-    ink = alike & room & ((relief > _INK * contrast) | ~touching(alike, ~room))
+    ink = alike & room & ((relief > _INK * contrast) | frozen | ~touching(alike, ~room))
     ink = touching(ink, zone)
     hairlines = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, disc(1.5)) > _HAIRLINE * contrast
-    hairlines &= zone & (grey > colour.mean() - 2 * _INK * contrast)
+    hairlines &= zone & (size_of(picture - colour) < 2 * _INK * contrast)
     stray = alike[~room].mean() if not room.all() else 0
     return ink | hairlines, float((ink[zone].mean() - stray) * contrast)
 
@@ -94,4 +104,4 @@ def _is_shifted(shifts: Floats) -> bool:
     if not len(shifts):
         return False
     mean = np.sqrt(np.mean(shifts.mean(0) ** 2))
-    return bool(mean > max(_SHIFT, _CHANCE * shifts.std(0).mean()))
+    return bool(mean > np.clip(shifts.std(0).mean(), *_SHIFT))

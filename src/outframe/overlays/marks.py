@@ -15,7 +15,7 @@ from outframe.common.arrays import Floats
 from outframe.common.boxes import Box
 from outframe.engines.unblending import hull
 from outframe.overlays.edges import Thumbnail, length_of
-from outframe.overlays.geometry import bounds, dilated, moved, padded, painted, share_inside
+from outframe.overlays.geometry import bounds, dilated, gaps, moved, padded, painted, share_inside
 
 _BLOCK = 0.2  # s, by which the shortest window advances
 _BLOCKS = 3  # in a window, which is one block of the next longer one
@@ -150,4 +150,12 @@ def _marks_in(directions: Floats, lengths: Floats) -> tuple[list[Box], bool]:
         ours, whole = (it[outer][ring].sum() for it in (still, weight))
         return bool(ours < _STILL_RING * (whole + _TEXTURED * ring.sum()))
 
-    return list(filter(stands_alone, marks)), bool(moves)
+    found = list(filter(stands_alone, marks))
+    for box in found:  # which grows, letter by letter
+        found += [it for it in marks if it not in found and _is_next_letter(box, it)]
+    return found, bool(moves)
+
+
+def _is_next_letter(one: Box, other: Box) -> bool:
+    across, down = gaps(one, other)
+    return across < one.shape[0] / 2 and -down > _SAME * other.shape[0]

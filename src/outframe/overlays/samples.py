@@ -10,12 +10,13 @@ import numpy as np
 from outframe.common.arrays import Array, Floats, Image, Mask
 from outframe.common.boxes import Box
 from outframe.fill import poisson
-from outframe.overlays.geometry import border_of, dilated, nearest, painted
+from outframe.overlays.geometry import border_of, bounds, dilated, nearest, padded, painted
 
 _AGREEING = 0.85  # the share of the frames that have an edge, for it to stand
 _SAME = 10  # levels within which a pixel is as in a clean frame...
 _PATCH = 3  # ...if all in a square of this side are
 _MOST_PAIRS = 2000
+_SMOOTH = 2.0  # levels: the step from which it is doubted
 _LOCAL = 5.0  # px, the standard deviation of a local mean's window
 _FAINTEST = 5  # levels: the least step of such an edge
 
@@ -111,7 +112,8 @@ class Samples:
 
 
 def median_of(stack: Array) -> Floats:
-    ordered = np.sort(np.moveaxis(stack, 0, -1).astype(np.float32, order="C"))
+    ordered = np.moveaxis(stack, 0, -1).astype(np.float32, order="C")
+    ordered.sort()
     return np.asarray((ordered[..., len(stack) // 2] + ordered[..., (len(stack) - 1) // 2]) / 2)
 
 
@@ -119,9 +121,24 @@ def median_steps(frames: Array) -> tuple[Floats, Floats]:
     return median_of(_steps(frames, 2)), median_of(_steps(frames, 1))
 
 
-def integrated(steps: tuple[Floats, Floats], where: Mask) -> Floats:
-    """The (H, W, 3) field with these steps that is 0 outside `where`, unless that is the border."""
-    return poisson.blend(np.zeros_like(steps[0]), where, *steps, tolerance=0.05)
+def integrated(steps: tuple[Floats, Floats], where: Mask, own: Mask) -> Floats:
+    """The (H, W, 3) field with these steps that is 0 outside `where`.
+
+    Steps that are not known to be the overlay's `own` are the scene's, and are taken as 0. A high
+    one may hide an edge of the overlay, so there that counts for little.
+    """
+    field = np.zeros_like(steps[0])
+    box = padded(bounds(where), 1, 1, where.shape[::-1]).slices()
+    weights = [
+        np.where(own[box], 1, 1 / (1 + (size_of(it[box]) / _SMOOTH) ** 2)).astype(np.float32)
+        for it in steps
+    ]
+    across, down, start = (cv2.cvtColor(it[box], cv2.COLOR_RGB2RGBA) for it in (*steps, field))
+    across[..., 3] = down[..., 3] = start[..., 3] = 0
+    across[~own[box]] = down[~own[box]] = 0
+    fixed = np.where(where[box], 0, np.inf).astype(np.float32)
+    field[box] = poisson.solve(start, fixed, *weights, across, down, 0.05)[..., :3]
+    return field * where[..., None]
 
 
 def local_mean(values: Floats, where: Mask, sigma: float) -> Floats:

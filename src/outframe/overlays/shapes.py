@@ -8,20 +8,24 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Mask
-from outframe.overlays.geometry import border_of, bounds, dilated, painted, touching
-from outframe.overlays.samples import Samples, integrated, size_of
+from outframe.engines.unblending import LUMA
+from outframe.overlays.geometry import border_of, bounds, dilated, eroded, painted, touching
+from outframe.overlays.samples import Samples, integrated, median_steps, size_of
 
-_WEAK = (
-    0.05,
-    0.15,
-)  # of the mark's strongest edges: under which an edge is not its own, tried in turn
-_CLEAR = 0.02, 0.2  # the density of the scene's edges around it, over its own, that each allows
+# Tried in turn: the share of the mark's strongest edges under which an edge is not its own, and
+# the density of stronger edges around it, over that in it, which that allows.
+_ATTEMPTS = (0.05, 0.02), (0.15, 0.1), (0.3, 0.2)
 _GAP = 0.5  # heights of the mark, across which its parts are joined
 _COVERED = 0.22  # of its usual contrast, from which a pixel is covered
 _UNLIKELY = 4.0  # or standard deviations of what is left of the scene, if that is less...
 _FAINTEST = 4.0  # ...but so many levels at least
 _RING = 8  # px around the mark, in which the scene is measured
 _FROZEN = 0.35  # the change over time in a covered pixel, over that in the scene around it
+_ONE_SIGN = 0.5  # the mean of what a mark adds, over its mean size, if it has one ink
+_LOG_SCALE, _LOG_FLOOR = 160, 4  # which make steps of the logarithm about as high as in levels
+_HALF = 0.4  # of the usual depth, from which that ink covers a pixel
+_STREAK = 2.0  # px: half the width of a scene's line, which is dropped...
+_THICK = 0.8  # ...if this share of the mark is wider
 _MOVING = 4.0  # levels that the scene must change by, for that to tell
 
 
@@ -33,7 +37,7 @@ def shape_of(samples: Samples) -> tuple[Mask, Floats] | None:
     own = samples.edges[samples.box.slices()]
     if not own.any():
         return None
-    for weak, clear in zip(_WEAK, _CLEAR, strict=True):
+    for weak, clear in _ATTEMPTS:
         strong = samples.edges > weak * np.quantile(own[own > 0], 0.9)
         if (edges := _parts(strong, samples)).any() and _stands_out(edges, strong, samples, clear):
             return _shape(edges, samples)
@@ -54,13 +58,37 @@ def _shape(edges: Mask, samples: Samples) -> tuple[Mask, Floats]:
     unlikely = _UNLIKELY * np.sqrt(samples.detail(ring)[ring].mean()) if ring.any() else np.inf
     frozen = _frozen(samples, ring) & ~touching(~dilated(edges, 1), ~room)
     for _ in range(3):  # each time, more of the scene is known to add nothing
-        added = integrated(samples.steps, room & inner)
+        added = integrated(samples.steps, room & inner, dilated(edges, 1))
         contrast = size_of(added)
         usual = np.quantile(contrast[dilated(edges, 1)], 0.8)
         covered = (contrast > max(min(_COVERED * usual, unlikely), _FAINTEST)) | frozen
         covered = touching(covered, edges)
         room = dilated(covered | edges, 2)
     return covered, added
+
+
+def one_ink_shape(samples: Samples, covered: Mask, added: Floats) -> tuple[Mask, Floats]:
+    """A better shape for a translucent mark, if all of it lightens, or all darkens.
+
+    Its steps vary with the scene, which leaves a smear. Those of the logarithm of the distance
+    to its ink do not: they are all log(1 - alpha).
+    """
+    light = (added @ LUMA)[covered]
+    if abs(light.sum()) < _ONE_SIGN * np.abs(light).sum():
+        return covered, added
+    levels = np.arange(256, dtype=np.float32)
+    table = -_LOG_SCALE * np.log(_LOG_FLOOR + (255 - levels if light.sum() > 0 else levels))
+    steps = median_steps(np.stack([cv2.LUT(frame, table) for frame in samples.frames]))
+    room = dilated(covered, _RING) & ~border_of(samples.shape)
+    for _ in range(2):
+        field = integrated(steps, room, dilated(samples.edges > 0, 1))
+        depth = field.max(2)
+        usual = np.quantile(depth[covered], 0.8)
+        covered = depth > _HALF * usual
+        thick = dilated(eroded(covered, _STREAK), _STREAK + 1) & covered
+        covered = thick if thick.sum() > _THICK * covered.sum() else covered
+        room &= dilated(covered, 3)
+    return covered, np.maximum(field, 0) * dilated(covered, 2)[..., None]
 
 
 def _parts(edges: Mask, samples: Samples) -> Mask:

@@ -50,8 +50,10 @@ class Timer:
         levels = _median_of_three(np.where(np.isnan(levels), was_seen, levels))
         present = (levels > _PRESENT) & ((agrees > 0) | was_seen)
         opacities = np.zeros_like(levels)
-        for start, stop in _runs(present):
-            is_long = self.everywhere and stop - start >= _LEAST_RUN * self._rate
+        for start, stop in _runs(levels > _PRESENT / 2):
+            if not present[start:stop].any():
+                continue
+            is_long = self.everywhere and present[start:stop].sum() >= _LEAST_RUN * self._rate
             if is_long or was_seen[start:stop].any():
                 opacities[start:stop] = 1
         if self.candidate.lines and len(shown := np.flatnonzero(was_seen & (opacities > 0))):

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Mask
+from outframe.engines.unblending import amplified, as_chroma
 from outframe.overlays.blends import Ink, fit_blend
 from outframe.overlays.geometry import border_of, dilated, disc, eroded
 from outframe.overlays.samples import Samples, integrated, local_mean, median_steps, size_of
@@ -51,8 +52,11 @@ def translucent(
     alpha = (blend.alpha * np.where(inner, 1, coverage * near)).astype(np.float32)
     doubt = np.where(inner, *_ALPHA_DOUBT) * near
     alpha, misfit = _regressed(samples, alpha, doubt, ~near | inner)
-    clear = 1 - alpha[..., None]
-    paint = integrated(median_steps(samples.frames / clear), room) * clear
+    clear, gains = 1 - alpha[..., None], (1 / (1 - alpha), 1 / (1 - as_chroma(alpha)))
+    steps = median_steps(amplified(samples.frames, *gains))
+    paint = amplified(
+        integrated(steps, room, ~inner | (samples.edges > 0)), 1 / gains[0], 1 / gains[1]
+    )
     if inner.any():
         # A still scene has left its detail in the paint. One flat ink has none.
         flat = np.median(paint[inner], 0) * (alpha / np.median(alpha[inner]))[..., None]
@@ -60,9 +64,9 @@ def translucent(
         own = local_mean(size_of((paint - flat) / clear) ** 2, inner, _NEARBY)[inner]
         share = np.clip(_STILL_DETAIL * (detail - _SWEPT) / (own + 1e-3), 0, 1)
         paint[inner] += (flat - paint)[inner] * share[:, None]
-    steps = cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, disc(1.5))
+    edges = cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, disc(1.5))
     is_thin = inner.sum() < _THIN * covered.sum()
-    noise = np.maximum(NOISE + _RINGING * steps, _THIN_ERROR * is_thin * near)
+    noise = np.maximum(NOISE + _RINGING * edges, _THIN_ERROR * is_thin * near)
     return alpha, paint, np.hypot(noise, misfit) * room
 
 
