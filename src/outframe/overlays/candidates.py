@@ -17,6 +17,7 @@ _OUTLASTING = 0.3  # ...stays while the scene moves on
 _SLIDING = 1.0  # ...does that, but slides in or out
 _PLACED = 0.5  # ...only lies where overlays do, from cut to cut
 _LASTING = 3.0  # ...or, in a corner, for this long
+_FOLLOWED = 2.5  # s that a mark without text must stand, away from the corners
 _TOGETHER = 0.2  # s within which the lines of one caption come and go
 _CLEAN = 0.5  # s from a caption to a frame without it, unless the next comes sooner
 _LONGEST_SUBTITLE = 20.0  # s
@@ -81,7 +82,7 @@ class Judge:
             for it in marks
             if it.outlasts_scene or self.within
         ]
-        found = _joined([*found, *shapes])
+        found = [it for it in _joined([*found, *shapes]) if it.lines or self._is_no_subject(it)]
         logos = [it for it in found if it.is_logo]
         found += [
             each for it in marks if not it.outlasts_scene for each in self._other_looks(it, logos)
@@ -90,6 +91,11 @@ class Judge:
             found = [Candidate(self.within, (), range(self.frame_count), is_logo=True)]
         found.sort(key=lambda it: (it.frames.start, it.box.top, it.box.left))
         return list(self._with_clean_frames(found))
+
+    def _is_no_subject(self, mark: Candidate) -> bool:
+        """What a camera follows stands still too, but not for long, and not in a corner."""
+        is_long = len(mark.frames) >= min(_FOLLOWED * self.rate, _SAME * self.frame_count)
+        return bool(self.within) or is_long or self._is_in_corner(mark.box)
 
     def _other_looks(self, mark: StandingMark, logos: list[Candidate]) -> Iterator[Candidate]:
         """Over a very different scene, other parts of a logo show, and it must be learned again."""
@@ -208,7 +214,7 @@ class Judge:
         if line.is_plain and self._is_centred(row) and row.top > self.size[1] / 2:
             return Ending.UNKNOWN not in endings
         lasts = is_whole or (seconds >= _LASTING and Ending.CUT not in endings)
-        return lasts and self._is_in_corner(row)
+        return lasts and self._is_in_corner(row) and any(it.is_plain for it in block)
 
     def _is_centred(self, box: Box) -> bool:
         width, height = self.size

@@ -21,11 +21,11 @@ _UNLIKELY = 4.0  # or standard deviations of what is left of the scene, if that 
 _FAINTEST = 4.0  # ...but so many levels at least
 _RING = 8  # px around the mark, in which the scene is measured
 _FROZEN = 0.35  # the change over time in a covered pixel, over that in the scene around it
-_ONE_SIGN = 0.5  # the mean of what a mark adds, over its mean size, if it has one ink
+_EXPLAINED = 0.75  # the share of a mark's edges that one ink must account for
 _LOG_SCALE, _LOG_FLOOR = 160, 4  # which make steps of the logarithm about as high as in levels
 _HALF = 0.4  # of the usual depth, from which that ink covers a pixel
 _STREAK = 2.0  # px: half the width of a scene's line, which is dropped...
-_THICK = 0.8  # ...if this share of the mark is wider
+_THICK = 0.35  # ...if this share of the mark is twice as deep inside
 _MOVING = 4.0  # levels that the scene must change by, for that to tell
 
 
@@ -73,21 +73,23 @@ def one_ink_shape(samples: Samples, covered: Mask, added: Floats) -> tuple[Mask,
     Its steps vary with the scene, which leaves a smear. Those of the logarithm of the distance
     to its ink do not: they are all log(1 - alpha).
     """
-    light = (added @ LUMA)[covered]
-    if abs(light.sum()) < _ONE_SIGN * np.abs(light).sum():
-        return covered, added
+    edges = samples.edges * dilated(covered, 1)
+    is_light = np.sum((added @ LUMA) * covered * dilated(edges > edges.max() / 4, 3)) > 0
+    first = covered, added
     levels = np.arange(256, dtype=np.float32)
-    table = -_LOG_SCALE * np.log(_LOG_FLOOR + (255 - levels if light.sum() > 0 else levels))
+    table = -_LOG_SCALE * np.log(_LOG_FLOOR + (255 - levels if is_light else levels))
     steps = median_steps(np.stack([cv2.LUT(frame, table) for frame in samples.frames]))
     room = dilated(covered, _RING) & ~border_of(samples.shape)
     for _ in range(2):
         field = integrated(steps, room, dilated(samples.edges > 0, 1))
         depth = field.max(2)
-        usual = np.quantile(depth[covered], 0.8)
-        covered = depth > _HALF * usual
-        thick = dilated(eroded(covered, _STREAK), _STREAK + 1) & covered
-        covered = thick if thick.sum() > _THICK * covered.sum() else covered
+        covered = depth > _HALF * np.quantile(depth[first[0]], 0.8)
+        if eroded(covered, 2 * _STREAK).sum() > _THICK * covered.sum():
+            covered &= dilated(eroded(covered, _STREAK), _STREAK + 1)
         room &= dilated(covered, 3)
+    outline = dilated(covered, 2) & ~eroded(covered, 2)
+    if (edges * edges)[outline].sum() <= _EXPLAINED * (edges * edges).sum():
+        return first
     return covered, np.maximum(field, 0) * dilated(covered, 2)[..., None]
 
 

@@ -24,7 +24,7 @@ _DRIFT = 0.3  # px that an overlay never moves...
 _DRIFTING = 0.15  # ...though it may seem to in this share of frames
 _CHANGED, _CUT = 0.5, 0.3  # the scene's share, under which it has moved on, or been cut away from
 _RING = 0.5, 1.3  # what lies around a line, and beyond its backing
-_QUIET = 0.3  # the change in that ring, over that in the letters, when they alone come or go
+_QUIET = 0.2  # the change in that ring, over that in the letters, when they alone come or go
 _FADE = 6  # frames over which a slow change is measured
 _SEARCH = 24  # px within which a line that has gone is looked for...
 _SAME, _BETTER = 0.6, 0.1  # ...and found by this correlation, if it beats the old place by so much
@@ -153,8 +153,8 @@ class LineTrack:
         letters[self._edges.rows[lost], self._edges.columns[lost]] = True
         change = cv2.absdiff(shown.grey, without.grey)
         ring, box = self._ring_around(bounds(letters), shown, edges_only=False)
-        # The next line's letters may lie in the ring, but they do not cover a fifth of it.
-        around = np.percentile(change[box.slices()][ring], 80) if ring.any() else 0
+        # The next line's letters may lie in the ring, but they do not cover much of it.
+        around = np.percentile(change[box.slices()][ring], 85) if ring.any() else 0
         return bool(around < _QUIET * change[letters].mean())
 
     def _ring_around(self, box: Box, now: Thumbnail, *, edges_only: bool) -> tuple[Floats, Box]:
