@@ -1,5 +1,6 @@
 """Remakes the manual's rendered pictures: python docs/images/make.py"""
 
+import tempfile
 from collections import deque
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,8 @@ import outframe
 from outframe import Camera, Expander
 from outframe.cameras import inner_mask
 from outframe.demo import drive, panel
+from outframe.jobs import inpaint_file
+from outframe.media import open_clip, write_video
 from outframe.overlay import colour_origins
 from outframe.scenes import Car, Scene, carried, mounted, spin, straight
 
@@ -27,6 +30,29 @@ def removal():
     masks = [shot.moving for shot in shots]
     view = list(outframe.inpaint([shot.image for shot in shots], masks, grow=8))[22]
     return cv2.hconcat([panel(shots[22].image, "Before"), panel(view.image, "Removed")])
+
+
+def overlays():
+    route = carried(straight(6, start=-25.0), shake=0.5)
+    frames = [
+        shot.image
+        for shot in Scene(Camera.from_fov(432, 240, 70), mounted(route, yaw=60)).clip(40, rate=25)
+    ]
+    font = cv2.FONT_HERSHEY_DUPLEX
+    logo, line = np.zeros((2, 240, 432), np.uint8)
+    cv2.putText(logo, "CH 7", (300, 52), font, 1.3, 255, 4, cv2.LINE_AA)
+    cv2.putText(line, "Turn left at the next corner.", (82, 222), font, 0.6, 255, 1, cv2.LINE_AA)
+    outline = cv2.dilate(line, np.ones((3, 3), np.uint8))
+    for number, frame in enumerate(frames):
+        layers = [(logo / 2, 255)] + [(outline, 0), (line, 255)] * (5 <= number < 35)
+        for alpha, ink in layers:
+            frame[:] = frame + alpha[..., None] / 255 * (ink - frame.astype(float))
+    with tempfile.TemporaryDirectory() as name:
+        source, output = Path(name, "in.mp4"), Path(name, "out.mp4")
+        write_video(source, frames, rate=25)
+        inpaint_file(source, output, subtitles=True, logos=True)
+        before, after = (next(open_clip(it).frames_from(20)).rgb() for it in (source, output))
+    return cv2.hconcat([panel(before, "Before"), panel(after, "--subtitles --logos")])
 
 
 def reframing():
@@ -49,6 +75,6 @@ def blind_spot():
 
 
 if __name__ == "__main__":
-    for make in (demo, removal, reframing, blind_spot):
+    for make in (demo, removal, overlays, reframing, blind_spot):
         file = Path(__file__).with_name(make.__name__.replace("_", "-") + ".jpg")
         cv2.imwrite(file, make()[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 88])

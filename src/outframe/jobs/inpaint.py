@@ -132,7 +132,7 @@ class Inpainting(Work):
     def reported(self, report: Report, state: State) -> Report:
         if self._options.find_only:  # its tint is no fill
             report = replace(report, invented=0)
-        found = self._search and tuple(map(str, self._search.chosen(state)))
+        found = tuple(map(str, self._search.chosen(state))) if self._search else None
         return replace(report, found=found)
 
     def _select(

@@ -47,8 +47,8 @@ def backing_of(samples: Samples, ink: Mask) -> Mask | None:
         ends = [side[0] + 1 if side else edge for side, edge in ((left, 0), (right, width))]
         boxes.append(Box(ends[0], start, ends[1], stop))
     # The upper and lower sides must run the whole way, and no further.
-    for steps, box, row in (sign * down, boxes[0], top_row), (-sign * down, boxes[-1], bottom_row):
-        if _height(steps[row - 1 : row, box.left : box.right])[0] < _STEP:
+    for steps, box, y in (sign * down, boxes[0], top_row), (-sign * down, boxes[-1], bottom_row):
+        if _height(steps[y - 1 : y, box.left : box.right])[0] < _STEP:
             return None
     backing = painted(boxes, samples.shape)
     # A thin line in the scene has a step too, but the same colour on both sides.

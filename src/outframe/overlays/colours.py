@@ -28,7 +28,7 @@ def distinct_part(samples: Samples) -> Mask:
         np.add.at(counts, tuple(it[where] for it in bins), 1 / where.sum())
         for axis in range(3):
             counts = counts + (np.roll(counts, 1, axis) + np.roll(counts, -1, axis)) / 2
-        return counts[bins]
+        return np.asarray(counts[bins])
 
     distinct = (shares(row) > _ODDS * (shares(around) + _RARE)) & ~around & ~samples.bare
     solid = cv2.morphologyEx(distinct.view(np.uint8), cv2.MORPH_OPEN, disc(1)) > 0

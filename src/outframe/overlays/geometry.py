@@ -45,7 +45,7 @@ def bounds(mask: Mask) -> Box:
 def painted(boxes: Iterable[Box], shape: tuple[int, ...]) -> Mask:
     mask = np.zeros(shape[:2], bool)
     for box in boxes:
-        mask[padded(box, 0, 0, mask.shape[::-1]).slices()] = True
+        mask[padded(box, 0, 0, (shape[1], shape[0])).slices()] = True
     return mask
 
 
@@ -67,12 +67,18 @@ def eroded(mask: Mask, radius: float) -> Mask:
     return ~dilated(~mask, radius)
 
 
+def components(mask: Mask) -> tuple[Array, list[Box]]:
+    """A label for each connected part, from 1 on; and the box of each label."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return labels, [Box(x, y, x + w, y + h) for x, y, w, h, _ in stats.tolist()]
+
+
 def touching(mask: Mask, seeds: Mask) -> Mask:
     """The connected parts of `mask` that hold a seed."""
-    count, labels = cv2.connectedComponents(mask.view(np.uint8))
-    is_kept = np.zeros(count, bool)
+    labels, boxes = components(mask)
+    is_kept = np.zeros(len(boxes), bool)
     is_kept[labels[mask & seeds]] = True
-    return is_kept[labels]
+    return np.asarray(is_kept[labels])
 
 
 def border_of(shape: tuple[int, ...]) -> Mask:
@@ -87,5 +93,5 @@ def nearest(mask: Mask, to: Mask) -> tuple[Array, Array]:
         (~mask).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
     rows, columns = np.nonzero(mask)  # in the order of the labels, which count from 1
-    index = labels[to] - 1
+    index = labels[to].astype(np.intp) - 1
     return rows[index], columns[index]

@@ -11,7 +11,15 @@ from outframe.common.boxes import Box
 from outframe.engines.unblending import hull
 from outframe.overlays.detector import TextBox, TextDetector
 from outframe.overlays.edges import EDGE, EdgeSample, Thumbnail, length_of
-from outframe.overlays.geometry import bounds, moved, padded, painted, scaled, share_inside
+from outframe.overlays.geometry import (
+    components,
+    dilated,
+    moved,
+    padded,
+    painted,
+    scaled,
+    share_inside,
+)
 from outframe.overlays.tracks import Ending, LineTrack, TextLine
 
 _STEP = 0.12  # s between looks for new edges; a line must last for two
@@ -83,7 +91,7 @@ class LineFinder:
             ]
         if not (texts := [it for it in texts if not self._is_known(it.box)]):
             return
-        lettered = painted([it.box for it in (*texts, *self._tracks)], new.shape)
+        lettered = painted([it.box for it in texts] + [it.box for it in self._tracks], new.shape)
         scene = EdgeSample.of(now, (now.strength > EDGE) & ~lettered)
         for text in texts[: _MOST_TRACKS - len(self._tracks)]:
             if track := LineTrack.begin(text, scene, self._past, before):
@@ -112,9 +120,5 @@ class LineFinder:
 def _bands(new: Mask) -> list[Box]:
     """Strips of the full width that hold all places with many new edges."""
     dense = cv2.blur(new.astype(np.float32), _WORD) > _DENSE
-    rows = cv2.dilate(
-        dense.any(1, keepdims=True).view(np.uint8), np.ones((2 * _MARGIN + 1, 1), np.uint8)
-    )
-    count, labels = cv2.connectedComponents(rows)
-    strips = (bounds(labels == label) for label in range(1, count))
-    return [Box(0, it.top, new.shape[1], it.bottom) for it in strips]
+    rows = dilated(np.asarray(dense.any(1, keepdims=True)), _MARGIN)
+    return [Box(0, it.top, new.shape[1], it.bottom) for it in components(rows)[1][1:]]

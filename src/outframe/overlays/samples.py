@@ -17,6 +17,7 @@ _SAME = 10  # levels within which a pixel is as in a clean frame...
 _PATCH = 3  # ...if all in a square of this side are
 _MOST_PAIRS = 2000
 _SMOOTH = 2.0  # levels: the step from which it is doubted
+_TOLERANCE = 0.05  # levels, of a Poisson solve
 _LOCAL = 5.0  # px, the standard deviation of a local mean's window
 _FAINTEST = 5  # levels: the least step of such an edge
 
@@ -83,11 +84,11 @@ class Samples:
     @cached_property
     def bare(self) -> Mask:
         """What is sure to be the scene, as a clean frame has it too."""
-        bare, patch = np.zeros(self.shape, np.uint8), np.ones((_PATCH, _PATCH), np.uint8)
+        bare, patch = np.zeros(self.shape, bool), np.ones((_PATCH, _PATCH), np.uint8)
         for frame in self.clean:
             same = (size_of(self.median - frame) < _SAME).view(np.uint8)
-            bare |= cv2.morphologyEx(same, cv2.MORPH_OPEN, patch)
-        return bare > 0
+            bare |= cv2.morphologyEx(same, cv2.MORPH_OPEN, patch) > 0
+        return bare
 
     def detail(self, where: Mask) -> Floats:
         """(H, W) how far the median picture is from its local mean `where` it is set, squared."""
@@ -108,7 +109,9 @@ class Samples:
         guide = min(
             guides, key=lambda it: float(np.abs(cv2.Laplacian(self.median - it, -1)[ring]).sum())
         )
-        return np.asarray(guide + poisson.blend(self.median - guide, mask, tolerance=0.2))
+        return np.asarray(
+            guide + poisson.blend(self.median - guide, mask, tolerance=4 * _TOLERANCE)
+        )
 
 
 def median_of(stack: Array) -> Floats:
@@ -129,15 +132,15 @@ def integrated(steps: tuple[Floats, Floats], where: Mask, own: Mask) -> Floats:
     """
     field = np.zeros_like(steps[0])
     box = padded(bounds(where), 1, 1, where.shape[::-1]).slices()
-    weights = [
+    sideways, upright = (
         np.where(own[box], 1, 1 / (1 + (size_of(it[box]) / _SMOOTH) ** 2)).astype(np.float32)
         for it in steps
-    ]
+    )
     across, down, start = (cv2.cvtColor(it[box], cv2.COLOR_RGB2RGBA) for it in (*steps, field))
     across[..., 3] = down[..., 3] = start[..., 3] = 0
     across[~own[box]] = down[~own[box]] = 0
     fixed = np.where(where[box], 0, np.inf).astype(np.float32)
-    field[box] = poisson.solve(start, fixed, *weights, across, down, 0.05)[..., :3]
+    field[box] = poisson.solve(start, fixed, sideways, upright, across, down, _TOLERANCE)[..., :3]
     return field * where[..., None]
 
 

@@ -38,7 +38,7 @@ def scan(
     def enlarged(box: Box) -> Box:
         return padded(scaled(box, across, down), 0, 0, clip.size)
 
-    judge = Judge(size, rate, count, within and scaled(within.box, 1 / across, 1 / down))
+    judge = Judge(size, rate, count, scaled(within.box, 1 / across, 1 / down) if within else None)
     return [
         replace(it, box=enlarged(it.box), lines=tuple(map(enlarged, it.lines)))
         for it in judge.candidates(lines.flush(), marks.flush())

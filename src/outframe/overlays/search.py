@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from outframe.common.arrays import Array
 from outframe.common.progress import Progress, Stage
 from outframe.media import Clip, TimedBox, open_clip
 from outframe.media.boxes import fitted
@@ -46,10 +47,11 @@ def find_overlays(
     """
     detector = TextDetector()
     clip, folder = source if isinstance(source, Clip) else open_clip(source), Path(folder)
-    place = within and fitted(TimedBox.parse(within) if isinstance(within, str) else within, clip)
+    within = TimedBox.parse(within) if isinstance(within, str) else within
+    place = fitted(within, clip) if within else None
     with reporting(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    candidates = scan(clip, detector, place or None, progress)
+    candidates = scan(clip, detector, place, progress)
     learned = list(_learned(clip, candidates, folder, progress))
     logo_like = (it for it, _ in learned if it.is_logo and not it.is_edited)
     longest = heapq.nlargest(_MOST_EVERYWHERE, logo_like, key=lambda it: len(it.frames))
@@ -57,8 +59,13 @@ def find_overlays(
         Timer(it, file, clip.frame_count, float(clip.rate), everywhere=it in longest)
         for it, file in learned
     )
-    timed = visited(clip, timers, TIMING, progress)
-    found = _named(_without_repeats(filter(None, (_finding(it, place or None) for it in timed))))
+    lasting, brief = list[Finding](), list[Finding]()
+    for timer in visited(clip, timers, TIMING, progress):
+        if finding := _finding(timer, place):
+            (brief if timer.candidate.is_edited or finding.kind != "logo" else lasting).append(
+                finding
+            )
+    found = _named([*brief, *_without_repeats(lasting)])
     return [it for it in found if (subtitles if it.kind == "subtitle" else logos)]
 
 
@@ -93,11 +100,15 @@ def _without_repeats(findings: Iterable[Finding]) -> list[Finding]:
     """A logo that comes and goes is found each time, and then each is timed to them all."""
     kept: list[Finding] = []
     for one in sorted(findings, key=lambda it: -it.opacities.sum() * np.prod(it.box.shape)):
-        shown = np.flatnonzero(one.opacities) + one.frames.start
-        rivals = (it for it in kept if it.kind == "logo" and share_inside(one.box, it.box) > _SAME)
-        if one.kind != "logo" or all(np.mean([*map(it.shows, shown)]) < _SAME for it in rivals):
+        shown = _shown(one)
+        rivals = (it for it in kept if share_inside(one.box, it.box) > _SAME)
+        if all(np.isin(shown, _shown(it)).mean() < _SAME for it in rivals):
             kept.append(one)
     return kept
+
+
+def _shown(finding: Finding) -> Array:
+    return np.flatnonzero(finding.opacities) + finding.frames.start
 
 
 def _named(findings: list[Finding]) -> list[Finding]:

@@ -9,7 +9,15 @@ import numpy as np
 
 from outframe.common.arrays import Floats, Mask
 from outframe.engines.unblending import LUMA
-from outframe.overlays.geometry import border_of, bounds, dilated, eroded, painted, touching
+from outframe.overlays.geometry import (
+    border_of,
+    bounds,
+    components,
+    dilated,
+    eroded,
+    painted,
+    touching,
+)
 from outframe.overlays.samples import Samples, integrated, median_steps, size_of
 
 # Tried in turn: the share of the mark's strongest edges under which an edge is not its own, and
@@ -97,14 +105,13 @@ def _parts(edges: Mask, samples: Samples) -> Mask:
     """Those in the mark's box, and those of its emblem or its other words."""
     box = painted([samples.box], samples.shape)
     own = edges & (dilated(box, 1) | ~touching(dilated(edges, 1), border_of(samples.shape)))
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(dilated(own, 1).view(np.uint8))
+    labels, boxes = components(dilated(own, 1))
     parts, gap = touching(labels > 0, box) & own, _GAP * samples.height
-    large = np.zeros(count, bool)
-    large[1:] = np.minimum(stats[1:, cv2.CC_STAT_WIDTH], stats[1:, cv2.CC_STAT_HEIGHT]) > gap / 2
+    large = np.array([min(it.shape) > gap / 2 for it in boxes])[labels] & (labels > 0)
     while True:
         seen = bounds(parts)
         near = dilated(painted([seen], samples.shape), gap) if parts.any() else box
-        more = parts | (touching(large[labels], near) & own)
+        more = parts | (touching(large, near) & own)
         if np.array_equal(more, parts):
             return parts | (own & painted([seen], samples.shape))
         parts = more

@@ -1,5 +1,6 @@
 """The third pass: each overlay's opacity in every frame that may show it."""
 
+from array import array
 from functools import cached_property
 from pathlib import Path
 
@@ -30,31 +31,32 @@ class Timer:
     ) -> None:
         self.candidate, self.file, self._rate, self.everywhere = candidate, file, rate, everywhere
         slack, seen = frame_count if everywhere else round(_SLACK * rate), candidate.frames
+        if candidate.is_logo and candidate.is_edited:  # a clock, whose next time looks the same
+            slack = 1
         self.frames = range(
             max(seen.start - slack, 0), min(seen.stop + slack, max(frame_count, seen.stop))
         )
-        self._measured: list[tuple[float, bool]] = []
+        self._measured = array("f")  # in turn, a frame's level and whether its pairs agree
 
     @cached_property
     def _gauge(self) -> "Gauge":
         return Gauge(self.file)
 
     def visit(self, number: int, frame: Frame) -> None:
-        self._measured.append(self._gauge(frame))
+        self._measured.extend(self._gauge(frame))
 
     def opacities(self) -> Floats:
         """For each of `frames`."""
-        levels, agrees = np.array(self._measured, np.float32).T
+        levels, agrees = np.array(self._measured, np.float32).reshape(-1, 2).T
         numbers, seen = np.arange(len(levels)) + self.frames.start, self.candidate.frames
         was_seen = (numbers >= seen.start) & (numbers < seen.stop)
         levels = _median_of_three(np.where(np.isnan(levels), was_seen, levels))
         present = (levels > _PRESENT) & ((agrees > 0) | was_seen)
         opacities = np.zeros_like(levels)
-        for start, stop in _runs(levels > _PRESENT / 2):
-            if not present[start:stop].any():
-                continue
+        # A logo may seem to weaken over some scenes. A caption may be followed by one much like it.
+        for start, stop in _runs(levels > _PRESENT / 2 if self.everywhere else present):
             is_long = self.everywhere and present[start:stop].sum() >= _LEAST_RUN * self._rate
-            if is_long or was_seen[start:stop].any():
+            if is_long or (present & was_seen)[start:stop].any():
                 opacities[start:stop] = 1
         if self.candidate.lines and len(shown := np.flatnonzero(was_seen & (opacities > 0))):
             opacities[shown[0] : shown[-1]] = 1  # it was tracked throughout
@@ -122,7 +124,7 @@ def _fade(opacities: Floats, levels: Floats, shown: int) -> None:
 
 
 def _median_of_three(values: Floats) -> Floats:
-    return cv2.medianBlur(np.asarray(values, np.float32)[None], 3)[0]
+    return cv2.medianBlur(np.asarray(values, np.float32)[None], 3).ravel()
 
 
 def _runs(flags: Array) -> list[list[int]]:
