@@ -94,7 +94,7 @@ def geometry_frames(footage):
     grid, region = stream.grid, Hole.of(hole, 0)
     for n, (truth, time) in enumerate(zip(footage.images, footage.times, strict=True)):
         view, blend = stream.fill(Input(n, Pixels(truth * ~hole[..., None]), region, time))
-        cues = geometry.error_cues(blend)
+        cues = geometry.error_cues(grid, blend, stream.splats)
         for origin in Origin.RECALLED, Origin.INVENTED:
             where = view.origin == origin
             rows, columns = np.array(np.nonzero(where)) // grid.factor + grid.border

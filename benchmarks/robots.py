@@ -1,6 +1,6 @@
 """What a robot needs to know: endurance, the cost of bags and streams, and the worth of poses.
 
-python benchmarks/robots.py soak|paths|cameras|poses [WIDTHxHEIGHT]
+python benchmarks/robots.py soak|paths|cameras|rig|poses [WIDTHxHEIGHT]
 
 All footage is rendered. `soak` reads memory from Linux's /proc.
 """
@@ -19,10 +19,11 @@ import cv2
 import numpy as np
 
 from outframe import Camera, Expander, Origin, Rig
+from outframe.cameras import depth_per_range
 from outframe.jobs import expand_file, expand_live
 from outframe.media import open_clip
 from outframe.media.live import open_sink
-from outframe.scenes import Scene, carried, mounted, spin, straight, turn
+from outframe.scenes import Car, Scene, carried, mounted, spin, straight, turn
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "robots"))  # for its recorder of bags
 
@@ -173,6 +174,49 @@ def cameras(size=(432, 240), count=60):
     compare({"Four cameras in turn": in_turn, "Four cameras in a `Rig`": together}, count)
 
 
+def rig(size=(320, 180), count=24):
+    """PSNR in the margins of four cameras while a car overtakes, by what the rig is given."""
+    route, rate = straight(), 15
+    mounts = {
+        "front": (0, 0, 1),
+        "left": (-80, -0.8, 0.3),
+        "right": (80, 0.8, 0.3),
+        "rear": (180, 0, -1.5),
+    }
+    lenses = {name: Camera.from_fov(*size, 80 if name == "front" else 110) for name in mounts}
+    expanders = {name: Expander(lens, by=0.4) for name, lens in lenses.items()}
+    extrinsics, truths = {}, {}
+    for name, (yaw, x, z) in mounts.items():
+        extrinsics[name] = at = mounted(lambda _: np.eye(4), yaw=yaw)(0)
+        at[:3, 3] = x, 0, z
+        cars = [Car.overtaking(route, at=0.5)]
+        scene = Scene(expanders[name].camera, lambda t, at=at: route(t) @ at, cars=cars)
+        truths[name] = list(scene.clip(count, rate=rate, noise=1))
+    table("Given", *mounts, "Processor ms a step")
+    for given in "No extrinsics", "Extrinsics", "And poses", "And depth images":
+        four, errors, spent = (
+            Rig(expanders, None if given == "No extrinsics" else extrinsics),
+            [],
+            [],
+        )
+        four.reset()
+        for n in range(count):
+            frames, depths = {}, {}
+            for name, expander in expanders.items():
+                frames[name] = sensor_part(expander, truths[name][n].image)
+                if given == "And depth images":
+                    ranges = sensor_part(expander, truths[name][n].depth)
+                    depths[name] = ranges * depth_per_range(lenses[name])
+            pose, start = route(n / rate) if given == "And poses" else None, time.process_time()
+            views = four.step(frames, n / rate, body_pose=pose, depths=depths)
+            spent.append(time.process_time() - start)
+            errors.append(
+                [squared_error(views[it], truths[it][n].image, expanders[it].hole) for it in mounts]
+            )
+        scores = (f"{decibels(each):.1f}" for each in np.transpose(errors[5:]))
+        row(given, *scores, f"{1000 * np.median(spent):.0f}")
+
+
 def poses(size=(320, 180), count=40):
     """PSNR in the margins with no poses, true ones, and ones as flawed as real odometry."""
     cv2.setNumThreads(1)
@@ -220,7 +264,7 @@ def poses(size=(320, 180), count=40):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (soak, paths, cameras, poses)}
+    parts = {each.__name__: each for each in (soak, paths, cameras, rig, poses)}
     if len(sys.argv) < 2 or sys.argv[1] not in parts:
         sys.exit(__doc__)
     parts[sys.argv[1]](*(tuple(map(int, size.split("x"))) for size in sys.argv[2:3]))

@@ -147,6 +147,11 @@ def test_the_python_page_runs():
     assert len(names["views"]) == len(names["frames"])
 
 
+def test_the_rig_page_runs():
+    view = run_page("docs/rigs.md")["views"]["front"]
+    assert ((view.origin == 1) & (view.age == 0)).any()
+
+
 def test_ci_runs_the_readmes_test_command():
     (command,) = [line for line in shell_lines("README.md") if "pytest" in line]
     assert command in read(".ci/run")

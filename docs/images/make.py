@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 import outframe
-from outframe import Camera, Expander
+from outframe import Camera, Expander, Rig
 from outframe.cameras import inner_mask
 from outframe.demo import drive, panel
 from outframe.jobs import inpaint_file
@@ -74,7 +74,33 @@ def blind_spot():
     return cv2.hconcat([panel(picture, title) for title, picture in pictures.items()])
 
 
+def rig():
+    route, yaws = straight(), {"front": 0, "left": -80, "right": 80, "rear": 180}
+    places = {
+        "front": (0, 0, 1),
+        "left": (-0.8, 0, 0.3),
+        "right": (0.8, 0, 0.3),
+        "rear": (0, 0, -1.5),
+    }
+    extrinsics = {name: mounted(lambda _: np.eye(4), yaw=yaw)(0) for name, yaw in yaws.items()}
+    cameras = {name: Camera.from_fov(256, 144, 80 if name == "front" else 110) for name in yaws}
+    for name, place in places.items():
+        extrinsics[name][:3, 3] = place
+    four = Rig({name: Expander(camera, by=0.4) for name, camera in cameras.items()}, extrinsics)
+    alone, cars = Expander(cameras["front"], by=0.4), [Car.overtaking(route, at=0.5)]
+    scenes = {
+        name: Scene(camera, lambda time, name=name: route(time) @ extrinsics[name], cars=cars)
+        for name, camera in cameras.items()
+    }
+    for time in np.arange(14) / 15:
+        frames = {name: scene.shot(time).image for name, scene in scenes.items()}
+        lone, view = alone.step(frames["front"], time), four.step(frames, time)["front"]
+    truth = Scene(alone.camera, scenes["front"].route, cars=cars).shot(time)
+    pictures = {"Alone": lone.image, "In a rig": view.image, "Truth": truth.image}
+    return cv2.hconcat([panel(picture, title) for title, picture in pictures.items()])
+
+
 if __name__ == "__main__":
-    for make in (demo, removal, overlays, reframing, blind_spot):
+    for make in (demo, removal, overlays, reframing, blind_spot, rig):
         file = Path(__file__).with_name(make.__name__.replace("_", "-") + ".jpg")
         cv2.imwrite(file, make()[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 88])

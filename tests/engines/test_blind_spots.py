@@ -67,3 +67,16 @@ def test_what_is_stale_is_forgotten(break_):
     for frame, time in later[break_]:
         view = expander.step(frame, time)
     assert (view.origin[SPOTS] == Origin.INVENTED).all()
+
+
+def test_a_spot_keeps_both_methods_beside_a_margin():
+    # A thing that stops and goes under the spot is beyond geometry, which takes it to go on.
+    thing, frames = 255 - texture(70, 520, seed=5) // 2, pan([0] * 16)
+    for shift, frame in zip(np.cumsum([5, 0.5, 4, 1] * 4), frames, strict=True):
+        frame[64:134] = shifted(thing, shift, 0)[:, :400]
+    *_, alone = outframe.expand(blanked(frames), mask=SPOTS)
+    *_, wide = outframe.expand(blanked(frames), mask=SPOTS, size=(440, 220))
+    spot = SPOTS & (np.arange(400) < 200)
+    assert psnr(frames[-1], alone.image, spot) > 30
+    assert psnr(frames[-1], wide.image[10:-10, 20:-20], spot) > 28  # geometry alone gives 22
+    assert (wide.origin[:10] != Origin.SEEN).all()

@@ -15,9 +15,12 @@ script = SimpleNamespace(**run_path(Path(__file__).parents[2] / "benchmarks/fit_
 
 # For each model: weights unlike the shipped ones, and a typical value of each feature.
 KNOWN = {
-    "Geometry, recalled": ((0.1, 0.8, 2e-3, 1e-3, 2e-3, 5e-4), (200, 50, 200, 300, 600)),
-    "Geometry, invented": ((0.5, 4e-3, 1e-3), (1, 1, 1, 200, 600)),
     "Propagation": ((2e-4, 0.3, 0.4, 0.3, 0.3, 0.3, 0.4, 0.5, 0.4), (50, 20, 50, 50, 10, 10, 1, 1)),
+    "Geometry, recalled": (
+        (0.05, 2, 0.02, 5, 0.05, 5, 0.1, 0.2, 1e-4, 2e-4, 3e-4, 4e-5),
+        (100, 0.3, 30, 0.2, 0.01, 0.15, 0.1, 200, 100, 50, 200, 600, 0.1, 0.01),
+    ),
+    "Geometry, invented": ((0.5, 4e-3, 1e-3), (*[1] * 10, 200, 600, 1, 1)),
 }
 
 

@@ -180,3 +180,56 @@ def test_confidence_predicts_the_error(forward):
     assert observed == sorted(observed)
     assert observed[-1] - observed[0] > 0.25
     assert observed == pytest.approx([confidence[fifth].mean() for fifth in fifths], abs=0.15)
+
+
+@pytest.mark.parametrize("hole", [BORDER, inner_mask(CAMERA, 0.1)], ids=["border", "blind spot"])
+def test_confidence_falls_with_age(hole):
+    expander, shots = Expander(CAMERA, mask=hole, max_age=60), clip(spin(20), 6)
+    views = [expander.step(shot.image, shot.timestamp) for shot in shots]
+    views += [expander.step(shots[-1].image, time) for time in (0.4, 10, 20, 30, 40, 50)]
+    fresh, old = views[6], views[-1]
+    both = recalled(fresh) & recalled(old)
+    assert both.sum() > 100
+    assert fresh.confidence[both].mean() > 0.75
+    assert old.confidence[both].mean() < 0.6
+
+
+def test_no_empty_road_is_claimed_beside_a_car_that_enters():
+    steps = drive(clip(straight(), 22, cars=[Car.overtaking(straight(), at=0.2)]))
+    entering = [step for step in steps if (step[0].moving & ~BORDER).sum() > 150][:4]
+    assert len(entering) == 4
+    for shot, view in entering:
+        hidden = shot.moving & BORDER
+        assert view.confidence[hidden].mean() < 0.6
+        assert np.median(view.confidence[:, -40:]) > 0.8
+
+
+def test_a_thing_that_moves_loses_confidence_out_of_view():
+    shot, view = drive(clip(standstill(), 22, rate=20, cars=[Car.crossing(at=-0.1)]))[-1]
+    car = shot.moving & BORDER & recalled(view)
+    assert car.sum() > 100
+    assert view.confidence[car].mean() < 0.7
+
+
+def test_vignetting_is_carried_into_the_margin():
+    y, x = np.indices(BORDER.shape)
+    falloff = 1 - 0.5 * ((x - 160) ** 2 + (y - 90) ** 2) / 184**2
+    shots = clip(straight(), 16)
+    for shot in shots:
+        shot.image[:] = shot.image * falloff[..., None]
+    shot, view = drive(shots)[-1]
+    outer = recalled(view) & (np.abs(x - 160) > 140)
+    assert view.image[outer].mean() == pytest.approx(shot.image[outer].mean(), rel=0.08)
+
+
+def test_a_lurch_at_the_end_of_a_pan_does_not_send_it_to_geometry():
+    def lurching(time):
+        return spin(10)(time) @ np.block(
+            [[np.eye(3), np.c_[[0, 0, 6 * max(time - 0.6, 0)]]], [0, 0, 0, 1]]
+        )
+
+    small = CAMERA.resized(160, 90)
+    for route, travels in (lurching, False), (straight(), True):
+        frames = [shot.image for shot in clip(route, 14, camera=small)]
+        views = Expander(small).views(frames, lookahead="all")
+        assert [view.pose is not None for view in views] == [travels] * 14

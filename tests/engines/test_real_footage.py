@@ -43,3 +43,16 @@ def test_the_fill_beats_a_smooth_one(shared, job, clip, start, hole, floor):
         for truth, view in zip(truths, views, strict=True)
     ]
     assert np.mean(gains) > floor
+
+
+def test_a_plain_motorway_keeps_its_lane_marks_under_a_bonnet(shared):
+    frames = islice(open_clip(shared / "footage/driving/dashcam_dusk.mp4").frames_from(230), 45)
+    truths = [cv2.resize(frame.rgb(), (432, 240), interpolation=cv2.INTER_AREA) for frame in frames]
+    bonnet = np.zeros((240, 432), bool)
+    bonnet[180:] = True
+    views = list(outframe.expand(truths, mask=bonnet))[20:]
+    lane = np.s_[:, 185:210, 250:340, 0]  # on the side with no traffic
+    truth, drawn = np.array(truths[20:])[lane], np.array([view.image for view in views])[lane]
+    marks = truth > 110
+    assert drawn[marks].mean() - drawn[~marks].mean() > 20  # of about 60
+    assert np.mean([view.origin[bonnet] == outframe.Origin.RECALLED for view in views]) > 0.5

@@ -91,7 +91,11 @@ def test_a_depth_image_sets_the_scale_and_is_remembered(kind):
     assert error < 0.03
 
 
-@pytest.mark.parametrize("hole", [BORDER, inner_mask(CAMERA, 0.2)], ids=["border", "blind spot"])
+@pytest.mark.parametrize(
+    "hole",
+    [BORDER, inner_mask(CAMERA, 0.2), np.zeros_like(BORDER)],
+    ids=["border", "blind spot", "no fixed hole"],
+)
 def test_a_wiper_is_filled_and_never_read(hole):
     def wiped(colour):
         expander = Expander(CAMERA, mask=hole)

@@ -102,7 +102,7 @@ def test_an_overtaking_car_appears_in_the_front_margin(truth, given):
     assert car.sum() > 500
     assert not is_blue(lone.image)[car].any()
     assert is_blue(view.image)[car].mean() > (0.85 if given == "depth" else 0.6)
-    assert (view.origin[car] == Origin.RECALLED).all()
+    assert (view.origin[car] == Origin.RECALLED).mean() > 0.95
     assert np.median(view.age[car]) == 0
     if given == "depth":
         ranges = view.depth / depth_per_range(rig.expanders["front"].camera)

@@ -47,7 +47,8 @@ def read_extrinsics(path: Path) -> dict[str, Doubles]:
 def _on_body(fields: Fields) -> Doubles | None:
     if not (key := next((key for key in _KEYS if key in fields), None)):
         return None
-    return np.linalg.inv(_rigid(fields, key)) if key == "T_cam_imu" else _rigid(fields, key)
+    pose = _rigid(fields, key)
+    return np.linalg.inv(pose).astype(float) if key == "T_cam_imu" else pose
 
 
 def _rigid(fields: Fields, key: str, whose: str = "") -> Doubles:

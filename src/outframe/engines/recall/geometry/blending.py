@@ -24,9 +24,11 @@ from outframe.common.simd import (
     total,
 )
 from outframe.engines.recall.geometry.grid import ALPHA, WorkingGrid
+from outframe.engines.recall.geometry.intrusions import CONTRADICTED, ENTERING
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import X, Y
 from outframe.engines.recall.geometry.splatting import (
+    OBJECT_SPEED,
     PRECISION_SUM,
     SECONDS,
     SQUARED_COLOUR,
@@ -40,8 +42,9 @@ from outframe.fill.pyramid import push_pull
 
 _P = PARAMETERS.blending
 
-# The channels of `Blend.uncertainty`: in px^2, and twice in squared colour, summed over RGB.
-POSITION_VARIANCE, COLOUR_VARIANCE, SEAM_MISFIT = range(3)
+# The channels of `Blend.uncertainty`: in px^2; in squared colour, summed over RGB; and 0 or 1.
+POSITION_VARIANCE, COLOUR_VARIANCE, GUESSED = range(3)
+_GAIN = 2  # joins the intrusions' signs
 _MISFIT = 3  # the seam has an RGB correction, and then its mean square
 _SQUARES, _WEIGHTS = 0, 1  # the two sums for that mean
 
@@ -49,21 +52,24 @@ _SQUARES, _WEIGHTS = 0, 1  # the two sums for that mean
 class Blend(NamedTuple):
     picture: Floats  # (H, W, 4): opaque RGBA from 0 to 255
     sharpness: Floats  # (H, W): the share of the best source's fine detail to keep; 0 if invented
-    uncertainty: Floats  # (H, W, 4): all 0 if invented
+    uncertainty: Floats  # (H, W, 4): only `GUESSED` is set where invented
+    signs: Floats  # by cell: those of `Intrusions`
 
 
-def blend(grid: WorkingGrid, colour: Floats, splats: SplatBuffers, gains: Floats) -> Blend:
+def blend(
+    grid: WorkingGrid, colour: Floats, splats: SplatBuffers, gains: Floats, signs: Floats
+) -> Blend:
     """Merge the splats with the present frame, whose `colour` is from `WorkingGrid.shrink`.
 
-    `gains` are from `Shading`.
+    `gains` are from `Shading`, and `signs` from `Intrusions`.
     """
     seam = _seam(splats.colour, colour, grid.corner)
-    evidence, uncertainty = np.zeros_like(splats.colour), np.zeros_like(splats.colour)
-    sharpness = np.zeros(grid.seen.shape, np.float32)
-    np.multiply(colour, _P.seen_weight, out=evidence[grid.window])
-    _weigh(splats, seam, cv2.merge([gains] * 4), evidence, sharpness, uncertainty)
+    evidence, uncertainty = np.empty_like(splats.colour), np.empty_like(splats.colour)
+    sharpness, edge = np.zeros(grid.seen.shape, np.float32), signs.copy()
+    edge[..., _GAIN] = gains
+    _weigh(splats, colour, grid.corner, seam, edge, evidence, sharpness, uncertainty)
     picture = push_pull(evidence, partial(continue_edges, reach=_P.edge_reach), continue_edges)
-    return Blend(picture, sharpness, uncertainty)
+    return Blend(picture, sharpness, uncertainty, signs)
 
 
 @inline
@@ -107,36 +113,59 @@ def _seam_errors(
 @kernel
 def _weigh(
     splats: SplatBuffers,
+    present: Floats,
+    corner: tuple[int, int],
     seam: Floats,
-    gains: Floats,
+    edge: Floats,
     evidence: Floats,
     sharpness: Floats,
     uncertainty: Floats,
 ) -> None:
-    """Where `evidence` for `push_pull` has none, add the splats'. Fill in the other two arrays."""
+    """Write the `evidence` for `push_pull`, and the other two arrays."""
     for y in range(evidence.shape[0]):
         for x in range(evidence.shape[1]):
-            weight = splats.colour[y, x, WEIGHT]
-            if weight > 0:
-                colour = load_pixel(splats.colour, y, x) / weight
-                moments = load_pixel(splats.moments, y, x) / weight
-                spread = max(lane(moments, SQUARED_COLOUR) - total(colour * colour) + 1, 0.0)
-                variance = (
-                    lane(moments, VARIANCE) * _P.mean_share
-                    + _P.fused_share / splats.moments[y, x, PRECISION_SUM]
-                    + _P.colour_variance * spread
-                )
-                error = sample_cells(seam, y, x)
-                colour = colour + error * pixel(1, 1, 1, 0)
-                variance *= 1 + _P.misfit_penalty * lane(error, _MISFIT)
-                trust = _P.sure_variance / variance / (1 + variance / _P.vague_variance)
-                live = lane(moments, SECONDS) < _P.live_age
-                if live:
-                    trust = max(trust, _P.live_trust)
-                else:
-                    colour = exposed(colour, lane(sample_cells(gains, y, x), 0))
-                if evidence[y, x, WEIGHT] == 0:
-                    store(evidence, y, x, colour * trust)
-                if live or variance < _P.lost_variance:
-                    store(uncertainty, y, x, pixel(variance, spread, lane(error, _MISFIT), 0))
-                    sharpness[y, x] = trust / (trust + _P.half_sharpness)
+            row, column = y - corner[Y], x - corner[X]
+            in_window = 0 <= row < present.shape[0] and 0 <= column < present.shape[1]
+            seen = in_window and present[row, column, ALPHA] > 0
+            weighted, known = pixel(0, 0, 0, 0), pixel(0, 0, not seen, 0)
+            if splats.colour[y, x, WEIGHT] > 0:
+                colour, trust, variances = _recalled(splats, seam, edge, y, x)
+                weighted = colour * trust
+                if lane(variances, POSITION_VARIANCE) > 0:
+                    known, sharpness[y, x] = variances, trust / (trust + _P.half_sharpness)
+            if seen:
+                weighted = load_pixel(present, row, column) * _P.seen_weight
+            store(evidence, y, x, weighted)
+            store(uncertainty, y, x, known)
+
+
+@inline
+def _recalled(
+    splats: SplatBuffers, seam: Floats, edge: Floats, y: int, x: int
+) -> tuple[Vector, float, Vector]:
+    """A pixel's colour, its weight, and its uncertainty, which is 0 if it only tints a guess."""
+    weight = splats.colour[y, x, WEIGHT]
+    colour, moments = (
+        load_pixel(splats.colour, y, x) / weight,
+        load_pixel(splats.moments, y, x) / weight,
+    )
+    spread = max(lane(moments, SQUARED_COLOUR) - total(colour * colour) + 1, 0.0)
+    variance = (
+        lane(moments, VARIANCE) * _P.mean_share
+        + _P.fused_share / splats.moments[y, x, PRECISION_SUM]
+        + _P.colour_variance * spread
+    )
+    error, signs = sample_cells(seam, y, x), sample_cells(edge, y, x)
+    variance *= 1 + _P.misfit_penalty * lane(error, _MISFIT)
+    trust = _P.sure_variance / variance / (1 + variance / _P.vague_variance)
+    correction, uncertainty = error * pixel(1, 1, 1, 0), pixel(variance, spread, 0, 0)
+    if lane(moments, SECONDS) < _P.live_age:  # where it is displaced, the seam's error is no tint
+        tint = correction * max(1 - lane(signs, CONTRADICTED) / _P.refuted, 0.0)
+        return colour + tint, max(trust, _P.live_trust), uncertainty
+    against = lane(signs, CONTRADICTED)
+    if splats.best_point[y, x, OBJECT_SPEED] < _P.min_speed:
+        against = max(against, lane(signs, ENTERING))
+    if against > _P.doubted:
+        trust *= np.exp(_P.doubt_steepness * (_P.doubted - against))
+    holds = variance < _P.lost_variance and against < _P.refuted
+    return exposed(colour + correction, lane(signs, _GAIN)), trust, uncertainty * np.float32(holds)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Doubles
+from outframe.common.arrays import Array, Doubles
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.tracking import ReferenceFrame
 
@@ -60,7 +60,7 @@ class DeadReckoning:
         self.location = Location(pose, unit * mapped.rescale, metric)
 
 
-def scaled(motion: Doubles, factor: float) -> Doubles:
+def scaled(motion: Array, factor: float) -> Doubles:
     """The same rotation, with `factor` times the translation."""
     result = motion.copy()
     result[:3, 3] *= factor

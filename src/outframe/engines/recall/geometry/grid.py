@@ -43,6 +43,20 @@ class WorkingGrid:
         return cv2.distanceTransform((~self.wanted).view(np.uint8), cv2.DIST_C, 3)
 
     @cached_property
+    def outward(self) -> Floats:
+        """(H, W): each working pixel's distance past the seen part's edge; negative inside."""
+        inside, outside = (
+            cv2.distanceTransform(part.view(np.uint8), cv2.DIST_L2, 3)
+            for part in (self.seen, ~self.seen)
+        )
+        return outside - inside
+
+    @cached_property
+    def seam(self) -> Array:
+        """(n, 2): the row and column of each seen pixel that is wanted."""
+        return np.ascontiguousarray(np.argwhere(self.seen & self.wanted))
+
+    @cached_property
     def rim(self) -> tuple[Array, Array]:
         """Flat indices in the full-size window: hidden pixels near seen ones, and the nearest."""
         hidden = padded_crop(self.hole.view(np.uint8), *self.window_start, self.window_size)

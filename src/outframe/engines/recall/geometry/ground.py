@@ -52,7 +52,7 @@ def _refitted(points: Floats, motion: Doubles, known: Doubles | None) -> Doubles
 
     candidates = _SPEEDS / distance * down
     rival = _refined(found, candidates[_support(found, candidates).argmax()], _P.rival_prior)
-    needed = _P.min_support
+    needed = float(_P.min_support)
     if known is not None:
         known = _refined(found, known, _P.known_prior)
         support = float(_support(found, known))
@@ -75,7 +75,7 @@ def _refined(found: Triangulated, start: Doubles, prior: float) -> Doubles:
         squared = (found.inverse_depth - found.rays @ plane) ** 2 / found.variance
         weighted = found.rays.T / (found.variance * (1 + squared / 2) ** 2)
         normal = weighted @ found.rays + pull
-        plane = np.linalg.solve(normal, weighted @ found.inverse_depth + pull @ start)
+        plane = np.linalg.solve(normal, weighted @ found.inverse_depth + pull @ start).astype(float)
     return plane
 
 
@@ -113,6 +113,12 @@ def lay_ground(
     _pull(depth[below], on_plane[below], ours / (_P.misfit_ratio * theirs + _P.noise))
 
 
+def compile_ahead() -> None:
+    """So that a live run does not stall when it first finds the ground."""
+    nothing = np.zeros((0, 0), np.float32)
+    _pull(np.zeros((0, 0, 4), np.float32), nothing, nothing)
+
+
 def _inverse_depths(lens: LensTable, plane: Doubles) -> Floats:
     """(h, w): the plane's, and 0 from just below its horizon upward."""
     values = cv2.transform(lens.rays, np.append(plane, 0)[None])
@@ -140,7 +146,7 @@ def grounded(lens: LensTable, depth: Floats, plane: Doubles | None) -> Floats:
 
     Their own is meaningless: a car that overtakes seems to lie beyond the horizon.
     """
-    return depth if plane is None else _stand_up(depth, _inverse_depths(lens, plane))
+    return _stand_up(depth, _inverse_depths(lens, np.zeros(3) if plane is None else plane))
 
 
 @kernel

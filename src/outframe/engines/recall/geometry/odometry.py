@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from outframe.common.arrays import Doubles, Floats
 from outframe.engines.base import Canvas
-from outframe.engines.recall.geometry import mapping, tracking
+from outframe.engines.recall.geometry import ground, mapping, tracking
 from outframe.engines.recall.geometry.autocalibration import LensEstimate
 from outframe.engines.recall.geometry.dead_reckoning import (
     DeadReckoning,
@@ -45,6 +46,7 @@ class VisualOdometry:
         self._estimate = None if canvas.calibrated else LensEstimate(canvas.camera)
         self._last: tuple[TrackedFrame, ReferenceFrame] | None = None
         self.reckoning = DeadReckoning()
+        ground.compile_ahead()
 
     def track(self, colour: Floats, time: float, pose: Doubles | None) -> TrackedFrame:
         """Find the camera's motion up to a frame, whose `colour` is from `WorkingGrid.shrink`."""
@@ -77,8 +79,17 @@ class VisualOdometry:
             reference = mapping.update_depth(self.lens, earlier, frame.levels, relative, measured)
             assert reference.motion is not None
             given = _between(last.given_pose, frame.given_pose)
-            if self._estimate and (
-                camera := self._estimate.update(*lens_equations(reference.points, reference.motion))
+            turns = (
+                np.linalg.norm(cv2.Rodrigues(reference.motion[:3, :3])[0]) > _P.min_lens_rotation
+            )
+            if (
+                self._estimate
+                and turns
+                and (
+                    camera := self._estimate.update(
+                        *lens_equations(reference.points, reference.motion)
+                    )
+                )
             ):
                 self.lens = self._grid.lens(camera)
         self.reckoning.advance(reference, frame.given_pose, given)

@@ -30,6 +30,7 @@ class OdometryParameters(NamedTuple):
     scale_decay: float = 0.8  # per frame, of the distances that relate given poses to scene units
     min_scale_distance: float = 0.02  # scene units of those; over less, their ratio is noise
     max_extrapolation: int = 30  # frame intervals for which a velocity is trusted as a guess
+    min_lens_rotation: float = 0.0015  # radians a frame; with less, noise shrinks a learned lens
     gain_noise: float = 0.06  # log exposure ratio that vignetting and noise can mimic
     gain_damping: float = 0.5  # share taken off such small readings, which would add up
 
@@ -209,6 +210,8 @@ class KeyframeParameters(NamedTuple):
     max_ahead: int = 48  # frames, where the caller sets no number; later ones add little
     budget_share: float = 0.5  # of the job's memory, for the past and again for what is ahead
     axial_translation: float = 0.004  # scene units a frame, from which geometry beats propagation
+    axial_share: float = 0.6  # of the path, which must lead along the axis for that
+    axial_frames: int = 8  # over which it must; any swing has a few such frames
 
 
 class NeighbourParameters(NamedTuple):
@@ -250,6 +253,7 @@ class SplatParameters(NamedTuple):
     canvas_margin: int = 8  # px beyond the canvas from which a cell may still reach it
     patience: int = 30  # frames for which a cell far off the canvas is kept, in case of a turn back
     run: int = 12  # cells that are skipped together if both ends are far off the canvas
+    run_gap: int = 3  # columns from one of them to the next, at most
     skip_spacing: int = 5  # px inside the seen part for each next cell that is taken as seen too
     max_skip: int = 8  # such cells, lest a depth edge be skipped
 
@@ -272,6 +276,10 @@ class SeamBlendParameters(NamedTuple):
     lost_variance: int = 3000  # and beyond this it only tints a guess, and counts as invented
     live_age: float = 0.002  # seconds, as a mean over the splats, for a pixel to be seen now
     live_trust: int = 8  # its least weight in `push_pull`: if displaced, it is still not blurred
+    doubted: float = 0.35  # share of the seam against a memory, from which that is blurred
+    refuted: float = 0.55  # and from which it counts as invented
+    doubt_steepness: int = 40  # in log weight, for each share past `doubted`
+    min_speed: float = 0.1  # nodes a frame; a remembered thing that moves may be the one entering
     half_sharpness: float = 0.5  # weight in `push_pull` at which half the fine detail is kept
     edge_reach: int = 8  # `continue_edges` at half size: short, as fine edges soon bend
 
@@ -283,21 +291,40 @@ class ShadingParameters(NamedTuple):
     weight: float = 0.04  # of each in `push_pull`, so that a block of the seam keeps its own
     black: int = 20  # levels added to the sum of R, G and B, as noise rules the darkest
     tolerance: float = 0.1  # relative change that half counts; more is a misplaced edge
+    max_speed: float = 0.1  # nodes a frame; what moves by itself changes for other reasons
     min_travel: float = 0.5  # px^2 added, so that what stands still shows no slope
     fade: int = 40  # px into the hole, over which the slope falls to 1 / e
     reach: int = 55  # px, times the slope, that it adds up to; outliers make the slope too low
     max_change: float = 0.5  # in log brightness
 
 
-class RecalledOdds(NamedTuple):
-    """Weights of the odds of a large error. `benchmarks/fit_confidence.py` fits them."""
+class IntrusionParameters(NamedTuple):
+    full_speed: float = 0.5  # nodes a frame of inward object flow, which is surely no noise
+    min_ground: float = 0.3  # inverse depth of the plane, for a thing to be on the road
+    keeping_pace: float = 0.2  # of that inverse depth, under which the thing hardly flows out
+    tolerance: int = 2000  # squared colour error that half contradicts: 10% of white
+    weight: float = 0.5  # of a seam's pixel in `push_pull`, so that its cell keeps its own
+    decay: float = 0.8  # per frame; once its nose is tracked, a car is no surprise
 
-    base: float = 1e-3
-    displaced: float = 0.1  # for a pixel that is surely out of place
-    near_contrast: float = 4.3e-3  # for such a pixel, per unit of grey variance near by
-    far_contrast: float = 3.2e-4  # and further around
-    colour_variance: float = 7.3e-4  # per unit of variance between the sources
-    seam_misfit: float = 1.7e-4  # per unit of squared colour error at the hole's edge
+
+class RecalledOdds(NamedTuple):
+    """Weights of the odds of a large error, for each of the `ErrorCues` of the same name.
+
+    `benchmarks/fit_confidence.py` fits them.
+    """
+
+    base: float = 7e-4
+    surprise: float = 0.3  # for the square of `contradicted`, however plain the picture is
+    position_variance: float = 0.06
+    guessed: float = 3.0
+    distance: float = 0.15
+    contradicted: float = 30.0
+    roughness: float = 0.024
+    slip: float = 0.018
+    blurred_away: float = 1e-6
+    colour_variance: float = 9e-6
+    colour_variance_around: float = 7e-6
+    far_contrast: float = 1.2e-7
 
 
 class InventedOdds(NamedTuple):
@@ -311,7 +338,15 @@ class InventedOdds(NamedTuple):
 class OddsParameters(NamedTuple):
     recalled: RecalledOdds = RecalledOdds()
     invented: InventedOdds = InventedOdds()
-    half_displaced: int = 230  # px^2 of position variance at which a pixel is half out of place
+    change_rate: float = 0.02  # a second: after a minute, any street may look otherwise
+    moving_odds: float = 0.1  # for a thing that moves by itself, whose place is less sure
+    swerve_rate: float = 1.0  # and for each second, as it need not go straight on
+    half_moving: float = 0.5  # nodes a frame, at which those two count half
+    entering_odds: int = 1  # beside a thing that is surely coming in, which likely goes on there
+    visible: int = 1950  # squared colour, summed over RGB, that is an error of 10% of white
+    min_slip: float = 0.7  # px by which any pixel may be off
+    slip_share: float = 0.2  # and of its position's deviation, which is overstated
+    around_size: int = 3  # cells a side, over which uncertainty is averaged
     near_size: int = 2  # cells a side: the contrast that a small displacement meets
     far_size: int = 11  # and a large one
     invented_share: float = 0.5  # of its confidence, so that no threshold above this passes a guess
@@ -339,6 +374,7 @@ class GeometryParameters(NamedTuple):
     splatting: SplatParameters = SplatParameters()
     blending: SeamBlendParameters = SeamBlendParameters()
     shading: ShadingParameters = ShadingParameters()
+    intrusions: IntrusionParameters = IntrusionParameters()
     confidence: OddsParameters = OddsParameters()
     ranging: RangingParameters = RangingParameters()
 

@@ -14,7 +14,7 @@ from outframe.common.simd import accumulate, load_pixel, pixel, total
 from outframe.engines.recall.geometry.grid import ALPHA, WorkingGrid
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import X, Y
-from outframe.engines.recall.geometry.splatting import SLOT, WEIGHT, SplatBuffers
+from outframe.engines.recall.geometry.splatting import OBJECT_SPEED, SLOT, WEIGHT, SplatBuffers
 from outframe.fill.pyramid import push_pull
 
 _P, _CELL = PARAMETERS.shading, PARAMETERS.blending.cell
@@ -23,23 +23,18 @@ _PRODUCTS, _SQUARES = 0, 1  # of the change in log brightness, and the px travel
 
 class Shading:
     def __init__(self, grid: WorkingGrid) -> None:
-        inside, outside = (
-            cv2.distanceTransform(part.view(np.uint8), cv2.DIST_L2, 3)
-            for part in (grid.seen, ~grid.seen)
-        )
-        self._corner, self._outward = grid.corner, outside - inside
-        self._seam = np.ascontiguousarray(np.argwhere(grid.seen & grid.wanted))
-        self._reach = -_P.reach * np.expm1(-downsample(outside, _CELL) / _P.fade)
+        self._seam = grid.corner, grid.seam, grid.outward
+        self._reach = -_P.reach * np.expm1(-downsample(grid.outward.clip(0), _CELL) / _P.fade)
         self._sums = np.zeros((*(-(-side // _P.block) for side in grid.seen.shape), 4), np.float32)
 
     def gains(self, colour: Floats, splats: SplatBuffers, own_slots: int) -> Floats:
         """Take in the next frame, and give each of blending's cells its gain."""
         self._sums *= _P.decay
-        _add_seam(splats, own_slots, colour, self._corner, self._seam, self._outward, self._sums)
+        _add_seam(splats, own_slots, colour, *self._seam, self._sums)
         means = push_pull(cv2.GaussianBlur(self._sums, (0, 0), _P.blur))
         slope = means[..., _PRODUCTS] / (means[..., _SQUARES] + _P.min_travel)
         logs = upsample(slope, _P.block // _CELL, self._reach.shape) * self._reach
-        return np.exp(logs.clip(-_P.max_change, _P.max_change))
+        return np.asarray(np.exp(logs.clip(-_P.max_change, _P.max_change)))
 
 
 @kernel
@@ -56,7 +51,13 @@ def _add_seam(
     for n in range(len(seam)):
         y, x = seam[n, 0], seam[n, 1]
         weight, source = splats.colour[y, x, WEIGHT], splats.best_source[y, x]
-        if weight > 0 and source[SLOT] < own_slots and present[y - top, x - left, ALPHA] > 0:
+        still = splats.best_point[y, x, OBJECT_SPEED] < _P.max_speed
+        if (
+            weight > 0
+            and still
+            and source[SLOT] < own_slots
+            and present[y - top, x - left, ALPHA] > 0
+        ):
             before = total(load_pixel(splats.colour, y, x)) / weight + _P.black
             now = total(load_pixel(present, y - top, x - left)) + _P.black
             change = 2 * (now - before) / (now + before)

@@ -112,7 +112,7 @@ def splat(
     _, depth, motion, steps, unit, _, _, age, seconds, measured, doubt = source
     kept = np.empty_like(cells)
     count = touched = 0
-    last_row = last_column = resume = -9
+    last_row = last_column = resume = end = -9
     height, width = mask_distance.shape
     margin = _P.canvas_margin
     top_right = bottom_right = pixel(0, 0, 0, 0)
@@ -120,8 +120,8 @@ def splat(
     for n in range(len(cells)):
         i, j = int(cells[n, _ROW]), int(cells[n, _COLUMN])
         # Most cells of an old frame are far off the canvas, so try the ends of a run first.
-        if n % _P.run == 0:
-            end = min(n + _P.run, len(cells)) - 1
+        if n > end:
+            end = _run_end(cells, n)
             gone = _is_gone(lens, motion, depth, i, j) and _is_gone(
                 lens, motion, depth, cells[end, _ROW], cells[end, _COLUMN]
             )
@@ -183,6 +183,15 @@ def splat(
 
 
 @inline
+def _run_end(cells: Cells, start: int) -> int:
+    """The last of a few cells that lie side by side."""
+    end, most = start, min(start + _P.run, len(cells)) - 1
+    while end < most and 0 < cells[end + 1, _COLUMN] - cells[end, _COLUMN] <= _P.run_gap:
+        end += 1
+    return end
+
+
+@inline
 def _vertex(
     lens: LensTable,
     motion: Floats,
@@ -221,7 +230,7 @@ def _is_gone(lens: LensTable, motion: Floats, depth: Floats, i: int, j: int) -> 
 
 
 @inline
-def exposed(colour: Vector, gain: float) -> Vector:
+def exposed(colour: Vector, gain: float | np.float32) -> Vector:
     """Opaque `colour` at another exposure. What is close to white was clipped, and stays so."""
     squared = colour * colour * 255.0**-2
     eighth = squared * squared * (squared * squared)

@@ -1,7 +1,7 @@
 """The steps of geometry, put together for a live camera and for looking ahead."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import takewhile
@@ -14,6 +14,7 @@ from outframe.engines.base import Canvas
 from outframe.engines.recall.geometry.blending import Blend, blend
 from outframe.engines.recall.geometry.confidence import rate
 from outframe.engines.recall.geometry.grid import WorkingGrid, plan_grid
+from outframe.engines.recall.geometry.intrusions import Intrusions
 from outframe.engines.recall.geometry.keyframes import Keyframe, KeyframeStore, SlotPictures
 from outframe.engines.recall.geometry.measured_depth import on_nodes
 from outframe.engines.recall.geometry.neighbours import SharedKeyframes, draw_neighbours
@@ -46,6 +47,11 @@ class LiveGeometry:
         self._odometry = VisualOdometry(self.grid, canvas)
         self._composer = _Composer(self.grid)
         self._keyframes: KeyframeStore | None = None
+
+    @property
+    def splats(self) -> SplatBuffers:
+        """Those of the last frame."""
+        return self._composer.splats
 
     def push(self, frame: Input) -> list[Result]:
         view, _ = self.fill(frame)
@@ -95,7 +101,8 @@ class LiveGeometry:
             pictures += draw_neighbours(grid, own, others, canvas.max_age, splats)
             if frame.pose is None and frame.depth is None and (unit := scene_unit(own, others)):
                 odometry.reckoning.suggest_unit(unit)
-        view, blended = self._composer.compose(grid, image, colour, pictures)
+        blended = self._composer.merge(grid, lens, colour, keyframes)
+        view = self._composer.view(grid, image, blended, pictures)
         geometry = geometry_of(
             grid, canvas.camera, admitted(), splats, blended.sharpness, frame.depth
         )
@@ -147,14 +154,13 @@ class LookAheadGeometry:
         )
         keyframes.follow(tracked)
         same_shot = tracked.relative is not None
-        self._axial = (self._axial and same_shot) or _moves_along_axis(keyframes.upcoming)
+        self._axial = (self._axial and same_shot) or _moves_along_axis(keyframes)
         if self._axial or self._count is not None:
             splats.clear()
             keyframes.draw_past(grid, lens, tracked, splats)
             keyframes.draw_upcoming(lens, keyframe, splats)
-            view, blended = self._composer.compose(
-                grid, frame.image(), colour, [keyframes.pictures]
-            )
+            blended = self._composer.merge(grid, lens, colour, keyframes)
+            view = self._composer.view(grid, frame.image(), blended, [keyframes.pictures])
             geometry = geometry_of(grid, self._canvas.camera, keyframe, splats, blended.sharpness)
             result = Result.of_view(frame, replace(view, geometry=geometry))
         keyframes.admit(keyframe)
@@ -165,18 +171,30 @@ class _Composer:
     """Splat buffers, and what makes a view of them."""
 
     def __init__(self, grid: WorkingGrid) -> None:
-        self.splats, self._shading = SplatBuffers.empty(grid), Shading(grid)
+        self.splats = SplatBuffers.empty(grid)
+        self._shading, self._intrusions = Shading(grid), Intrusions(grid)
 
-    def compose(
-        self, grid: WorkingGrid, image: Image, colour: Floats, pictures: list[SlotPictures]
-    ) -> tuple[View, Blend]:
-        gains = self._shading.gains(colour, self.splats, len(pictures[0].ages))
-        blended = blend(grid, colour, self.splats, gains)
-        rated = rate(grid, blended)
-        return full_size_view(grid, image, rated, blended.sharpness, self.splats, pictures), blended
+    def merge(
+        self, grid: WorkingGrid, lens: LensTable, colour: Floats, store: KeyframeStore
+    ) -> Blend:
+        gains = self._shading.gains(colour, self.splats, len(store.pictures.ages))
+        latest = store.past[-1] if store.past else None
+        signs = self._intrusions.signs(grid, lens, latest, colour, self.splats)
+        return blend(grid, colour, self.splats, gains, signs)
+
+    def view(
+        self, grid: WorkingGrid, image: Image, blended: Blend, pictures: list[SlotPictures]
+    ) -> View:
+        rated = rate(grid, blended, self.splats)
+        return full_size_view(grid, image, rated, blended.sharpness, self.splats, pictures)
 
 
-def _moves_along_axis(upcoming: Iterable[Keyframe]) -> bool:
-    shot = takewhile(bool, (key.frame.relative for key in upcoming))
-    onward = [relative.motion[Z, 3] for relative in shot if relative]
-    return len(onward) > 0 and abs(float(np.median(onward))) > _P.axial_translation
+def _moves_along_axis(keyframes: KeyframeStore) -> bool:
+    """Whether the upcoming frames of this shot keep going one way. A swing does not."""
+    shot = takewhile(bool, (key.frame.relative for key in keyframes.upcoming))
+    steps = np.array([relative.motion[:3, 3] for relative in shot if relative])
+    if len(steps) < min(_P.axial_frames, keyframes.max_upcoming):
+        return False
+    onward, path = steps[:, Z] * np.sign(steps[:, Z].sum()), np.linalg.norm(steps, axis=1).sum()
+    lasts = np.mean(onward > _P.axial_translation) > _P.axial_share
+    return bool(lasts and onward.sum() > _P.axial_share * path)

@@ -149,7 +149,8 @@ def _choose_fit(
         no_depth = doubt_depth and reference.lacks_depth
         if restarted := no_depth or rival_cost < _P.restart_ratio * cost:
             fit = rival
-    return egomotion.prefer_pure_rotation(points, fit, guess), restarted
+    fit = egomotion.prefer_pure_rotation(points, fit, guess)
+    return fit, restarted and bool(fit.motion[:3, 3].any())  # a rotation disproves no depth
 
 
 def _gain(now: Floats, before: Floats) -> float:

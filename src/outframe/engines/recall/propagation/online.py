@@ -3,8 +3,11 @@
 from collections import deque
 from collections.abc import Iterator
 
+import numpy as np
+
 from outframe.engines.base import Canvas
 from outframe.engines.budget import frames_within
+from outframe.engines.recall.geometry.parameters import PARAMETERS as GEOMETRY
 from outframe.engines.recall.propagation.compositing import Draft, draft, finish
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.parameters import PARAMETERS
@@ -12,6 +15,7 @@ from outframe.engines.recall.propagation.particles import ParticleTracker
 from outframe.engines.streams import Input, Result
 
 _P = PARAMETERS.frames
+_CHANGE_RATE = GEOMETRY.confidence.change_rate
 _WORKING_BYTES = 30  # for each working pixel of a frame
 
 
@@ -55,7 +59,11 @@ class OnlinePropagation:
         self._forget_before(frame)
         self._drafts[frame.number] = draft(buffer, frame.number)
         self._drafts.pop(frame.number - PARAMETERS.steadying.reach - 1, None)
-        return Result.of_view(frame, finish(buffer, frame.number, self._drafts).view)
+        view = finish(buffer, frame.number, self._drafts).view
+        times = [held.time for held in buffer.frames.values()]
+        seconds = view.age * np.float32(abs(times[-1] - times[0]) / max(len(times) - 1, 1))
+        view.confidence[:] /= 1 + _CHANGE_RATE * seconds * view.confidence  # adds to the odds
+        return Result.of_view(frame, view)
 
     def _forget_before(self, frame: Input) -> None:
         buffer = self._buffer
