@@ -1,9 +1,10 @@
 """Time whole runs that have almost nothing to do: python benchmarks/startup.py
 
-Each is a new process on a rendered clip of two frames. The figure is the median of three runs,
-after one that compiles.
+Each is a new process on a rendered clip of two frames. The figures are a first run, with no
+compiled kernels, and the median of three more.
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -32,12 +33,14 @@ COMMANDS = {
 
 
 def seconds(arguments, folder):
-    times = []
-    for _ in range(4):
-        started = time.perf_counter()
-        subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
-        times.append(time.perf_counter() - started)
-    return statistics.median(times[1:])
+    times, command = [], [sys.executable, *arguments]
+    with tempfile.TemporaryDirectory() as cache:
+        settings = os.environ | {"NUMBA_CACHE_DIR": cache}
+        for _ in range(4):
+            started = time.perf_counter()
+            subprocess.run(command, cwd=folder, env=settings, check=True, capture_output=True)
+            times.append(time.perf_counter() - started)
+    return times[0], statistics.median(times[1:])
 
 
 shots = list(Scene(Camera.from_fov(864, 480, 90), straight()).clip(2))
@@ -49,6 +52,5 @@ for size in (432, 240), (3840, 2160):
             Path(folder) / "in/a.mp4", (cv2.resize(shot.image, size) for shot in shots), rate=30
         )
         for name, arguments in (runs | {"Python, first view": ["-c", FIRST_VIEW]}).items():
-            print(
-                f"| {name} | {size[0]}x{size[1]} | {seconds(arguments, folder):.2f} |", flush=True
-            )
+            first, later = seconds(arguments, folder)
+            print(f"| {name} | {size[0]}x{size[1]} | {first:.1f} | {later:.2f} |", flush=True)

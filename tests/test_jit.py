@@ -1,6 +1,7 @@
 """Kernels on machines and in situations that Numba's defaults do not allow for."""
 
 import ctypes
+import gc
 import os
 import shutil
 import signal
@@ -8,11 +9,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
 import outframe
 from outframe.common.jit import kernel
+from outframe.common.progress import COMPILING, FILLING, remarking_on_compiling
 
 HELPER = "from outframe.common.jit import inline\n@inline\ndef answer():\n    return {}\n"
 USER = (
@@ -55,6 +58,31 @@ def test_kernels_run_where_nothing_can_be_written(trial):
     (blocked := trial / "__pycache__").touch()  # unlike permissions, this stops root too
     home = {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked), "LOCALAPPDATA": str(blocked)}
     assert [ask(trial, **home), ask(trial, **home)] == [["1", "0"]] * 2
+
+
+def test_progress_tells_of_compiling_but_not_of_loading(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    heard = []
+
+    def hear(done, total):
+        heard.append((done.stage.title, done, total, done.stage.remark))
+
+    def twice(number):
+        return 2 * number
+
+    with remarking_on_compiling(hear) as progress:
+        for count in 3, 4:
+            FILLING.report(progress, count, 9)
+            assert kernel(twice)(count) == 2 * count
+    assert heard == [("Filling", 3, 9, ""), ("Filling", 3, 9, COMPILING), ("Filling", 4, 9, "")]
+
+
+def test_other_users_of_numba_can_share_what_a_kernel_compiled(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    helper = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)(lambda n: np.ones(n).size)
+    assert kernel(lambda n: helper(n))(3) == 3
+    assert numba.njit(lambda n: helper(n) + 1)(3) == 4
+    assert gc.isenabled()
 
 
 @kernel

@@ -10,7 +10,7 @@ import rich.progress
 from rich.console import Console
 
 from outframe.common.messages import hearing_warnings, printable
-from outframe.common.progress import FILLING, Done, Progress, Stopwatch
+from outframe.common.progress import Done, Progress, Stopwatch, remarking_on_compiling
 
 _LOG_SECONDS = 10
 
@@ -33,7 +33,7 @@ def showing_progress(*, quiet: bool = False) -> Iterator[Progress]:
         nonlocal logged
         watch(done, total)
         if animated:
-            bar.update(task, completed=done, total=total, description=_status(watch))
+            bar.update(task, completed=done, total=total or None, description=_status(watch))
         elif not quiet and time.monotonic() >= logged + _LOG_SECONDS:
             logged = time.monotonic()
             print(_status(watch), file=sys.stderr)
@@ -43,14 +43,18 @@ def showing_progress(*, quiet: bool = False) -> Iterator[Progress]:
         print(f"Warning: {printable(text)}", file=sys.stderr)
 
     # Rich 14.0 prints a blank line on stopping a bar, even a disabled one.
-    with hearing_warnings(warn), bar if animated else nullcontext():
-        yield update
+    with (
+        hearing_warnings(warn),
+        bar if animated else nullcontext(),
+        remarking_on_compiling(update) as progress,
+    ):
+        yield progress
 
 
 def _status(watch: Stopwatch) -> str:
     stage = watch.stage
     if not watch.done:
-        return "Starting (the first run compiles the engine)" if stage == FILLING else stage.title
+        return ", ".join(filter(None, [stage.title, stage.remark]))
     speed = f"{watch.speed:.1f} fps" if stage.counts_frames else f"{watch.speed:.3g}/s"
     if not watch.total:  # live
         return f"{watch.done} frames, {speed}; Ctrl-C ends the run"

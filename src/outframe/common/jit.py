@@ -11,12 +11,17 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+
+from outframe.common.compiling import economically
+from outframe.common.progress import announce_compiling
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # NaN marks missing pixels throughout, so the flags that assume finite values stay off.
-_OPTIONS = {"fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"}, "error_model": "numpy"}
+_FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
+_OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 _IMPORT = re.compile(r"^from (outframe\S*) import (\([^)]*|.*)", re.MULTILINE)
 
 
@@ -55,6 +60,15 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             super().save_overload(*args)
 
 
+class _Compiler(Compiler):  # type: ignore[misc]
+    """Numba makes one only for what its cache lacks."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        announce_compiling()
+        with economically():
+            return super().compile_extra(function)
+
+
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
     def enable_caching(self) -> None:
         with suppress(RuntimeError):  # there is no folder to write to
@@ -72,13 +86,18 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
 
 def kernel(function: F) -> F:
-    """Compile a loop that is called from Python. It releases the GIL and is cached on disk."""
-    compiled = _Kernel(function, targetoptions={"nopython": True, "nogil": True, **_OPTIONS})
+    """Compile a loop that is called from Python. It releases the GIL and is cached on disk.
+
+    A first run pays for each combination of argument types, and dearly for array expressions
+    and for assigning an array or a tuple to a slice.
+    """
+    options = {"nopython": True, "nogil": True, **_OPTIONS}
+    compiled = _Kernel(function, targetoptions=options, pipeline_class=_Compiler)
     compiled.enable_caching()
     return cast(F, compiled)
 
 
 def inline(function: F) -> F:
     """Compile a small helper that only kernels call."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options = {"forceinline": True, "no_cpython_wrapper": True}
     return cast(F, numba.njit(_nrt=False, **options, **_OPTIONS)(function))

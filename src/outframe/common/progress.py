@@ -1,7 +1,9 @@
 """How work tells of its progress, and the speed that follows from it."""
 
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 
@@ -28,14 +30,45 @@ class Done(int):
 # Called with how much is done, of how much; a total of 0 has no end. It may raise, to stop.
 Progress = Callable[[Done, int], object]
 
-SELECTING, FILLING = Stage("Selecting"), Stage("Filling")
+STARTING, SELECTING, FILLING = Stage("Starting"), Stage("Selecting"), Stage("Filling")
+COMPILING = "compiling the engine, which later runs need not do"
+
+_on_compiling: list[Callable[[], None]] = []
+
+
+def announce_compiling() -> None:
+    for remark in tuple(_on_compiling):
+        remark()
+
+
+@contextmanager
+def remarking_on_compiling(progress: Progress) -> Iterator[Progress]:
+    """Repeat the latest count with a remark, on any thread, as this process compiles a kernel."""
+    latest, lock = (STARTING, 0, 0), threading.Lock()
+
+    def relay(done: Done, total: int) -> None:
+        nonlocal latest
+        with lock:
+            latest = done.stage, done, total
+            progress(done, total)
+
+    def remark() -> None:
+        with lock:
+            stage, done, total = latest
+            stage._replace(remark=COMPILING).report(progress, done, total)
+
+    _on_compiling.append(remark)
+    try:
+        yield relay
+    finally:
+        _on_compiling.remove(remark)
 
 
 class Stopwatch:
     """A `Progress` that keeps the latest count, and times its stage."""
 
     def __init__(self) -> None:
-        self.stage = Stage("Starting")
+        self.stage = STARTING
         self.first = self.done = self.total = 0  # a resumed stage's first count is not 0
         self._began = self._latest = time.monotonic()
 
@@ -53,7 +86,3 @@ class Stopwatch:
     @property
     def seconds_left(self) -> int | None:
         return round(max(self.total - self.done, 0) / self.speed) if self.speed > 0 else None
-
-    @property
-    def seconds_silent(self) -> float:
-        return time.monotonic() - self._latest

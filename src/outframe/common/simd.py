@@ -12,7 +12,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from outframe.common.arrays import Array
 from outframe.common.jit import inline
@@ -159,30 +159,22 @@ def where_known(_: Any, test: Any, value: Any) -> Any:
     return test(test, value), build
 
 
-def _elementwise(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
-    def typer(_: Any, left: Any, right: Any) -> Any:
-        kind = left if isinstance(left, _VectorType) else right
-
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            operands = zip(args, signature.args, strict=True)
-            return combine(builder, *(_spread(context, builder, *pair, kind) for pair in operands))
-
-        return kind(left, right), build
-
-    return _builtin(typer)
-
-
 def _define(operation: Any, instruction: str) -> None:
-    apply = _elementwise(
-        lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
-    )
+    """Not by `overload`, which would compile a function for each pair of types."""
 
-    def resolve(left, right):  # type: ignore[no-untyped-def]  # must match the lambda's signature
-        if isinstance(left, _VectorType) or isinstance(right, _VectorType):
-            return lambda left, right: apply(left, right)
-        return None
+    def result_of(left: Any, right: Any) -> Any:
+        return next((it for it in (left, right) if isinstance(it, _VectorType)), None)
 
-    overload(operation, jit_options={"forceinline": True})(resolve)
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(args, signature.args, strict=True)
+        operands = (_spread(context, builder, *pair, signature.return_type) for pair in pairs)
+        return getattr(builder, instruction)(*operands, flags=["contract"])
+
+    type_callable(operation)(lambda _: result_of)
+    lower_builtin(operation, _VectorType, _VectorType)(build)
+    for scalar in types.Number, types.Boolean:
+        lower_builtin(operation, _VectorType, scalar)(build)
+        lower_builtin(operation, scalar, _VectorType)(build)
 
 
 _define(operator.add, "fadd")

@@ -72,12 +72,13 @@ def _interpolate(picture: Floats, hole: Mask, rim: Array) -> tuple[Floats, Float
     height, width = hole.shape
     sums, weights = np.zeros_like(picture), np.zeros((height, width), np.float32)
     chords, ends = np.empty((len(rim), 3), np.int64), np.empty((len(rim), 4, 4), np.float32)
-    labels = np.full(
-        (height, width), -1, np.int64
-    )  # each cell's chord, numbered on through all directions
+    # Each cell's chord, numbered on through all directions.
+    labels = np.full((height, width), -1, np.int64)
+    rise = np.empty(width, np.int64)
     for direction in range(_P.directions):
         slope, count = 2 * direction / _P.directions - 1, 0
-        rise = np.floor(slope * np.arange(width) + 0.5).astype(np.int64)
+        for x in range(width):
+            rise[x] = np.floor(slope * x + 0.5)
         for y, first in rim:
             row = y - rise[first]
             if not _is_known(hole, rise, row, first - 1):

@@ -5,6 +5,8 @@ Gradient Domain Problems" (2008), with weights that vary. It is solved by conjug
 preconditioned by a multigrid V-cycle, so time follows the number of cells.
 """
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -18,6 +20,7 @@ _COARSE_DATA = 0.8  # of the data weights that a coarser cell sums: less, so tha
 _ACROSS, _DOWN, _DATA, _INVERSE = range(4)
 # A level's place in the one array that holds them all, with rows of zeros between.
 _FIRST_ROW, _HEIGHT, _WIDTH = range(3)
+_NO_GRADIENTS = np.empty((0, 0, 4), np.float32)  # None would be compiled separately
 
 
 def blend(
@@ -55,7 +58,6 @@ def blend(
     return result
 
 
-@kernel
 def solve(
     values: Floats,
     data_weights: Floats,
@@ -79,10 +81,29 @@ def solve(
         gradients_across: (h, w, 4) wanted differences. If either is None, both are 0.
         tolerance: The root mean square error to stop at, in the values' unit.
     """
+    if gradients_across is None or gradients_down is None:
+        gradients_across = gradients_down = _NO_GRADIENTS
     height, width = data_weights.shape
-    levels = _levels(height, width)
-    cells = np.zeros((levels[-1, _FIRST_ROW] + 2, width + 3, 4), np.float32)
-    residual, correction = np.zeros_like(cells), np.zeros_like(cells)
+    levels, field = _levels(height, width), values.copy()
+    cells, residual = np.zeros((2, levels[-1, _FIRST_ROW] + 2, width + 3, 4), np.float32)
+    _assemble(values, data_weights, across, down, gradients_across, gradients_down, cells, residual)
+    _conjugate_gradients(cells, levels, field, residual, tolerance)
+    return field
+
+
+@kernel
+def _assemble(
+    values: Floats,
+    data_weights: Floats,
+    across: Floats,
+    down: Floats,
+    gradients_across: Floats,
+    gradients_down: Floats,
+    cells: Floats,
+    residual: Floats,
+) -> None:
+    """Add the weights and the residual of the finest level."""
+    height, width = data_weights.shape
     for y in range(height):
         for x in range(width):
             free = np.isfinite(data_weights[y, x])
@@ -93,7 +114,7 @@ def solve(
                     continue
                 smoothness = down[y, x] if axis else across[y, x]
                 excess = load_pixel(values, i, j) - load_pixel(values, y, x)
-                if gradients_across is not None and gradients_down is not None:
+                if gradients_across.size:
                     excess = excess - (
                         load_pixel(gradients_down, y, x)
                         if axis
@@ -109,24 +130,19 @@ def solve(
                         cells[i + 1, j + 1, _DATA] += smoothness
                 else:
                     cells[y + 1, x + 1, _DATA] += smoothness
-    _coarsen(cells, levels)
-    return _conjugate_gradients(cells, levels, values.copy(), residual, correction, tolerance)
 
 
-@kernel
+@lru_cache(64)
 def _levels(height: int, width: int) -> Array:
     """(n, 3): the place of each level, from the finest down to a single cell."""
-    levels = np.zeros((32, 3), np.int64)
-    count, row = 0, 1
-    while True:
-        levels[count] = row, height, width
-        count, row = count + 1, row + height + 1
-        if height == 1 and width == 1:
-            return levels[:count]
-        height, width = (height + 1) // 2, (width + 1) // 2
+    levels, row = [(1, height, width)], 1
+    while height > 1 or width > 1:
+        row, height, width = row + height + 1, (height + 1) // 2, (width + 1) // 2
+        levels.append((row, height, width))
+    return np.array(levels, np.int64)
 
 
-@kernel
+@inline
 def _coarsen(cells: Floats, levels: Array) -> None:
     """From the finest level's weights, fill in those of the others, and every `_INVERSE`."""
     for level in range(len(levels)):
@@ -155,7 +171,7 @@ def _neighbours(cells: Floats, field: Floats, y: int, x: int) -> Vector:
     return left + right + above + load_pixel(field, y + 1, x) * cells[y, x, _DOWN]
 
 
-@kernel
+@inline
 def _cycle(cells: Floats, levels: Array, residual: Floats, correction: Floats) -> None:
     """One symmetric V-cycle of red-black Gauss-Seidel, from the finest level's residual."""
     last = len(levels) - 1
@@ -188,16 +204,14 @@ def _cycle(cells: Floats, levels: Array, residual: Floats, correction: Floats) -
 
 @kernel
 def _conjugate_gradients(
-    cells: Floats,
-    levels: Array,
-    field: Floats,
-    residual: Floats,
-    correction: Floats,
-    tolerance: float,
-) -> Floats:
+    cells: Floats, levels: Array, field: Floats, residual: Floats, tolerance: float
+) -> None:
+    """Improve `field` in place."""
+    _coarsen(cells, levels)
     height, width = field.shape[:2]
+    correction = np.zeros(cells.shape, np.float32)
     direction = np.zeros((height + 2, width + 2, 4), np.float32)
-    response = np.zeros_like(direction)
+    response = np.zeros(direction.shape, np.float32)
     previous = pixel(1, 1, 1, 1)
     for _ in range(_MOST_STEPS):
         _cycle(cells, levels, residual, correction)
@@ -230,4 +244,3 @@ def _conjugate_gradients(
                 if cells[y, x, _INVERSE] > 0:
                     accumulate(field, y - 1, x - 1, load_pixel(direction, y, x) * step)
                     accumulate(residual, y, x, load_pixel(response, y, x) * step * -1)
-    return field

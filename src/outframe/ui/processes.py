@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from outframe.common.errors import OutframeError
 from outframe.common.messages import hearing_warnings
-from outframe.common.progress import Done
+from outframe.common.progress import Done, remarking_on_compiling
 from outframe.ui.messages import sentence
 from outframe.ui.tasks import BackgroundTask
 
@@ -116,7 +116,7 @@ def _serve(root: Path) -> None:
             replies.write(pickle.dumps((kind, content)))
             replies.flush()
 
-    def progress(done: Done, total: int) -> None:
+    def report(done: Done, total: int) -> None:
         send("progress", (done.stage, int(done), total))
 
     def listen() -> None:
@@ -132,7 +132,10 @@ def _serve(root: Path) -> None:
     while True:
         function, arguments = requests.get()
         try:
-            with hearing_warnings(lambda text: send("warning", sentence(text, root))):
+            with (
+                hearing_warnings(lambda text: send("warning", sentence(text, root))),
+                remarking_on_compiling(report) as progress,
+            ):
                 send("value", function(*arguments, progress))
         except Exception as fault:
             send("fault", sentence(fault, root))

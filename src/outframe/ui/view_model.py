@@ -27,7 +27,6 @@ _ORIGIN_NAMES = {
     Origin.INVENTED: "Invented",
     Origin.RESTORED: "Restored from under an overlay",
 }
-_COMPILING_SECONDS = 8  # of silence, after which the engine is probably being compiled
 
 CONSTANTS = {
     "codecs": CODECS,
@@ -142,7 +141,7 @@ def _progress(watch: Stopwatch) -> Json:
         "stage": watch.stage.title,
         "share": watch.done / watch.total if watch.done and watch.total else None,
         "secondsLeft": watch.seconds_left,
-        "isSlowToStart": not watch.done and watch.seconds_silent > _COMPILING_SECONDS,
+        "remark": watch.stage.remark,
     }
 
 

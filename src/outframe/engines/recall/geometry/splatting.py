@@ -118,12 +118,12 @@ def splat(
     top_right = bottom_right = pixel(0, 0, 0, 0)
     gone = False
     for n in range(len(cells)):
-        i, j = int(cells[n, _ROW]), int(cells[n, _COLUMN])
+        i, j = np.intp(cells[n, _ROW]), np.intp(cells[n, _COLUMN])
         # Most cells of an old frame are far off the canvas, so try the ends of a run first.
         if n > end:
             end = _run_end(cells, n)
             gone = _is_gone(lens, motion, depth, i, j) and _is_gone(
-                lens, motion, depth, cells[end, _ROW], cells[end, _COLUMN]
+                lens, motion, depth, np.intp(cells[end, _ROW]), np.intp(cells[end, _COLUMN])
             )
         if gone:
             kept[count, _ROW], kept[count, _COLUMN] = i, j

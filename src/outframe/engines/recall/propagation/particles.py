@@ -46,11 +46,19 @@ def follow_into_holes(flows: Sequence[MeasuredFlow]) -> None:
             tracker.visit(flow)
 
 
-@kernel
 def _seen_tracks(
     old: MeasuredFlow, homography: Floats, direction: int, new: MeasuredFlow
 ) -> Floats:
     """(7, n): the surest patch of each block that is seen in both flows."""
+    tracks = _surest_tracks(old, homography, direction, new)
+    tracks[_TRACK_WEIGHT] = np.minimum(tracks[_TRACK_WEIGHT], _P.most_track_weight)
+    return tracks.compress(tracks[_TRACK_WEIGHT] > _P.least_track_weight, axis=1)
+
+
+@kernel
+def _surest_tracks(
+    old: MeasuredFlow, homography: Floats, direction: int, new: MeasuredFlow
+) -> Floats:
     height, width = new.hidden.shape
     across = -(-width // _P.block)
     tracks = np.zeros((7, -(-height // _P.block) * across), np.float32)
@@ -69,8 +77,7 @@ def _seen_tracks(
                 tracks[_X, n], tracks[_Y, n], tracks[_TRACK_WEIGHT, n] = x, y, weight
                 tracks[_OLD_DX, n], tracks[_OLD_DY, n] = dx, dy
                 tracks[_CHANGE_DX, n], tracks[_CHANGE_DY, n] = ddx, ddy
-    tracks[_TRACK_WEIGHT] = np.minimum(tracks[_TRACK_WEIGHT], _P.most_track_weight)
-    return np.ascontiguousarray(tracks[:, tracks[_TRACK_WEIGHT] > _P.least_track_weight])
+    return tracks
 
 
 @inline
@@ -122,7 +129,8 @@ def _advance(
         if new.hidden[i, j]:
             change = _acceleration(tracks, x, y, dx, dy)
             dx, dy = dx + lane(change, DX), dy + lane(change, DY)
-            moved[count] = x, y, dx, dy, weight
+            store(moved, count, 0, pixel(x, y, dx, dy))
+            moved[count, 4] = weight
             count += 1
             _deposit(new.residual, i, j, dx, dy, float(weight))
     return moved[:count]

@@ -30,7 +30,7 @@ function hint() {
   const [fault] = Object.values(project.faults);
   if (fault) return [fault, "fault"];
   if (project.news) return [project.news, "news"];
-  if (project.task?.isSlowToStart) return ["A very first run also compiles the engine.", ""];
+  if (project.task?.remark) return [`Now ${project.task.remark}.`, ""];
   const { mode, tool } = currentSettings();
   if (currentView() !== "original") return [HINTS[currentView()] ?? HINTS.hand, ""];
   return [HINTS[mode === "remove" ? tool : mode], ""];
