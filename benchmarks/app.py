@@ -89,15 +89,19 @@ def scrub(page: Page, frames: int, app: psutil.Process) -> None:
     targets = random.Random(0).sample(range(1, frames - 21), 10)
     steps = range(targets[-1] + 1, targets[-1] + 21)
     for name, numbers in (("jump", targets), ("step", steps)):
-        before = sum(app.cpu_times()[:2])
+        before = processor_seconds()
         first, exact = zip(*(page.evaluate(SEEK, number) for number in numbers), strict=True)
-        spent = 1000 * (sum(app.cpu_times()[:2]) - before) / len(numbers)
+        spent = 1000 * (processor_seconds() - before) / len(numbers)
         print(
             f"  {name}: a picture after {statistics.median(first):.0f} ms and the very frame after "
             f"{statistics.median(exact):.0f} ms (medians; at most {max(exact):.0f} ms), "
-            f"with {spent:.0f} ms of the app's processor time"
+            f"with {spent:.0f} ms of processor time in the app and the browser"
         )
     print(f"  memory {app.memory_info().rss // 2**20} MB")
+
+
+def processor_seconds() -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in psutil.Process().children(recursive=True))
 
 
 if __name__ == "__main__":

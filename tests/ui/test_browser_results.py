@@ -167,6 +167,8 @@ def test_found_subtitles_are_shown_and_only_the_approved_ones_removed(tab, tmp_p
             green < frames_of(source)[number, ..., 1][letters[number]].mean() - 40
         ) == is_removed
 
-    result = frames_of(tab.run_and_download(tmp_path / "app"))
+    result = frames_of(path := tab.run_and_download(tmp_path / "app"))
     assert error(result[5][letters[5]], clean[5][letters[5]]) < 20
     assert error(result[16][place], frames[16][place]) < 6
+    tab.run_the_command(tmp_path / "terminal", source)  # which searches for itself
+    assert (tmp_path / "terminal" / path.name).read_bytes() == path.read_bytes()

@@ -147,3 +147,29 @@ def test_a_shot_ends_at_the_cuts_around_a_frame(tmp_path, monkeypatch):
     found = [shot_around(video, number, range(17), lambda: None) for number in (0, 3, 4, 12, 16)]
     assert found == [range(4), range(4), range(4, 13), range(4, 13), range(13, 17)]
     assert shot_around(video, 8, range(6, 11), lambda: None) == range(6, 11)
+
+
+@needs_ffmpeg
+def test_a_preview_far_into_a_video_has_the_masks_of_its_own_frames(tmp_path):
+    with closing(Session(tmp_path, np.repeat(scenery(1), 90, axis=0))) as session:
+        session.paint([(50, 80)], 9)
+        session.act("trim", id=1, first=44, last=46)
+        session.act("preview", frame=40)
+        session.project.wait()
+        (preview,) = session.project.renderings
+        origins = open_clip(preview.output.folder.path / "maps" / "origin").frames()
+        filled = np.stack([each.planes[0] > 0 for each in origins])
+        assert np.array_equal(filled, session.shown()[40:50])
+        assert filled.any(axis=(1, 2)).nonzero()[0].tolist() == [4, 5, 6]
+
+
+@needs_ffmpeg
+def test_the_fault_of_a_run_goes_when_the_marks_are_mended(tmp_path):
+    with closing(Session(tmp_path, scenery(2))) as session:
+        session.paint([(96, 54)], 1000)
+        session.act("run")
+        session.project.wait()
+        (notice,) = session.project.notices.values()
+        assert notice.text.endswith("hides every pixel of every frame. Mark less.")
+        session.act("undo")
+        assert not session.project.notices

@@ -16,9 +16,10 @@ def attach(project: Project, kind: Attachment, file: File, frame: int) -> None:
     """`frame` is the one that a plate stands for. It is checked with the settings."""
     attached, settings = project.attached, project.settings
     if kind == "calibration":
-        attached.cameras, attached.calibration = camera_names(file.path), None
+        attached.cameras, camera = camera_names(file.path)
+        attached.calibration = None  # whose name is then free
         attached.calibration = _named_apart(project, file)
-        project.settings = replace(settings, mode="widen", camera="")
+        project.settings = replace(settings, mode="widen", camera=camera or "")
     elif kind == "painter":
         attached.painter = None
         attached.painter = _named_apart(project, file)

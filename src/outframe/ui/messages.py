@@ -14,7 +14,7 @@ _REWORDINGS = [
     (r"Use --fov (\S+) instead", r"Type \1 as the field of view instead"),
     (r"Write an \.mkv file with --lossless, or a folder", "Choose .mkv and Lossless"),
     (r"Write a folder instead", "Only the outframe command can write such frames"),
-    (r"(?<=Write )a folder, | or a folder(?= instead)| \(--codec \w+\)", ""),
+    (r"(?<=Write )a folder, | or a folder(?= instead)| or \.(m4v|ts)\b| \(--codec \w+\)", ""),
     (r"--quality is a CRF, which (\w+) does not have\..*", r"\1 has no quality. Leave it empty."),
     (r"--lossless leaves no quality to choose\..*", "Untick Lossless, or leave Quality empty."),
     (r"Leave out --lossless, or write ffv1 to an \.mkv file", "Untick Lossless, or choose ffv1"),

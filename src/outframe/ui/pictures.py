@@ -10,15 +10,16 @@ from outframe.media.scrubbing import Numbered, Scrubber, thumbnail
 from outframe.media.video import Video
 
 LONGEST_SIDE = 2048  # until the user zooms in: so 1080p is shown whole, and 4K at half size
-_DECODING_SECONDS = 0.03  # before a request is answered with the frame reached so far
+# Before a request is answered with the frame reached so far: while the pointer moves, and at rest.
+_HASTY_SECONDS, _PATIENT_SECONDS = 0.02, 0.08
 
 # Shared by all projects, so that memory does not grow with the videos that are open.
 scrubber = lru_cache(maxsize=6)(Scrubber)
 
 
-def frame_toward(video: Video, number: int) -> Numbered:
+def frame_toward(video: Video, number: int, *, patient: bool) -> Numbered:
     """A frame, or an earlier one if it takes long to reach, with its number."""
-    return scrubber(video).toward(number, _DECODING_SECONDS)
+    return scrubber(video).toward(number, _PATIENT_SECONDS if patient else _HASTY_SECONDS)
 
 
 def on_stage(frame: Frame, *, full: bool) -> Image:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from outframe.common.errors import InputError
+from outframe.expansion import Expander
 from outframe.jobs.framing import expander_for, lens_of
 from outframe.media import read_plate
 from outframe.media.encoders import CONTAINERS
@@ -95,9 +96,11 @@ class Planner:
         )
         self._add(**{extend: amount})
         self._add_lens()
+        expander = None
         with form.blaming(extend):
             if not form.faults:
-                self.margins = _margins(self._video, **self._keywords())
+                expander = _expander(self._video, **self._keywords())
+                self.margins = expander.margins
                 if not any(self.margins):
                     raise InputError("The video has that shape already.")
         self._add(lookahead=form.option("lookahead", Widening, required=True))
@@ -106,7 +109,9 @@ class Planner:
         self._add_sources((width + left + right, height + top + bottom))
         with form.blaming("lookahead"):
             keywords = self._keywords()
-            Widening(**keywords)
+            lookahead = Widening(**keywords).lookahead
+            if expander:
+                expander.driver(lookahead)  # which knows the limit
             if "references" in keywords and keywords.get("lookahead", "all") != "all":
                 raise InputError("A clean plate is carried both ways. Look ahead to all frames.")
         name = re.sub(r"[:/]", "x", re.sub(r"[\s%]", "", amount or "")).lower()
@@ -170,10 +175,10 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: it for name, it in options.items() if it is not None and it is not False}
 
 
-@lru_cache(maxsize=16)
-def _margins(video: Video, **keywords: Any) -> Sides:
+@lru_cache(maxsize=2)
+def _expander(video: Video, **keywords: Any) -> Expander:
     options = Widening(**keywords)
-    return expander_for(video, options, lens_of(video, options)).margins
+    return expander_for(video, options, lens_of(video, options))
 
 
 @lru_cache(maxsize=64)

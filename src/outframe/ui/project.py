@@ -77,7 +77,9 @@ class Project:
             raise InputError(f"Give a frame from 0 to {self.video.frame_count - 1}.")
 
     def replan(self) -> None:
-        self.plan, self.news = self._planned(), None
+        before, self.plan, self.news = self.plan.edit, self._planned(), None
+        if self.plan.edit != before:  # which may mend what a run failed on
+            self.notices = {id: it for id, it in self.notices.items() if it.kind != "fault"}
         selection, outlined = self.plan.selection, self.outliner.selection
         selections = self._running and self._running.edit.selection, selection
         self._follower.pursue([it for each in selections if each for it in each.tracks.values()])
@@ -143,7 +145,7 @@ class Project:
                 approved = marks.approved | (names - marks.listed)
                 self.history.change(replace(marks, listed=marks.listed | names, approved=approved))
             if not names:
-                return f"No {kind} was found. Paint over it with the brush."
+                return f"No {kind} was found. Use the brush on one that was missed."
             return f"Found {len(names)} {kind}{'s' * (len(names) > 1)}. Untick what should stay."
 
         if not self.task:

@@ -35,9 +35,9 @@ class Rendering:
     def id(self) -> str:
         return self.output.folder.path.name
 
-    def frame(self, number: int) -> Numbered:
+    def frame(self, number: int, *, patient: bool) -> Numbered:
         if self.video:
-            return frame_toward(self.video, number)
+            return frame_toward(self.video, number, patient=patient)
         return number, next(open_clip(preview_path(self.output.folder.path, number)).frames())
 
     def with_origins(self, number: int, image: Image) -> Image:

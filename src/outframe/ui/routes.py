@@ -144,11 +144,15 @@ async def upload(
 
 @router.get("/projects/{id}/frames/{number}")
 def source_frame(
-    project: TheProject, number: int, full: bool = False, outlines: str | None = None
+    project: TheProject,
+    number: int,
+    full: bool = False,
+    patient: bool = False,
+    outlines: str | None = None,
 ) -> Response:
     """With `outlines`, the selection comes in the same reply, so that the two always agree."""
     project.check_frame(number)
-    reached, frame = frame_toward(project.video, number)
+    reached, frame = frame_toward(project.video, number, patient=patient)
     picture = submit(lambda: jpeg(on_stage(frame, full=full)))
     drawn = project.outliner.outlines(reached, frame, project.chosen) if outlines else {}
     return _frame_reply(reached, picture(), drawn)
@@ -159,11 +163,12 @@ def rendered_frame(
     rendering: TheRendering,
     number: int,
     full: bool = False,
+    patient: bool = False,
     layer: Literal["picture", "origins"] = "picture",
 ) -> Response:
     if number not in rendering.frames:
         raise _GONE
-    reached, frame = rendering.frame(number)
+    reached, frame = rendering.frame(number, patient=patient)
     image = on_stage(frame, full=full)
     if layer == "origins":
         image = rendering.with_origins(reached, image)

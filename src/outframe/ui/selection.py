@@ -90,13 +90,15 @@ class Selection:
         return names
 
     def save(self, option: str, path: Path, progress: Progress | None, frames: range) -> None:
-        """Write one of the `file_names`. It is empty outside `frames`."""
+        """Write one of the `file_names`. Only `frames` will be read."""
         mask_of, count = self.removed if option == "mask" else self.kept, self.video.frame_count
+        unread = np.zeros(self.video.size[::-1], bool)
+        unread[: len(unread) // 2] = True  # or opening it would search the whole file for a mask
 
         def masks() -> Iterator[Mask]:
             for number in range(count):
                 _SAVING.report(progress, number, count)
-                yield mask_of(number) if number in frames else union((), self.video.size)
+                yield mask_of(number) if number in frames else unread
 
         if path.suffix == ".png":
             path.write_bytes(as_png(mask_of(0)))

@@ -43,10 +43,12 @@ def load_optics(
     return optics, size
 
 
-def camera_names(path: Path) -> list[str]:
-    """The names by which the file's cameras are chosen."""
+def camera_names(path: Path) -> tuple[list[str], str | None]:
+    """The names of the file's cameras, and of the one that is taken if none is named."""
     with naming(path):
-        return [entry.name for entry in _entries(path)]
+        entries = _entries(path)
+    usual = [entry.name for entry in entries if not entry.by_name_only]
+    return [entry.name for entry in entries], usual[0] if len(usual) == 1 else None
 
 
 def _entries(path: Path) -> list[Entry]:

@@ -11,7 +11,7 @@ export function make(tag, properties = {}, style = {}) {
   return element;
 }
 
-/** Leaves equal text alone, or a screen reader would read it again and a selection would be lost. */
+/** Leaves equal text alone, or it would be read out again and lose its selection. */
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
@@ -38,7 +38,7 @@ export function drawIcons(within) {
   for (const holder of findAll("[data-icon]", within)) holder.prepend(icon(holder.dataset.icon));
 }
 
-/** Give `list` a row for each entry. Rows are kept by id, so they keep the focus and the pointer. */
+/** Give `list` a row for each entry. Rows are kept by id, so that they keep the focus. */
 export function showRows(list, template, entries, fill) {
   const rows = new Map([...list.children].map((row) => [row.dataset.id, row]));
   const ids = new Set(entries.map((entry) => String(entry.id)));

@@ -1,4 +1,4 @@
-// Files that are chosen or dropped: videos, and the calibrations, plates and painters that go with them.
+// Files that are chosen or dropped: videos, and their calibrations, plates and painters.
 
 import { find, findAll } from "./dom.js";
 import { LIBRARY, projectAddress, synced, upload, withQuery } from "./server.js";

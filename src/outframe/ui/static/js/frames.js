@@ -7,12 +7,16 @@ import { currentView, holds, state, update, viewedRendering, watchProject } from
 import { needsFullSize } from "./viewport.js";
 
 let loading = null;
+let lastAsked = null;
 
 /** Resolves when the stage has caught up. */
 export const caughtUp = () => loading;
 
-/** The addresses of the source's picture and of the rendering's, as far as the view shows them. */
-function wanted() {
+/**
+ * The addresses of the source's picture and of the rendering's, as far as the view shows them.
+ * `patient` lets the server decode for longer before it settles for an earlier frame.
+ */
+function wanted(patient) {
   const { frame, project } = state;
   const [view, rendering] = [currentView(), viewedRendering()];
   const hasAfter = rendering && holds(rendering, frame);
@@ -21,8 +25,10 @@ function wanted() {
     view === "original" && project.settings.mode === "remove" ? project.version : undefined;
   const layer = view === "origins" ? "origins" : "picture";
   return [
-    (!hasAfter || view === "compare") && projectAddress(`/frames/${frame}`, { full, outlines }),
-    hasAfter && projectAddress(`/renderings/${rendering.id}/frames/${frame}`, { full, layer }),
+    (!hasAfter || view === "compare") &&
+      projectAddress(`/frames/${frame}`, { full, patient, outlines }),
+    hasAfter &&
+      projectAddress(`/renderings/${rendering.id}/frames/${frame}`, { full, patient, layer }),
   ];
 }
 
@@ -41,8 +47,10 @@ async function fetchFrame(address) {
   };
 }
 
-async function loadOnce(addresses) {
+async function loadOnce(key) {
   const { frame: asked, projectId, unsavedStrokes } = state;
+  const addresses = wanted(asked === lastAsked);
+  lastAsked = asked;
   const saved = unsavedStrokes.filter((stroke) => stroke.isSaved);
   const [before, after] = await Promise.all(
     addresses.map((address) => (address ? fetchFrame(address) : undefined)),
@@ -53,13 +61,13 @@ async function loadOnce(addresses) {
   const isExact = agree && frame === asked;
   const away = (other) => Math.abs(other - state.frame);
   if (!isExact && state.shown && away(frame) >= away(state.shown.frame)) {
-    return update({ shown: { ...state.shown, isExact } });
+    return update({ shown: { ...state.shown, key: null, isExact } });
   }
   state.shown?.before?.close();
   state.shown?.after?.close();
   const pictures = { before: before?.picture, after: agree ? after?.picture : undefined };
   update({
-    shown: { key: isExact && `${addresses}`, frame, isExact, outlines, ...pictures },
+    shown: { key: isExact && key, frame, isExact, outlines, ...pictures },
     unsavedStrokes: state.unsavedStrokes.filter((stroke) => !saved.includes(stroke)),
   });
 }
@@ -68,13 +76,13 @@ async function load() {
   const isBehind = () =>
     `${wanted()}` !== state.shown?.key || state.unsavedStrokes.some((stroke) => stroke.isSaved);
   while (state.project && state.online && isBehind()) {
-    const addresses = wanted();
+    const key = `${wanted()}`;
     try {
-      await loadOnce(addresses);
+      await loadOnce(key);
     } catch (error) {
       // A failed fetch is a TypeError. The next poll finds the connection again.
       if (error instanceof TypeError) return update({ online: false });
-      const shown = { ...state.shown, key: `${addresses}`, fault: error.message };
+      const shown = { ...state.shown, key, fault: error.message };
       update({ shown, playing: false, unsavedStrokes: [] });
     }
   }

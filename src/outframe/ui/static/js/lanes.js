@@ -2,7 +2,7 @@
 
 import { clamp, drag, make } from "./dom.js";
 import { seek } from "./playback.js";
-import { notify, state } from "./store.js";
+import { forgetFaults, notify, state } from "./store.js";
 
 /** Where a frame begins. */
 export const along = (frame) => `${(100 * frame) / state.project.video.frames}%`;
@@ -24,6 +24,7 @@ export function scrub(lane, down) {
 /** The frame that is typed in a field, or undefined after saying why it is none. */
 export function typedFrame(input) {
   const [text, last] = [input.value.trim(), state.project.video.frames - 1];
+  forgetFaults();
   if (/^\d+$/.test(text) && Number(text) <= last) return Number(text);
   notify("fault", `There is no frame ${text}. Give one from 0 to ${last}.`);
 }

@@ -52,10 +52,8 @@ async function restore({ name, bytes }) {
   await act("restore", { items: lost.items, settings: lost.settings });
   seek(lost.frame);
   const again = missing.map((file) => ` Add ${file.name} again.`).join("");
-  notify(
-    "warning",
-    `outframe was restarted. Your marks and settings are back, but results and findings are gone.${again}`,
-  );
+  const text = "Your marks and settings are back, but results and findings are gone.";
+  notify("warning", `outframe was restarted. ${text}${again}`);
 }
 
 watchProject(

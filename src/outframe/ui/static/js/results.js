@@ -16,7 +16,7 @@ const views = findAll("[name=view]");
 let known = { projectId: null, ids: [] };
 let divided = null; // the rendering for which the divider was last placed
 
-/** Put a rendering on the stage. At first, the frame and the divider go to something that it fills. */
+/** Put a rendering on the stage: at first, with the divider across something that it fills. */
 function show({ id }, view = "compare") {
   if (divided === id) return update({ renderingId: id, view });
   return synced(async () => {
@@ -35,11 +35,8 @@ async function welcome({ id }) {
   if (!rendering.isCurrent) {
     const name = rendering.isPreview ? "The preview" : rendering.name;
     const remedy = { label: "Show", act: () => show(rendering) };
-    return notify(
-      "news",
-      `${name} is ready, with the marks and settings that it began with.`,
-      remedy,
-    );
+    const text = `${name} is ready, with the marks and settings that it began with.`;
+    return notify("news", text, remedy);
   }
   await show(rendering);
   update({ playing: rendering.isPreview });

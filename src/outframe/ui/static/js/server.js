@@ -2,11 +2,11 @@
 // each is repeated until it gets through.
 
 import { pause } from "./dom.js";
-import { notify, state, update } from "./store.js";
+import { forgetFaults, notify, state, update } from "./store.js";
 
 // It polls because a stream would hold a connection, and a browser has six for all its tabs.
-const BUSY_POLL_MS = 200;
-const IDLE_POLL_MS = 1000;
+const BEAT_MS = 200;
+const BEATS_WHEN_IDLE = 5;
 const RETRY_MS = 500;
 const SILENCE_MS = 30_000; // after which a connection counts as dropped
 
@@ -16,6 +16,10 @@ export const LIBRARY = `/libraries/${localStorage.getItem("library")}`;
 
 let queue = Promise.resolve();
 let lastReply = "";
+
+window.addEventListener("beforeunload", (event) => {
+  if (state.unsaved && !state.online) event.preventDefault(); // which asks the user first
+});
 
 export function projectAddress(path = "", query = {}) {
   return withQuery(`/projects/${state.projectId}${path}`, query);
@@ -34,6 +38,7 @@ export function act(name, details = {}) {
 }
 
 export function send(address, options) {
+  forgetFaults();
   return synced(async () => {
     const { status, text } = await untilAnswered(address, options);
     if (status >= 400 && status !== 404) notify("fault", text);
@@ -51,15 +56,9 @@ export async function synced(work) {
 }
 
 export async function keepInSync() {
-  for (;;) {
-    await enqueue(refresh);
-    for (
-      let waited = 0;
-      waited < (isBusy() ? BUSY_POLL_MS : IDLE_POLL_MS);
-      waited += BUSY_POLL_MS
-    ) {
-      await pause(BUSY_POLL_MS);
-    }
+  for (let beat = 0; ; beat++) {
+    if (isBusy() || beat % BEATS_WHEN_IDLE === 0) await enqueue(refresh);
+    await pause(BEAT_MS);
   }
 }
 

@@ -4,7 +4,7 @@ import { clamp, find, findAll, make, setText } from "./dom.js";
 import { act } from "./server.js";
 import { currentSettings, state, update, watch, watchProject } from "./store.js";
 
-const SLIDER_WIDEST = 500; // pixels; the slider's scale is logarithmic, so that 1 and 2 can be told apart
+const SLIDER_WIDEST = 500; // pixels, on a logarithmic scale so that 1 and 2 lie apart
 const slider = find("#brush-slider");
 const controls = findAll("input[name], select[name]").filter((control) => control.name !== "view");
 

@@ -15,6 +15,7 @@ import {
 } from "./store.js";
 import { ZOOM_STEP, toVideo, viewport, zoomBy, zoomToActualSize, zoomToFit } from "./viewport.js";
 
+const BACKDROP = "#0d0d0e"; // neutral and dark in both themes, so that colours can be judged
 const CRISP_ZOOM = 3; // from which single pixels are shown as squares
 const canvas = find("#stage canvas");
 
@@ -38,10 +39,11 @@ function draw() {
 function clearedStage() {
   const [width, height] = state.stageSize.map((side) => Math.round(side * devicePixelRatio));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const pen = canvas.getContext("2d");
+  const pen = canvas.getContext("2d", { alpha: false });
   const { x, y, scale, whole } = viewport();
   pen.resetTransform();
-  pen.clearRect(0, 0, width, height);
+  pen.fillStyle = BACKDROP;
+  pen.fillRect(0, 0, width, height);
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.translate(x, y);
   pen.scale(scale, scale);

@@ -5,8 +5,7 @@ import { act } from "./server.js";
 import { currentSettings, currentView, state, watch } from "./store.js";
 
 const HINTS = {
-  click:
-    "Click an object, on any frame. Shift-click adds a part to the chosen one, and a right click takes one out.",
+  click: "Click an object, on any frame. Shift-click adds a part, and a right click takes one out.",
   brush: "Paint over a logo or a speck. The right button rubs out.",
   hand: "Drag to pan, and turn the wheel to zoom.",
   widen: "The hatched area will be filled.",

@@ -91,3 +91,9 @@ export function notify(kind, text, remedy) {
   const others = state.notices.filter((notice) => notice.text !== text);
   update({ notices: [...others, { id: `own-${noticeCount++}`, kind, text, remedy }] });
 }
+
+/** This tab's faults are about the user's last step, so the next one withdraws them. */
+export function forgetFaults() {
+  const others = state.notices.filter((notice) => notice.kind !== "fault");
+  if (others.length < state.notices.length) update({ notices: others });
+}

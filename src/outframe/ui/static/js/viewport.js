@@ -7,7 +7,7 @@ export const ZOOM_STEP = 1.5;
 const MOST_ZOOM = 32;
 const PADDING = 14; // screen pixels around a picture that fits
 
-/** `whole` is the canvas with its margins, as x, y, width and height; `x`, `y` is the origin on the stage. */
+/** `whole` is the rectangle with the margins. `x` and `y` place the origin on the stage. */
 export function viewport() {
   const [width, height] = state.project.video.size;
   const [left, top, right, bottom] = (viewedRendering() ?? state.project).margins;
