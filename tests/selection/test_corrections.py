@@ -38,13 +38,13 @@ class Keeping:
         return self.mask
 
 
-def selected(clicks, tracker=Keeping):
+def selected(clicks, tracker=Keeping, watch=None):
     marks, spool = {}, Spool(io.BytesIO(), (WIDTH, HEIGHT))
     for click in clicks:
         regions = tuple(np.float32(2) * mask - 1 for mask in REGIONS[click.x, click.y])
         mark = Mark(click, (click.x / WIDTH, click.y / HEIGHT), regions)
         marks.setdefault(click.frame, []).append(mark)
-    follow_shot(spool, FRAMES, marks, tracker, lambda: None)
+    follow_shot(spool, FRAMES, marks, tracker, lambda: None, watch)
     return [spool.mask(SELECTED, index) for index in FRAMES]
 
 
@@ -61,6 +61,15 @@ def selected(clicks, tracker=Keeping):
 def test_a_second_click_in_any_frame_holds_for_the_whole_shot(frame, place, positive, expected):
     for mask in selected([Click(*ON_BODY, 5), Click(*place, frame, positive)]):
         assert iou(mask, expected) > 0.99
+
+
+def test_each_frame_is_shown_as_it_is_reached_with_the_objects_before():
+    shown = []
+    clicks = [Click(*ON_BODY, 9), Click(*ON_STRANGER, 10)]
+    masks = selected(clicks, watch=lambda index, mask: shown.append((index, mask)))
+    assert [index for index, _ in shown[:5]] == [9, 10, 11, 8, 7]
+    assert np.array_equal(shown[4][1], BODY | HAT)
+    assert all(np.array_equal(mask, masks[index]) for index, mask in dict(shown).items())
 
 
 def test_a_numbered_negative_click_spares_other_objects():

@@ -93,7 +93,9 @@ class Project:
         own = (name for other, name in named if other == edit)
         taken = {name for _, name in named} | {file.name for file in self.attached.files()}
         names = map(edit.output_name, count(1))
-        return next(own, None) or next(name for name in names if name not in taken)
+        return next(own, None) or next(
+            name for name in names if taken.isdisjoint([name, *edit.mask_names(name).values()])
+        )
 
     def result_of(self, edit: Edit | None) -> Rendering | None:
         return next((it for it in self.renderings if it.report and it.edit == edit), None)

@@ -27,7 +27,6 @@ from outframe.ui.storage import File, Folder
 from outframe.ui.view_model import CONSTANTS, summary_of, view_of
 
 _STATIC = Path(__file__).with_name("static")
-_GONE = HTTPException(404, "That is no longer here.")
 
 router = APIRouter()
 
@@ -63,7 +62,7 @@ Key = Annotated[str, InPath(min_length=32)]  # a browser's secret
 async def _project(id: str, library: TheLibrary) -> Project:
     if project := library.find(id):
         return project
-    raise _GONE
+    raise _gone()
 
 
 TheProject = Annotated[Project, Depends(_project)]
@@ -72,7 +71,7 @@ TheProject = Annotated[Project, Depends(_project)]
 async def _rendering(rendering_id: str, project: TheProject) -> Rendering:
     if rendering := next((it for it in project.renderings if it.id == rendering_id), None):
         return rendering
-    raise _GONE
+    raise _gone()
 
 
 TheRendering = Annotated[Rendering, Depends(_rendering)]
@@ -119,7 +118,7 @@ def act(
 ) -> None:
     """A page sends a `request` again if its connection drops, so each is done only once."""
     if name not in ACTIONS:
-        raise _GONE
+        raise _gone()
     with project.lock:
         if request != project.last_request:
             try:
@@ -167,7 +166,7 @@ def rendered_frame(
     layer: Literal["picture", "origins"] = "picture",
 ) -> Response:
     if number not in rendering.frames:
-        raise _GONE
+        raise _gone()
     reached, frame = rendering.frame(number, patient=patient)
     image = on_stage(frame, full=full)
     if layer == "origins":
@@ -187,7 +186,7 @@ def comparison(rendering: TheRendering, frame: int) -> dict[str, float]:
 @router.get("/projects/{id}/renderings/{rendering_id}/output")
 def output(rendering: TheRendering) -> Response:
     if not rendering.report:
-        raise _GONE
+        raise _gone()
     return _download(rendering.output)
 
 
@@ -196,13 +195,13 @@ def command_input(project: TheProject, name: str, rendering: str = "") -> Respon
     """A file that a rendering's command reads, or else the command of the present edit."""
     made = next((it for it in project.renderings if it.id == rendering), None)
     if not (edit := made.edit if made else project.plan.edit):
-        raise _GONE
+        raise _gone()
     if file := next((it for it in (edit.source, *edit.files) if it.name == name), None):
         return _download(file)
     masks = edit.mask_names(made.output.name if made else project.output_name(edit))
     option = next((option for option, each in masks.items() if each == name), None)
     if not (option and edit.selection and edit.selection.is_finished):
-        raise _GONE
+        raise _gone()
     file = File(project.new_folder(), name)
     edit.selection.save(option, file.path, None, range(project.video.frame_count))
     return _download(file)
@@ -217,6 +216,10 @@ def still(project: TheProject, number: int, rendering: str = "") -> Response:
     file = File(project.new_folder(), f"{video.path.stem}-frame-{number}.png")
     write_pixels(file.path, scrubber(video).frame(number).crop())
     return _download(file)
+
+
+def _gone() -> HTTPException:
+    return HTTPException(404, "That is no longer here.")
 
 
 def _frame_reply(number: int, picture: bytes, outlines: dict[str, Any]) -> Response:
