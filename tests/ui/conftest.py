@@ -1,4 +1,5 @@
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from ui.browsing import Tab
@@ -16,23 +17,31 @@ CLOSE_ALL = """async () => {
 }"""
 
 
-@pytest.fixture(scope="package")
-def address():
+@pytest.fixture(scope="session")
+def app_scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("app")
+
+
+@pytest.fixture(scope="session")
+def address(app_scratch):
     for module in ("fastapi", "uvicorn"):
         pytest.importorskip(module, reason="needs the ui extra")
     from outframe.ui import serving
 
-    with serving() as served:
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("tempfile.tempdir", str(app_scratch))
+            served = stack.enter_context(serving())
         yield served
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def faults():
     """Scripts that fail, dialogs, and requests to other hosts."""
     return []
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def new_page(faults):
     """Opens pages, all in one window: a new one takes a second."""
     playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
@@ -58,7 +67,7 @@ def new_page(faults):
         yield open_page
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def first_tab(address, new_page):
     return Tab(new_page(f"{address}/"))
 

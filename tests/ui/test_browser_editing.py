@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from importlib import import_module
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from media.awkward import needs_ffmpeg
 from ui.clips import SIZE, ball_at, encode, error, frames_of, overlap, scenery, with_ball
 from ui.stand_ins import BallFinder
 
+from outframe import OutframeError
 from outframe.selection import DEFAULT_MODEL, Selector
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs playwright").expect
@@ -73,21 +75,23 @@ def test_a_selection_is_drawn_as_tracking_reaches_each_frame(tab, rolling, monke
 
 
 def test_a_failed_download_of_the_model_is_explained_and_retried(tab, rolling, monkeypatch):
-    hub = pytest.importorskip("huggingface_hub", reason="needs the click extra")
     pytest.importorskip("transformers", reason="needs the click extra")
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("outframe.ui.following._load_selector", cache(Selector))
     frames, ball = rolling(2)
     tab.scrub(1)
     with monkeypatch.context() as patch:
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
         patch.setattr("outframe.selection.selector.DEFAULT_MODEL", "outframe/not-downloaded")
         tab.drag(ball_at(1))
         expect(tab.notices).to_contain_text("The model for clicks could not be downloaded")
         tab.press("Run")
         expect(tab.page.locator("#task")).to_be_hidden()
         expect(tab.notices.locator("li")).to_have_count(1)
-    if not hub.try_to_load_from_cache(DEFAULT_MODEL, "config.json"):
+    try:
+        sam = import_module("outframe.ui.following").selector().sam
+    except OutframeError:
         pytest.skip(f"the rest needs {DEFAULT_MODEL}, which a first click downloads")
+    sam.full_side, sam.tracking_side = 448, 224  # enough for so small a picture, and quicker
 
     tab.press("Retry")
     tab.wait_for_tracking()
@@ -176,6 +180,9 @@ def test_a_wrong_value_is_refused_beside_its_field_until_it_is_mended(tab, rolli
     check("grow", "-3", "Give whole pixels, from 0 to 1000.", "3")
     check("codec", "prores", "ball.mp4 cannot hold prores. Write .mov", "hevc", "output")
     check("quality", "99", "99 is not a quality of hevc.", "20", "output")
+    tab.set(within="500,0,9,9")
+    expect(tab.fault("within")).to_contain_text("lies outside ball.mp4, which is 192x108")
+    expect(tab.button("Find logos")).to_be_disabled()
     tab.scrub(7)
     expect(tab.notices).to_have_text("There is no frame 7. Give one from 0 to 1.")
     tab.scrub(1)
@@ -192,6 +199,10 @@ def test_a_wrong_value_is_refused_beside_its_field_until_it_is_mended(tab, rolli
 
 
 def test_nothing_is_covered_in_a_narrow_window_and_boxes_show_in_the_dark(tab, rolling):
+    assert tab.page.locator("button:visible").all_inner_texts() == [
+        "Choose a video…",
+        "Try the example",
+    ]
     rolling(2)
     tab.brush_the_logo()
     out_of_reach = """controls => controls.filter((control) => {
@@ -203,7 +214,7 @@ def test_nothing_is_covered_in_a_narrow_window_and_boxes_show_in_the_dark(tab, r
     controls = tab.page.locator(
         ":is(button:enabled, .segments label:has(:enabled), select):visible"
     )
-    for width in (960, 800, 480):
+    for width in (960, 800, 380):
         tab.page.set_viewport_size({"width": width, "height": 700})
         assert controls.evaluate_all(out_of_reach) == []
         assert tab.page.evaluate("document.documentElement.scrollWidth") <= width

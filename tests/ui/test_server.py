@@ -8,11 +8,9 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import uuid
 from contextlib import closing
 from http.client import HTTPConnection
-from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import psutil
@@ -93,12 +91,14 @@ def test_no_file_is_served_by_its_path(address, tmp_path, monkeypatch, bystander
 
 
 @needs_ffmpeg
-def test_a_video_is_listed_for_its_own_browser_alone_and_deleted_when_closed(address, tmp_path):
+def test_a_video_is_listed_for_its_own_browser_alone_and_deleted_when_closed(
+    address, app_scratch, tmp_path
+):
     video, mine = encode(tmp_path / f"{uuid.uuid4()} (é).mp4", scenery(2)), uuid.uuid4()
     project = opened(address, video, mine)
     assert [each["name"] for each in library(address, mine)["projects"]] == [video.name]
     assert library(address, uuid.uuid4())["projects"] == []
-    (copy,) = Path(tempfile.gettempdir()).glob(f"outframe-ui-*/*/{video.name}")
+    (copy,) = app_scratch.glob(f"outframe-ui-*/*/{video.name}")
     assert copy.read_bytes() == video.read_bytes()
     with closing(HTTPConnection(urlsplit(address).netloc)) as connection:
         connection.request("GET", f"{project}/frames/0")
@@ -156,7 +156,7 @@ def test_a_port_in_use_is_refused_in_a_sentence(address):
 
 @needs_ffmpeg
 @pytest.mark.usefixtures("address")
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's sockets from /proc")
+@pytest.mark.skipif(os.name != "posix", reason="stops it with a signal")
 def test_the_command_listens_on_loopback_and_leaves_no_file_or_process(tmp_path, bystander):
     (scratch := tmp_path / "scratch").mkdir()
     video = encode(tmp_path / "in.mp4", scenery(2))
@@ -168,7 +168,8 @@ def test_the_command_listens_on_loopback_and_leaves_no_file_or_process(tmp_path,
     ) as process:
         try:
             address = process.stdout.readline().split()[-1]
-            assert listening(process.pid) == [f"0100007F:{urlsplit(address).port:04X}"]
+            sockets = psutil.Process(process.pid).net_connections()
+            assert [it.laddr for it in sockets] == [("127.0.0.1", urlsplit(address).port)]
             assert bystander.encode() not in ask(address, "GET", "/")[1]
             assert upload(address, "in.mp4", video.read_bytes())[0] == 200
             assert list(scratch.rglob("in.mp4"))
@@ -178,11 +179,3 @@ def test_the_command_listens_on_loopback_and_leaves_no_file_or_process(tmp_path,
         assert process.wait() == 128 + signal.SIGTERM
     assert not list(scratch.iterdir())
     assert not child.is_running()
-
-
-def listening(pid):
-    """The addresses that a process listens on, in the kernel's hexadecimal."""
-    own = {each.resolve().name for each in Path(f"/proc/{pid}/fd").iterdir()}
-    tables = Path(f"/proc/{pid}/net").glob("tcp*")
-    rows = [line.split() for table in tables for line in table.read_text().splitlines()[1:]]
-    return [row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in own]

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +11,6 @@ from typing import Any, Literal
 from outframe.common.progress import Progress
 from outframe.jobs import Job
 from outframe.options import Options, Removal, Widening
-from outframe.overlays import Finding
 from outframe.ui.selection import Selection
 from outframe.ui.storage import File
 
@@ -62,12 +61,10 @@ class Edit:
             return " ".join(it if re.fullmatch(r"[\w.-]+", it) else f'"{it}"' for it in words)
         return shlex.join(words)
 
-    def prepare(
-        self, output: Path, progress: Progress, frames: range, findings: Sequence[Finding] | None
-    ) -> Job:
+    def prepare(self, output: Path, progress: Progress, frames: range) -> Job:
         """Write the masks of `frames` beside `output`, and give the command's job.
 
-        That would search for subtitles and logos again, and come to the same `findings`.
+        It is spared the search for subtitles and logos, which would find the same again.
         """
         if self.selection:
             self.selection.wait(progress)
@@ -75,7 +72,7 @@ class Edit:
                 self.selection.save(option, output.with_name(name), progress, frames)
         options = read_options(self._record, self._given(output.name))
         if self.selection:
-            options["findings"] = findings
+            options["findings"] = self.selection.found
         held = {file.name: file.path for file in (self.source, *self.files)}
         job = Job(self.verb, self.source.name, output.name, options)
         return job.with_paths(lambda path: held.get(path.name, output.parent / path))

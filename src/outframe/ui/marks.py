@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from outframe.overlays import Finding
 from outframe.selection import Click
 
 WIDEST_BRUSH = 1000  # pixels
@@ -41,10 +42,19 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Search:
+    """All subtitles and logos in a box as `--within` takes it, or else in the whole picture."""
+
+    within: str | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
 class Marks:
-    """`listed` names found subtitles and logos, and `approved` those of them that are to go."""
+    """`listed` names findings of the `search`, and `approved` those of them that are to go."""
 
     items: tuple[Item, ...] = ()
+    search: Search = Search()
     listed: frozenset[str] = frozenset()
     approved: frozenset[str] = frozenset()
 
@@ -58,6 +68,12 @@ class Marks:
 
     def without(self, id: int) -> "Marks":
         return replace(self, items=tuple(item for item in self.items if item.id != id))
+
+    def with_listed(self, search: Search, names: frozenset[str]) -> "Marks":
+        """What is new is approved. Another search's findings go, as a command makes only one."""
+        marks = self if search == self.search else Marks(self.items, search)
+        approved = marks.approved | (names - marks.listed)
+        return replace(marks, listed=marks.listed | names, approved=approved)
 
 
 @dataclass

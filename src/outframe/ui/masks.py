@@ -81,7 +81,8 @@ def write_mask_video(path: Path, masks: Iterable[Mask], clip: Clip) -> None:
     with av.open(str(path), "w", format="mov") as container:
         stream = container.add_stream("png", rate=clip.rate)
         assert isinstance(stream, av.VideoStream)
-        (stream.width, stream.height), stream.pix_fmt = clip.size, "monob"
+        context = stream.codec_context
+        (context.width, context.height), context.pix_fmt = clip.size, "monob"
         previous, encoded = None, b""
         for number, mask in enumerate(masks):
             if mask is not previous:

@@ -27,7 +27,9 @@ _REWORDINGS = [
     (r"^Nothing is masked: .*", "Nothing is marked in these frames."),
     (r"^Nothing is kept: .*", ""),  # which is no fault in the few frames of a preview
     (r"^The mask .* drops out", "The selection drops out"),
+    (r"^The painter \S+ is not a file, and (cannot be downloaded) .*?\)", r"LaMa \1"),
     (r"Check the name and your connection, or give", "Check your connection, or choose"),
+    (r"^'' is not (an? [\w-]+)\.", r"This needs \1."),
     (r"Or pass size=\(width, height\)\.", ""),
     (r"(?<=\. )[^.]*(?<![\w-])--[a-z].*", ""),  # any other advice on options
 ]

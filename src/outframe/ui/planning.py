@@ -10,15 +10,15 @@ from typing import Any
 from outframe.common.errors import InputError
 from outframe.expansion import Expander
 from outframe.jobs.framing import expander_for, lens_of
-from outframe.media import read_plate
+from outframe.media import TimedBox, read_plate
+from outframe.media.boxes import fitted
 from outframe.media.encoders import CONTAINERS
 from outframe.media.video import Video
 from outframe.media.writer import Target
 from outframe.options import Removal, Widening
-from outframe.overlays import Finding
 from outframe.ui.edits import Edit, Sides, as_argument, read_options
 from outframe.ui.following import Follower
-from outframe.ui.marks import Marks
+from outframe.ui.marks import Marks, Search
 from outframe.ui.selection import Selection
 from outframe.ui.settings import Form, Mode, Settings
 from outframe.ui.storage import File
@@ -29,12 +29,11 @@ _NO_MARGINS = 0, 0, 0, 0
 
 @dataclass
 class Attachments:
-    """What goes with a video. Plates are by mode and frame. `findings` is None until a search."""
+    """What goes with a video. Plates are by mode and frame."""
 
     calibration: File | None = None
     cameras: list[str] = field(default_factory=list)
     painter: File | None = None
-    findings: tuple[Finding, ...] | None = None
     plates: dict[Mode, dict[int, File]] = field(default_factory=lambda: {"remove": {}, "widen": {}})
 
     def files(self) -> list[File]:
@@ -60,8 +59,8 @@ class Planner:
         self._files: list[File] = []
         self.margins: Sides = _NO_MARGINS
         self.selection = self._selection(marks, follower)
-        self.edit = self._removal() if settings.mode == "remove" else self._widening()
-        self.brush = self._form.brush()  # last, as a run does without it
+        self.edit = self._removal(marks.search) if settings.mode == "remove" else self._widening()
+        self.brush, self.within = self._form.brush(), self._within()  # last: no run needs them
         self.faults = self._form.faults
 
     def _selection(self, marks: Marks, follower: Follower) -> Selection:
@@ -71,19 +70,28 @@ class Planner:
         return Selection(
             self._video,
             marks.items,
-            tuple(it for it in self._attached.findings or () if it.name in marks.approved),
+            tuple(it for it in marks.search.findings if it.name in marks.approved),
             settings.shadow,
             settings.borders,
             form.pixels("grow"),
             form.pixels("feather") or 0,
             {id: track for id, track in tracks.items() if track},
+            marks.search.findings,
         )
 
-    def _removal(self) -> Edit | None:
-        selection, found = self.selection, self._attached.findings or ()
+    def _within(self) -> TimedBox | None:
+        """Where the next search looks, in the video's samples."""
+        if self._settings.mode == "remove" and (text := self._form.text("within")):
+            with self._form.blaming("within"):
+                return fitted(TimedBox.parse(text), self._video)
+        return None
+
+    def _removal(self, search: Search) -> Edit | None:
+        selection, found = self.selection, search.findings
         kinds = {it.kind for it in selection.findings}
         left = [it.name for it in found if it.kind in kinds and it not in selection.findings]
         self._add(subtitles="subtitle" in kinds, logos="logo" in kinds, leave=left or None)
+        self._add(within=search.within if kinds else None)
         self._add(borders=selection.borders, grow=selection.grow, feather=selection.feather or None)
         self._add_sources(None)
         edit = self._edit("clean", selection)

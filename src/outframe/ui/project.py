@@ -3,7 +3,6 @@
 import secrets
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import count
 from math import ceil
 from typing import Literal, NamedTuple
@@ -14,7 +13,7 @@ from outframe.media.video import Video
 from outframe.overlays.findings import Kind
 from outframe.ui.edits import Edit
 from outframe.ui.following import Follower
-from outframe.ui.marks import History, Marks
+from outframe.ui.marks import History, Marks, Search
 from outframe.ui.messages import sentence
 from outframe.ui.outlining import Outliner
 from outframe.ui.planning import Attachments, Planner
@@ -61,6 +60,7 @@ class Project:
         self._running: NamedEdit | None = None
         self._thread: threading.Thread | None = None
         self._named: list[NamedEdit] = []  # of all runs, deleted or not
+        self._searches: dict[str | None, Search] = {}  # by where they looked
         self._follower = Follower(self.video, source.folder.path)
         self.plan = self._planned()
         self.outliner = self._new_outliner()
@@ -107,7 +107,7 @@ class Project:
 
         def work(task: BackgroundTask, folder: Folder) -> str:
             output = File(folder, name)
-            job = edit.prepare(output.path, task, frames, self.attached.findings)
+            job = edit.prepare(output.path, task, frames)
             report = self._processes.call(task, render, job)
             video = Video.open(output.path)
             self._keep(Rendering(edit, output, range(report.frames), video, report))
@@ -127,7 +127,7 @@ class Project:
         def work(task: BackgroundTask, folder: Folder) -> str:
             output = File(folder, name)
             read = range(frames.start - _PREVIEW_REACH, frames.stop + _PREVIEW_REACH)
-            job = edit.prepare(output.path, task, read, self.attached.findings)
+            job = edit.prepare(output.path, task, read)
             self._processes.call(task, render_preview, job, frames)
             self._keep(Rendering(edit, output, frames))
             return "The preview is ready."
@@ -136,18 +136,24 @@ class Project:
 
     def find(self, kind: Kind) -> None:
         """List the subtitles or the logos for approval. One search finds both."""
+        if fault := self.plan.faults.get("within"):
+            raise InputError(fault)
+        within = self.settings.within.strip() or None
 
         def work(task: BackgroundTask, folder: Folder) -> str:
-            if (findings := self.attached.findings) is None:
-                findings = self._processes.call(task, search, self.source.path, folder.path)
+            if within not in self._searches:
+                found = self._processes.call(task, search, self.source.path, folder.path, within)
+                self._searches[within] = Search(within, found)
                 folder.keep()
-            names = {it.name for it in findings if it.kind == kind}
-            with self.lock:
-                self.attached.findings, marks = findings, self.marks
-                approved = marks.approved | (names - marks.listed)
-                self.history.change(replace(marks, listed=marks.listed | names, approved=approved))
+            made = self._searches[within]
+            names = frozenset(it.name for it in made.findings if it.kind == kind)
             if not names:
-                return f"No {kind} was found. Use the brush on one that was missed."
+                cure = (
+                    "Use the brush instead." if within else "Draw a box around one, and try again."
+                )
+                return f"No {kind} was found. {cure}"
+            with self.lock:
+                self.history.change(self.marks.with_listed(made, names))
             return f"Found {len(names)} {kind}{'s' * (len(names) > 1)}. Untick what should stay."
 
         if not self.task:

@@ -45,5 +45,7 @@ def render_preview(job: Job, frames: range, progress: Progress) -> None:
         PREVIEWING.report(progress, done + 1, len(frames))
 
 
-def search(source: Path, folder: Path, progress: Progress) -> tuple[Finding, ...]:
-    return tuple(find_overlays(source, folder, progress=progress))
+def search(
+    source: Path, folder: Path, within: str | None, progress: Progress
+) -> tuple[Finding, ...]:
+    return tuple(find_overlays(source, folder, within=within, progress=progress))

@@ -50,6 +50,7 @@ class Selection:
     grow: int | None
     feather: int
     tracks: dict[int, Track] = field(compare=False)  # by item; plain paint has none
+    found: tuple[Finding, ...] = field(compare=False)  # approved or not
 
     @property
     def is_empty(self) -> bool:

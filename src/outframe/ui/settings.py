@@ -27,9 +27,10 @@ class Settings:
     """Text is kept as it was typed, right or wrong."""
 
     mode: Mode = "remove"
-    tool: Literal["click", "brush", "hand"] = "click"
+    tool: Literal["click", "brush", "hand", "box"] = "click"
     stroke: Literal["add", "subtract"] = "add"
     brush: str = "1"
+    within: str = ""
     shadow: bool = False
     borders: bool = False
     grow: str = ""

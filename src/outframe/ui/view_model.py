@@ -4,6 +4,7 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
+from outframe.common.boxes import Box
 from outframe.common.progress import Stopwatch
 from outframe.expansion import default_camera
 from outframe.media.video import Video
@@ -60,6 +61,7 @@ def view_of(project: Project) -> Json:
         "settings": asdict(project.settings),
         "faults": plan.faults,
         "brush": plan.brush,
+        "within": plan.within and _rectangle(plan.within.box, video),
         "margins": _as_shown(plan.margins, video),
         "items": [_item(item, tracks.get(item.id)) for item in project.marks.items],
         "chosen": project.chosen if project.marks.item(project.chosen) else None,
@@ -78,7 +80,7 @@ def view_of(project: Project) -> Json:
         "renderings": [_rendering(it, project) for it in project.renderings],
         "findings": [
             _finding(it, project)
-            for it in attached.findings or ()
+            for it in project.marks.search.findings
             if it.name in project.marks.listed
         ],
         "news": project.news,
@@ -104,6 +106,11 @@ def _as_shown(sides: Sides, video: Video) -> list[float]:
     return [float(left * video.pixel_aspect), top, float(right * video.pixel_aspect), bottom]
 
 
+def _rectangle(box: Box, video: Video) -> list[float]:
+    left, top, right, bottom = _as_shown(box, video)
+    return [left, top, right - left, bottom - top]
+
+
 def _item(item: Item, track: Track | None) -> Json:
     pending = [step for step in track.steps() if not step.is_finished] if track else []
     step = pending[0] if pending else track
@@ -117,11 +124,10 @@ def _item(item: Item, track: Track | None) -> Json:
 
 
 def _finding(finding: Finding, project: Project) -> Json:
-    left, top, right, bottom = _as_shown(finding.box, project.video)
     return {
         "name": finding.name,
         "kind": finding.kind,
-        "box": [left, top, right - left, bottom - top],
+        "box": _rectangle(finding.box, project.video),
         "first": finding.frames[0],
         "last": finding.frames[-1],
         "clearest": clearest(finding),

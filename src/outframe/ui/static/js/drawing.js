@@ -119,6 +119,14 @@ export function drawFinding(stage, { box, name, isApproved }) {
   pen.restore();
 }
 
+/** Where the next search for subtitles and logos will look. */
+export function drawSearchBox(stage, box) {
+  stage.pen.beginPath();
+  stage.pen.rect(...box);
+  strokePath(stage, "#000a", 3);
+  strokePath(stage, "#82aefc", 1.25);
+}
+
 /** The pixel that a brush at a point of the video is on, as marks.py counts it. */
 export function brushPixel(point, width) {
   return point.map((at) => (width % 2 ? Math.floor(at) : Math.round(at) - 1));

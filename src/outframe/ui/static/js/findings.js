@@ -4,7 +4,8 @@ import { counted, find, findAll, setText, showRows } from "./dom.js";
 import { edit } from "./items.js";
 import { bar, scrub } from "./lanes.js";
 import { seek } from "./playback.js";
-import { state, update, watchProject } from "./store.js";
+import { configure } from "./settings.js";
+import { currentSettings, state, update, watchProject } from "./store.js";
 
 const KINDS = ["subtitle", "logo"];
 
@@ -54,11 +55,16 @@ function showFindings() {
 
 const buttons = findAll("[data-find]");
 for (const button of buttons) button.onclick = () => edit("find", { kind: button.dataset.find });
+find("#draw-box").onclick = () => configure({ tool: "box" });
 find("#approve-all").onclick = () => approve(state.project.findings, true);
 find("#approve-none").onclick = () => approve(state.project.findings, false);
 
 watchProject((project) => [JSON.stringify(project.findings)], showFindings);
 watchProject(
-  (project) => [Boolean(project.task)],
-  (isBusy) => buttons.forEach((button) => (button.disabled = isBusy)),
+  (project) => [Boolean(project.task || project.faults.within)],
+  (isBarred) => buttons.forEach((button) => (button.disabled = isBarred)),
+);
+watchProject(
+  () => [currentSettings().tool === "box"],
+  (isDrawing) => (find("#draw-box").ariaPressed = isDrawing),
 );

@@ -7,6 +7,7 @@ import { state, watch } from "./store.js";
 
 function showVideo(video, id) {
   document.body.classList.toggle("empty", !id);
+  for (const part of findAll(".needs-video")) part.inert = !video; // while it is being fetched
   document.title = video ? `${video.name} · outframe` : "outframe";
   setText(find("#name"), video?.name ?? "");
   setText(

@@ -4,14 +4,14 @@ import { clamp, drag, find } from "./dom.js";
 import { brushPixel } from "./drawing.js";
 import { seek } from "./playback.js";
 import { act } from "./server.js";
-import { brushWidth } from "./settings.js";
+import { brushWidth, configure } from "./settings.js";
 import { currentSettings, currentView, state, update, watchProject } from "./store.js";
 import { panBy, toVideo, viewport, zoomBy } from "./viewport.js";
 
 const [MIDDLE, RIGHT] = [1, 2];
 const ZOOM_PER_WHEEL_PIXEL = 0.0025;
 const PIXELS_PER_WHEEL_LINE = 30;
-const CURSORS = { click: "crosshair", brush: "crosshair", hand: "grab", wipe: "ew-resize" };
+const CURSORS = { hand: "grab", wipe: "ew-resize" };
 const canvas = find("#stage canvas");
 
 let isRepeat = false; // the second press of a double click, which makes no mark of its own
@@ -63,6 +63,24 @@ function paint(down) {
   });
 }
 
+/** Drag out the box in which to find subtitles and logos. A mere click gives the whole picture. */
+function box(down) {
+  const cornerAt = (event) =>
+    toVideo(onStage(event)).map((at, axis) =>
+      clamp(Math.round(at), 0, state.project.video.size[axis]),
+    );
+  const [x, y] = cornerAt(down);
+  const move = (event) => {
+    const [u, v] = cornerAt(event);
+    update({ box: [Math.min(x, u), Math.min(y, v), Math.abs(u - x), Math.abs(v - y)] });
+  };
+  drag(canvas, down, move, async () => {
+    const [, , width, height] = state.box;
+    await configure({ within: width && height ? state.box.join() : "", tool: "click" });
+    update({ box: null });
+  });
+}
+
 function pan(down) {
   let last = onStage(down);
   drag(canvas, down, (event) => {
@@ -82,8 +100,8 @@ function wipe(down) {
 canvas.onpointerdown = (event) => {
   if (!state.project || state.shown?.frame === undefined) return;
   isRepeat = false;
-  const start = event.button === MIDDLE ? pan : { brush: paint, hand: pan, wipe }[currentTool()];
-  start?.(event);
+  const tool = event.button === MIDDLE ? "hand" : currentTool();
+  ({ brush: paint, hand: pan, box, wipe })[tool]?.(event);
 };
 
 // Only mouse events count clicks. A browser sends them for a finger or a pen too.
@@ -108,5 +126,5 @@ canvas.onwheel = (event) => {
 
 watchProject(
   () => [currentTool()],
-  (tool) => (canvas.style.cursor = CURSORS[tool]),
+  (tool) => (canvas.style.cursor = CURSORS[tool] ?? "crosshair"),
 );

@@ -9,7 +9,7 @@ const slider = find("#brush-slider");
 const controls = findAll("input[name], select[name]").filter((control) => control.name !== "view");
 
 export async function configure(changes) {
-  const isForMarking = "mode" in changes || ["click", "brush"].includes(changes.tool);
+  const isForMarking = "mode" in changes || ["click", "brush", "box"].includes(changes.tool);
   if (isForMarking) update({ view: "original", playing: false });
   if ("mode" in changes) update({ renderingId: null });
   update({ unsavedSettings: { ...state.unsavedSettings, ...changes } });

@@ -55,6 +55,8 @@ function drawMarks(stage, { frame, outlines }) {
   const { items, findings, video } = state.project;
   const isProvisional = items.some((item) => item.progress);
   drawing.drawSelection(stage, outlines ?? {}, video.pixelAspect, isProvisional);
+  const box = state.box ?? state.project.within;
+  if (box) drawing.drawSearchBox(stage, box);
   for (const finding of findings) if (holds(finding, frame)) drawing.drawFinding(stage, finding);
   for (const stroke of state.unsavedStrokes) drawing.drawStroke(stage, stroke);
   for (const click of items.flatMap((item) => item.clicks)) {
@@ -96,19 +98,9 @@ find("#zoom-whole").onclick = zoomToActualSize;
 find("#zoom-fit").onclick = zoomToFit;
 
 watchProject((project) => {
-  const { shown, wipe, zoom, centre, stageSize, pointer, unsavedStrokes, unsavedSettings } = state;
-  return [
-    project,
-    shown,
-    wipe,
-    zoom,
-    centre,
-    stageSize,
-    pointer,
-    unsavedStrokes,
-    unsavedSettings,
-    currentView(),
-  ];
+  const { shown, wipe, zoom, centre, stageSize, pointer, box } = state;
+  const unsaved = [state.unsavedStrokes, state.unsavedSettings];
+  return [project, currentView(), shown, wipe, zoom, centre, stageSize, pointer, box, ...unsaved];
 }, draw);
 watchProject(
   () => [note()],

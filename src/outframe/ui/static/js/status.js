@@ -7,6 +7,7 @@ import { currentSettings, currentView, state, watch } from "./store.js";
 const HINTS = {
   click: "Click an object, on any frame. Shift-click adds a part, and a right click takes one out.",
   brush: "Paint over a logo or a speck. The right button rubs out.",
+  box: "Drag a box around the subtitle or logo, and then press Find.",
   hand: "Drag to pan, and turn the wheel to zoom.",
   widen: "The hatched area will be filled.",
   compare: "Drag the divider. To change the marks, go back to Original.",

@@ -27,6 +27,7 @@ export const state = {
   centre: null,
   stageSize: [1, 1],
   pointer: null,
+  box: null, // that is being dragged out
   shown: null, // the pictures on the stage
   notices: [],
 };
