@@ -5,6 +5,7 @@ import re
 import pytest
 
 from outframe.common.errors import OutframeError
+from outframe.engines.lama import find_model
 from outframe.media.codecs import Essence
 from outframe.media.encoders import choose_encoder
 from outframe.media.layout import Layout
@@ -29,6 +30,16 @@ def test_advice_on_the_output_names_the_apps_controls(tmp_path, name, codec, tra
     with pytest.raises(OutframeError) as caught:
         choose_encoder(essence, codec=codec)
     assert re.search(expected, sentence(caught.value, tmp_path))
+
+
+def test_a_failed_download_of_the_painter_names_no_repository(tmp_path, monkeypatch):
+    pytest.importorskip("huggingface_hub", reason="needs the painter extra")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(OutframeError) as caught:
+        find_model("outframe/not-downloaded")
+    assert sentence(caught.value, tmp_path) == (
+        "LaMa cannot be downloaded. Check your connection, or choose the ONNX file."
+    )
 
 
 def test_advice_on_clicks_and_options_is_reworded_or_left_out(tmp_path):

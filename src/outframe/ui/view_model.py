@@ -53,6 +53,8 @@ def summary_of(project: Project) -> Json:
 def view_of(project: Project) -> Json:
     plan, video, attached, task = project.plan, project.video, project.attached, project.task
     tracks = plan.selection.tracks
+    # Tracking goes on meanwhile. In this order, a finished item never comes with an old version.
+    items = [_item(item, tracks.get(item.id)) for item in project.marks.items]
     changes = sum(step.changes for track in tracks.values() for step in track.steps())
     return {
         "id": project.id,
@@ -63,7 +65,7 @@ def view_of(project: Project) -> Json:
         "brush": plan.brush,
         "within": plan.within and _rectangle(plan.within.box, video),
         "margins": _as_shown(plan.margins, video),
-        "items": [_item(item, tracks.get(item.id)) for item in project.marks.items],
+        "items": items,
         "chosen": project.chosen if project.marks.item(project.chosen) else None,
         "canUndo": bool(project.history.past),
         "canRedo": bool(project.history.future),
