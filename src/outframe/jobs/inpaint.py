@@ -82,7 +82,9 @@ class Inpainting(Work):
         )
         if options.find_only:
             self.driver = Driver(lambda *_: Tinting())
-        self.renderer = Renderer(clip, Destination(Path(output), options), layer=options.layer)
+        destination = Destination(Path(output), options)
+        edited = None if options.find_only else options.span
+        self.renderer = Renderer(clip, destination, layer=options.layer, edited=edited)
 
     def fingerprint(self) -> dict[str, object]:
         files = {"mask": self._mask_files, "keep": _files_of(self._keep)}  # not a log beside them

@@ -16,6 +16,7 @@ from outframe.common.errors import OutputError
 from outframe.engines import Fill
 from outframe.jobs.maps import save_maps, staged_maps
 from outframe.media import Clip, Frame, Patch
+from outframe.media.encoders import parse_codec
 from outframe.media.folder_output import frame_stems
 from outframe.media.staging import DryRun, link_files, reporting, staged_file
 from outframe.media.threads import Background
@@ -98,6 +99,7 @@ class Renderer:
     """Writes the frames of `clip` with their fills, at once or in segments.
 
     Pixels marked as seen come from the file itself; with `whole`, they too come from the fills.
+    No frame outside `edited` has any fill.
     """
 
     def __init__(
@@ -108,6 +110,7 @@ class Renderer:
         *,
         whole: bool = False,
         layer: bool = False,
+        edited: range | None = None,
     ) -> None:
         self.destination, self._whole = destination, whole
         self.target = Target.of(
@@ -119,6 +122,11 @@ class Renderer:
             codec=destination.options.codec,
             quality=destination.options.quality,
         )
+        options = destination.options
+        # Any other codec that is named may have another profile than the source.
+        may_keep = not options.codec or parse_codec(options.codec)[0] == "h264"
+        if edited and may_keep and not (self._needs_every_frame or options.lossless):
+            self.target = self.target.only_editing(edited)
 
     def check(self) -> None:
         """Refuse what cannot be written."""
@@ -132,10 +140,15 @@ class Renderer:
     @property
     def can_copy(self) -> bool:
         """Whether the source file as it is would be what was asked for, were nothing filled."""
-        source, options = self.target.clip.path, self.destination.options
-        converts = options.codec or options.quality is not None or options.rate or self.target.layer
+        source, codec = self.target.clip.path, self.destination.options.codec
         is_alike = source.is_file() and source.suffix.lower() == self.target.path.suffix.lower()
-        return bool(is_alike and self.target.video and not (converts or options.maps))
+        return bool(is_alike and self.target.video and not (codec or self._needs_every_frame))
+
+    @property
+    def _needs_every_frame(self) -> bool:
+        options = self.destination.options
+        converts = options.quality is not None or options.rate or self.target.layer
+        return bool(converts or options.maps)
 
     def copy(self) -> Tally:
         clip, path, options = self.target.clip, self.target.path, self.destination.options

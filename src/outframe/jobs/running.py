@@ -47,14 +47,15 @@ def _resuming(state: State, outputs: Collection[Path], inputs: Snapshot) -> Iter
 
 
 def begin(work: Work, state: State, progress: Progress | None = None) -> Segments | None:
-    """Make the first pass, and drop what another job left. None if the job is a single part."""
+    """Make the first pass, and drop what another job left. None if it is written at once."""
     target, clip = work.renderer.target, work.renderer.target.clip
     for path in (clip.path, *work.options.protected) if state.names() else ():
         if path.resolve().is_relative_to(state.folder):
             raise InputError(f"{path} lies in a folder that outframe removes. Copy it elsewhere.")
     target.warn()
     kept = work.first_pass(state, progress)
-    if work.plan is None or work.plan.count_in(clip.frame_count) < 2 or work.is_copy(state):
+    is_long = work.plan and work.plan.count_in(clip.frame_count) > 1
+    if work.plan is None or not (is_long or target.copied) or work.is_copy(state):
         state.clear(but=kept)
         return None
     made = [state.folder / name for name in kept]
@@ -68,7 +69,7 @@ def finish(
 ) -> Report:
     """Do what is left, write the outputs, and clear the state."""
     renderer = work.renderer
-    total = renderer.target.clip.frame_count
+    total = renderer.target.clip.frame_count - renderer.target.copied
     done = resumed = segments.tally().frames if segments else 0
 
     def tick() -> None:

@@ -2,13 +2,15 @@
 
 A part's frames are encoded as they come, into its `body`, but for those that it shares with its
 neighbours. Their fills wait as its `head` and its `tail`, until both sides of a cut are there to
-be mixed and encoded as a `seam`.
+be mixed and encoded as a `seam`. Where the output copies frames from the source, only the parts
+that fill the others are made.
 """
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, count, islice
+from pathlib import Path
 
 from outframe.common.errors import InputError
 from outframe.engines.driver import PartPlan
@@ -33,8 +35,8 @@ class Segments:
     def missing(self) -> list[int]:
         """The parts that are still to be filled."""
         self._drop_miscounted()
-        expected, parts = self.plan.count_in(self._clip.frame_count), []
-        for part in count():
+        expected, parts = self.plan.count_in(min(self._clip.frame_count, self._encoded.stop)), []
+        for part in count(self._first):
             if not self._is_filled(part):
                 parts.append(part)
                 if part + 1 >= expected:
@@ -55,11 +57,12 @@ class Segments:
         """Fill parts from `first` on, until one is there already. False if it has no frames."""
         sought = self._seek_to(self.plan.read(first).start)
         with closing(self.work.parts(self.state, self._read, first)) as parts:
-            for part, filled in enumerate(islice(parts, most), first):
+            for part, whole in enumerate(islice(parts, most), first):
+                filled = islice(whole, max(self._encoded.stop - self.plan.filled(part).start, 0))
                 if (opener := next(filled, None)) is None:
                     return False
                 self._write(part, chain([opener], filled), sought, tick)
-                if self._is_filled(part + 1):
+                if self._is_last(part) or self._is_filled(part + 1):
                     break
         return True
 
@@ -80,10 +83,10 @@ class Segments:
         while missing := self.missing():
             if not self.fill(missing[0], tick=tick) and self.missing()[:1] == missing[:1]:
                 raise InputError(f"{self._clip.path} has become shorter. Run the command again.")
-        names, total = [], Tally()
-        for part in count():
+        names, total = [], Tally(self.work.renderer.target.copied)
+        for part in count(self._first):
             self.mend(part)
-            names += [self._name("seam", part)] * (part > 0) + [self._name("body", part)]
+            names += [self._name("seam", part)] * (part > self._first) + [self._name("body", part)]
             if self._is_last(part):
                 break
         for name in names:
@@ -94,6 +97,15 @@ class Segments:
     @property
     def _clip(self) -> Clip:
         return self.work.renderer.target.clip
+
+    @property
+    def _encoded(self) -> range:
+        return self.work.renderer.target.encoded
+
+    @property
+    def _first(self) -> int:
+        """The first part that fills a frame to be encoded."""
+        return max(self._encoded.start - self.plan.fade, 0) // self.plan.length
 
     def _name(self, kind: str, number: int) -> str:
         return f"{self.key}-{kind}-{number}"
@@ -107,22 +119,29 @@ class Segments:
     def _is_filled(self, part: int) -> bool:
         return bool(
             self._note("body", part)
-            and (part == 0 or self._note("seam", part) or self._note("head", part))
+            and (part == self._first or self._note("seam", part) or self._note("head", part))
             and (self._is_last(part) or self._note("seam", part + 1) or self._note("tail", part))
         )
 
     def _write(self, part: int, filled: Iterator[Filled], sought: int, tick: Tick | None) -> None:
         plan = self.plan
-        fade = plan.fade if part else 0
-        if part and self._is_filled(part - 1) and self._note("tail", part - 1):
+        fade = plan.fade if part > self._first else 0
+        if self._is_filled(part - 1) and self._note("tail", part - 1):
             self._write_seam(part, islice(filled, fade), sought, tick)
         else:
             self._save("head", part, islice(filled, fade), sought)
         with self.state.adding(self._name("body", part)) as (folder, note):
             start, body = plan.filled(part).start + fade, islice(filled, plan.length - fade)
-            tally = self.work.renderer.write_segment(folder, start, body, tick)
+            tally = self._encode(folder, start, body, tick)
             last = not self._save("tail", part, filled, sought)
             note.update(tally=vars(tally), sought=sought, last=last)
+
+    def _encode(
+        self, folder: Path, start: int, filled: Iterable[Filled], tick: Tick | None
+    ) -> Tally:
+        copied = max(self._encoded.start - start, 0)
+        wanted = islice(filled, copied, None)
+        return self.work.renderer.write_segment(folder, start + copied, wanted, tick)
 
     def _save(self, kind: str, part: int, filled: Iterator[Filled], sought: int) -> bool:
         if (opener := next(filled, None)) is None:
@@ -144,9 +163,7 @@ class Segments:
         )
         mixed = ((frame, fade(fills)) for frame, fills in head)
         with self.state.adding(self._name("seam", part)) as (folder, note):
-            tally = self.work.renderer.write_segment(
-                folder, self.plan.filled(part).start, mixed, tick
-            )
+            tally = self._encode(folder, self.plan.filled(part).start, mixed, tick)
             note.update(tally=vars(tally), sought=max(sought, tail["sought"]))
         self.state.remove(self._name("tail", part - 1))
         self.state.remove(self._name("head", part))

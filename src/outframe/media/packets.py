@@ -34,21 +34,19 @@ class PacketWriter:
         self._file.flush()  # so that a full disk shows here, and not on closing
 
 
-def read_packets(
-    files: Iterable[Path], encoder: av.VideoCodecContext
-) -> Iterator["av.Packet[Any]"]:
-    """The packets of all the files, as one encoder would have timed them."""
+def read_packets(files: Iterable[Path], codec: str, header: bytes) -> Iterator["av.Packet[Any]"]:
+    """The packets of all the files, as one encoder with this header would have timed them."""
     start: int | None = None
     unused: list[int] = []  # times of showing that have not yet served as a time of decoding
     for path in files:
         records = _records(path)
-        if next(records) != (encoder.extradata or b""):
+        if next(records) != header:
             raise OutputError(
                 f"{path} comes from another encoder than this machine's. "
                 "Install the same PyAV on every machine, and delete the .resume folder."
             )
         for position, (pts, dts, duration, is_key, data, alpha) in enumerate(records):
-            if encoder.name == "gif" and position == 0 and start is not None:
+            if codec == "gif" and position == 0 and start is not None:
                 data = data[data.index(_GIF_FRAME_START, _GIF_SCREEN_BYTES) :]  # a second header
             start = pts if start is None else start
             # An encoder that reorders guesses its first decoding times, maybe into the last file's.
@@ -56,12 +54,19 @@ def read_packets(
                 heappush(unused, pts)
             else:
                 dts = heappushpop(unused, pts)
-            packet: av.Packet[Any] = av.Packet(len(data))
-            packet.update(data)
-            packet.pts, packet.dts, packet.duration, packet.is_keyframe = pts, dts, duration, is_key
+            packet = packet_of(data, pts, dts, duration, is_key=is_key)
             if alpha:
                 attach(packet, _ALPHA, alpha)
             yield packet
+
+
+def packet_of(
+    data: bytes | memoryview, pts: int | None, dts: int, duration: int | None, *, is_key: bool
+) -> "av.Packet[Any]":
+    packet: av.Packet[Any] = av.Packet(len(data))
+    memoryview(packet)[:] = data
+    packet.pts, packet.dts, packet.duration, packet.is_keyframe = pts, dts, duration or 0, is_key
+    return packet
 
 
 def _records(path: Path) -> Iterator[Any]:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -25,6 +25,7 @@ from outframe.media.layout import Layout
 from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.packets import Packets, PacketWriter, read_packets
 from outframe.media.signalling import Marker
+from outframe.media.splicing import Splice
 from outframe.media.staging import reporting
 from outframe.media.tracks import TrackPlan, Tracks, copy_tags, writes_keyed_tags
 from outframe.media.video import Video
@@ -43,6 +44,7 @@ class VideoForm:
     rate: Fraction
     source: Video | None = None
     orientation: Orientation = UPRIGHT
+    splice: Splice | None = None  # if so, it can only be written in pieces
 
     @property
     def container(self) -> str:
@@ -60,6 +62,10 @@ class VideoForm:
         """Whether HDR10 metadata goes into the container, which PyAV can only copy with a codec."""
         encoder, codec = self.encoder, self.source.codec if self.source else None
         return encoder.signalling.has_hdr10 and not encoder.codes_hdr10 and encoder.codec == codec
+
+    @property
+    def splices_avc(self) -> bool:
+        return bool(self.splice and self.splice.header)
 
     @property
     def has_fields_in_rows(self) -> bool:
@@ -83,7 +89,7 @@ class VideoOutput:
         self._time_base = source.time_base if source and form.origin is None else 1 / form.rate
         self._reformatter = VideoReformatter()
         self._tracks: Tracks | None = None
-        self._captions = b""
+        self._captions, self._form = b"", form
         picture = picture_stream(original, source.path) if original and source else None
         self._stream = stream = _add_stream(container, form, picture)
         context, layout, signalling = stream.codec_context, encoder.layout, encoder.signalling
@@ -111,8 +117,13 @@ class VideoOutput:
 
     def start(self) -> None:
         """Open the encoder and write the header."""
-        self._stream.codec_context.open()
+        self._header = self.open_encoder()
         self._container.start_encoding()
+
+    def open_encoder(self) -> bytes:
+        """Returns its header."""
+        self._stream.codec_context.open()
+        return self._stream.codec_context.extradata or b""
 
     def blank(self) -> Frame:
         """The next frame to paint: upright views of what the encoder will read."""
@@ -149,9 +160,9 @@ class VideoOutput:
 
     def append(self, pieces: Iterable[Path]) -> None:
         """Take over the frames that `open_video_piece` encoded, instead of painting any."""
-        for packet in read_packets(
-            (each / _PIECE_FILE for each in pieces), self._stream.codec_context
-        ):
+        files = (each / _PIECE_FILE for each in pieces)
+        packets = read_packets(files, self._encoder.codec, self._header)
+        for packet in self._form.splice.packets(packets) if self._form.splice else packets:
             packet.stream, packet.time_base = self._stream, self._time_base
             self._emit([packet], (packet.dts or 0) * self._time_base)
 
@@ -170,7 +181,7 @@ class _Piece(VideoOutput):
 
     def start_in(self, file: BinaryIO) -> None:
         self._stream.codec_context.thread_count = _PIECE_THREADS
-        self._stream.codec_context.open()
+        self.open_encoder()
         self._writer = PacketWriter(file, self._stream.codec_context)
 
     def _emit(self, packets: Packets, time: Fraction | float) -> None:
@@ -178,6 +189,22 @@ class _Piece(VideoOutput):
 
     def finish(self) -> None:
         self._writer.write(self._encoded(None))
+
+
+class _SplicedAvc(VideoOutput):
+    """Only appends. PyAV lets no open encoder's header be changed, so its own stays closed."""
+
+    def open_encoder(self) -> bytes:
+        assert self._form.splice
+        assert self._form.splice.header
+        with closing(av.open(io.BytesIO(), "w", self._form.container)) as unused:
+            header = VideoOutput(unused, self._form).open_encoder()
+        self._stream.codec_context.extradata = self._form.splice.header.joined_with(header)
+        return header
+
+    def _encoded(self, frame: av.VideoFrame | None) -> Packets:
+        assert frame is None
+        return []
 
 
 @contextmanager
@@ -190,7 +217,7 @@ def open_video_output(file: Path, form: VideoForm) -> Iterator[VideoOutput]:
             options = _muxer_options(form.container, original)
             container = av.open(str(file), "w", form.container, container_options=options)
             stack.callback(_abandon, container)
-            output = VideoOutput(container, form, original)
+            output = (_SplicedAvc if form.splices_avc else VideoOutput)(container, form, original)
             _start(output, form)
         yield output
         with reporting(path):
@@ -224,7 +251,7 @@ def _muxer_options(container: str, original: InputContainer | None) -> dict[str,
 def _add_stream(
     container: OutputContainer, form: VideoForm, picture: av.VideoStream | None
 ) -> av.VideoStream:
-    if picture and form.inherits_hdr10:
+    if picture and (form.inherits_hdr10 or form.splices_avc):  # PyAV does not open it unasked
         stream = container.add_stream_from_template(picture, opaque=False)
         context = stream.codec_context
         context.framerate, context.bit_rate, context.extradata = form.rate, 0, None

@@ -14,6 +14,7 @@ from outframe.media.layout import Layout
 from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.painting import is_aligned
 from outframe.media.signalling import FieldOrder, Signalling
+from outframe.media.splicing import plan_splice
 from outframe.media.tracks import TrackPlan
 from outframe.media.video import Video
 from outframe.media.video_output import VideoForm
@@ -59,6 +60,15 @@ def plan_video(
         square_pixels=clip.pixel_aspect == 1,
     )
     return VideoForm(path, encoder, size, clip.rate, source, orientation)
+
+
+def spliced(form: VideoForm, edited: range) -> VideoForm:
+    """The form that copies what it can of the frames outside `edited`. There are no margins."""
+    source = form.source
+    if not source or form.orientation != source.orientation:
+        return form
+    splice = plan_splice(source, form.encoder, form.container, edited)
+    return replace(form, encoder=splice.fitted(form.encoder), splice=splice) if splice else form
 
 
 def losses(clip: Clip, form: VideoForm | None) -> list[str]:

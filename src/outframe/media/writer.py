@@ -1,6 +1,7 @@
 """Writing a clip back with some of its pixels changed, or inside a larger canvas."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -22,7 +23,7 @@ from outframe.media.staging import reporting, staged_file, staged_folder
 from outframe.media.stills import overscan_of
 from outframe.media.threads import Background
 from outframe.media.video_output import VideoForm, VideoOutput, open_video_output, open_video_piece
-from outframe.media.video_plan import losses, plan_video, with_chroma_by_field
+from outframe.media.video_plan import losses, plan_video, spliced, with_chroma_by_field
 
 log = logging.getLogger(__name__)
 
@@ -115,10 +116,29 @@ class Target:
             )
         return cls(path, clip, margins, size, lossless, layer, layout, video)
 
+    def only_editing(self, frames: range) -> "Target":
+        """The same, copying other frames if it can. Then it takes only pieces, of `encoded`."""
+        return replace(self, video=spliced(self.video, frames)) if self.video else self
+
+    @property
+    def encoded(self) -> range:
+        """The numbers of the frames that it is to be given."""
+        splice = self.video and self.video.splice
+        return splice.encoded if splice else range(sys.maxsize)
+
+    @property
+    def copied(self) -> int:
+        """How many frames it takes from the source as they are."""
+        return self.video.splice.copied if self.video and self.video.splice else 0
+
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on what is converted."""
-        return tuple(self.video.tracks.notes) if self.video else ()
+        notes = tuple(self.video.tracks.notes) if self.video else ()
+        if self.copied:
+            first, last = self.encoded[0], self.encoded[-1]
+            notes += (f"Frames {first}-{last} were encoded, and the rest copied.",)
+        return notes
 
     def overscan(self, number: int) -> Mask | None:
         """Where the margins of a frame take the source's own pixels, whatever is painted there."""
