@@ -57,6 +57,12 @@ def test_answers_come_in_the_pictures_own_pixels(models):
     assert np.array_equal(load_segmenter(models / "segmenter")(pan()[0]), np.ones((72, 96)))
 
 
+def test_a_detection_under_the_least_score_is_weak(models):
+    detector = load_detector(models / "detector", min_score=1)
+    sure, weak = detector.graded(pan()[0])
+    assert (detector(pan()[0]), sure, [label for _, label, _ in weak]) == ([], [], ["car"])
+
+
 def test_the_wrong_kind_of_model_is_refused(models):
     with pytest.raises(InputError, match="Cannot load the detector"):
         load_detector(models / "segmenter")

@@ -10,10 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from outframe import Camera, InputError, Origin, OutputError, View
+from outframe.cameras import Margins
 from outframe.evaluation import Objects, Semantics, Trial, evaluate
 from outframe.evaluation.objects import Thing, count_matches, read_kitti_labels
 from outframe.evaluation.semantics import confusion, mean_iou
 from outframe.perception import Perceiver, perceive, perceive_file
+from outframe.perception.lines import line_of
 
 CAMERA = Camera.pinhole(100, 40, 50, 50, 49.5, 19.5)
 
@@ -70,6 +72,16 @@ def test_files_hold_boxes_outline_and_a_line_per_frame(tmp_path):
     assert np.array_equal(shown[top + 65, left : left + 96], pan()[0][65])
     with pytest.raises(OutputError, match="overwrite the input"):
         perceive_file(source, tmp_path / "b", perceiver, json_path=source / "0.png", overwrite=True)
+
+
+def test_a_line_still_holds_all_of_version_1():
+    percept = Perceiver(lambda _: [((40, 10, 60, 30), "car", 0.5)])(banded_view(), CAMERA)
+    line = json.loads(line_of(percept, 7, 0.25, Margins(1, 2, 3, 4)))
+    (car,) = line.pop("detections")
+    frame = {"frame": 7, "time": 0.25, "size": [100, 40], "margins": [1, 2, 3, 4]}
+    assert line == {"format_version": 2, **frame}
+    old = {"box": [40, 10, 60, 30], "label": "car", "score": 0.5, "bearing": 0, "elevation": 0}
+    assert car.items() >= (old | {"seen": 1, "recalled": 0, "invented": 0}).items()
 
 
 @given(st.integers(0, 999))

@@ -2,6 +2,7 @@
 
 import json
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -34,10 +35,10 @@ def box_from(x):
 
 def follower():
     found = []
-    step = Perceiver(lambda _: found).follow(CAMERA)
+    step = Perceiver(SimpleNamespace(graded=lambda _: found)).follow(CAMERA)
 
-    def follow(view, seconds, *detections):
-        found[:] = detections
+    def follow(view, seconds, *sure, weak=()):
+        found[:] = sure, weak
         return step(view, seconds).detections
 
     return follow
@@ -69,11 +70,39 @@ def test_a_moving_object_is_predicted_across_dropped_frames():
     assert car.box == pytest.approx(box_from(-2.9), abs=2)
 
 
+def test_a_weak_detection_carries_an_object_through_the_fill_and_starts_none():
+    follow = follower()
+    for number in range(12):
+        x, other = -number / 2, ((200, 20, 240, 40), "dog", 0.4)
+        sure, weak = [(box_from(x), "car", 0.9)], [other, (box_from(x), "boat", 0.4)]
+        found = follow(view_at(x), number / 10, *sure[: number < 6], weak=weak[: 1 + (number >= 6)])
+        assert [(it.id, it.label, it.predicted) for it in found] == [(1, "car", False)]
+    assert (found[0].score, found[0].recalled) == (0.4, 1)
+    assert follow(view_at(-6), 1.2) == []  # it had faded, so it is not predicted
+
+
+def test_an_object_that_is_lost_at_the_edge_of_the_canvas_has_left():
+    follow = follower()
+    for number, x in enumerate([0, 0, 0, 0, 0, -9.5]):
+        assert follow(view_at(x), number / 10, (box_from(x), "car", 0.9))[0].id == 1
+    assert follow(view_at(-9.5), 0.6) == []
+
+
+def test_one_wrong_depth_does_not_throw_a_prediction_off():
+    """As when a post passes before it."""
+    follow = follower()
+    for number in range(8):
+        view = view_at(-number / 4, depth=5 if number == 7 else 10)
+        follow(view, number / 10, (box_from(-number / 4), "car", 0.9))
+    (car,) = follow(view_at(-4), 0.8)
+    assert car.box == pytest.approx(box_from(-4), abs=20)  # by that depth alone, 45 too far
+
+
 def test_what_no_sensor_saw_is_dropped():
     follow, smear, nose = follower(), (500, 40, 560, 80), (430, 120, 490, 160)
     for number in range(8):
         found = follow(view_at(), number / 10, (smear, "umbrella", 0.88), (nose, "car", 0.9))
-        assert [it.label for it in found] == ["car"]
+        assert [it.label for it in found] == ["car"] * (number >= 2)
     neighbours = view_at()
     neighbours.age[:] = 0
     assert follow(neighbours, 0.8, (smear, "umbrella", 0.88))[-1].label == "umbrella"

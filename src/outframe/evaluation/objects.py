@@ -12,8 +12,18 @@ from outframe.common.errors import InputError
 from outframe.evaluation.inputs import belonging_to, check_step
 from outframe.evaluation.scoring import Case, Moment, Scores, Tallies
 from outframe.expansion import default_camera
-from outframe.perception.detections import Corners, Found, area, clipped, iou, overlap, pixels_in
-from outframe.perception.percepts import ASSUMED_INTERVAL, Detector, Perceiver, Percept
+from outframe.perception.detections import (
+    Corners,
+    Detection,
+    Found,
+    Graded,
+    area,
+    clipped,
+    iou,
+    overlap,
+    pixels_in,
+)
+from outframe.perception.percepts import ASSUMED_INTERVAL, Detector, graded_by, tracking
 from outframe.view import Origin, View
 
 # KITTI and COCO draw the lines between these differently, so each group is one class.
@@ -48,8 +58,7 @@ class Objects:
     def watch(self, case: Case, moments: Iterable[Moment]) -> Iterator[Moment]:
         file = self.boxes and belonging_to(case.video, self.boxes, shared=case.alone)
         labelled = read_kitti_labels(file) if file else None
-        trackers: dict[str, Callable[[View, float], Percept]] = {}
-        latest: list[Found] = []  # the detector runs once for both kinds of figure
+        trackers: dict[str, Callable[[View, float, Graded], list[Detection]]] = {}
         for moment in moments:
             if moment.hole is None:
                 raise InputError("Detection is scored in the hole. Say where that is with --mask.")
@@ -60,14 +69,14 @@ class Objects:
                 # Objects are followed through every frame, unless there is nothing to follow into.
                 if not (is_scored or (view and (view.origin == Origin.RECALLED.value).any())):
                     continue
-                latest[:] = self.detector(attempt.image)
-                found = {"detections": self._things(latest, hole)}
+                graded = graded_by(self.detector, attempt.image)
+                found = {"detections": self._things(graded.sure, hole)}
                 if view:
                     if method not in trackers:
                         camera = case.camera or default_camera(*hole.shape[::-1])
-                        trackers[method] = Perceiver(lambda _: latest).follow(camera)
+                        trackers[method] = tracking(camera)
                     seconds = moment.index * (case.interval or ASSUMED_INTERVAL)
-                    kept = trackers[method](view, seconds).detections
+                    kept = trackers[method](view, seconds, graded)
                     triples = ((it.box, it.label, it.score) for it in kept)
                     found["detections_kept"] = self._things(triples, hole)
                 if is_scored:

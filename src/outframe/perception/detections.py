@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,13 @@ from outframe.view import Origin, View
 
 Corners = tuple[float, float, float, float]  # left, top, right, bottom; the picture starts at 0, 0
 Found = tuple[Sequence[float], str, float]  # a box, its label and its score
+
+
+class Graded(NamedTuple):
+    """A detector's findings. The weak ones are too uncertain to start an object."""
+
+    sure: list[Found]
+    weak: list[Found]
 
 
 @dataclass(frozen=True)

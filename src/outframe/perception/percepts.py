@@ -13,11 +13,12 @@ from outframe.common.arrays import Array, Image, as_type, white_level
 from outframe.common.errors import InputError
 from outframe.common.extras import require_extra
 from outframe.expansion import Expander, ExpanderOptions
-from outframe.perception.detections import Detection, Found, traced
+from outframe.perception.detections import Detection, Found, Graded, traced
 from outframe.view import View
 
 # Both take (H, W, 3) uint8 RGB. A detector gives (box, label, score) for each object, and a
 # segmenter (H, W) class numbers. Either may name its classes in an attribute `labels`.
+# A detector may have a method `graded`, which gives its sure findings and its weak ones.
 Detector = Callable[[Image], Iterable[Found]]
 Segmenter = Callable[[Image], ArrayLike]
 
@@ -50,32 +51,60 @@ class Perceiver:
 
     def __call__(self, view: View, camera: Camera) -> Percept:
         """One view on its own. `camera` is the canvas's, as `Expander.camera` gives it."""
-        image = view.image
-        if image.dtype != np.uint8:
-            image = as_type(image * (255 / white_level(image)), np.dtype(np.uint8))
+        image = _in_8_bits(view.image)
         found = () if self.detector is None else self.detector(image)
-        kept = self.kept(traced(view, camera, *each) for each in found)
-        classes = None if self.segmenter is None else classes_of(image, self.segmenter)
-        return Percept(view, kept, classes)
+        detections = _kept((traced(view, camera, *it) for it in found), self.max_invented)
+        return Percept(view, detections, self._classes(image))
 
     def follow(self, camera: Camera) -> Callable[[View, float], Percept]:
         """A function of one camera's views and their seconds, which tracks the objects in them."""
-        if self.detector is None:
+        if (detector := self.detector) is None:
             return lambda view, _: self(view, camera)
-        require_extra("tracking", "Tracking objects needs", "stonesoup")
-        from outframe.perception.tracks import ObjectTracker
-
-        tracker = ObjectTracker(camera)
+        track = tracking(camera, self.max_invented)
 
         def step(view: View, seconds: float) -> Percept:
-            percept = self(view, camera)
-            objects = tracker.step(view, seconds, percept.detections)
-            return Percept(view, self.kept(objects), percept.classes)
+            image = _in_8_bits(view.image)
+            objects = track(view, seconds, graded_by(detector, image))
+            return Percept(view, objects, self._classes(image))
 
         return step
 
-    def kept(self, detections: Iterable[Detection | None]) -> list[Detection]:
-        return [each for each in detections if each and each.invented <= self.max_invented]
+    def _classes(self, image: Image) -> Array | None:
+        return None if self.segmenter is None else classes_of(image, self.segmenter)
+
+
+def graded_by(detector: Detector, image: Image) -> Graded:
+    if hasattr(detector, "graded"):
+        return Graded(*detector.graded(image))
+    return Graded(list(detector(image)), [])
+
+
+def tracking(
+    camera: Camera, max_invented: float = MAX_INVENTED
+) -> Callable[[View, float, Graded], list[Detection]]:
+    """A function that gives the objects in each view, from its seconds and what was detected."""
+    require_extra("tracking", "Tracking objects needs", "stonesoup")
+    from outframe.perception.tracks import ObjectTracker
+
+    tracker = ObjectTracker(camera)
+
+    def track(view: View, seconds: float, graded: Graded) -> list[Detection]:
+        sure, weak = (
+            _kept((traced(view, camera, *it) for it in found), max_invented) for found in graded
+        )
+        return _kept(tracker.step(view, seconds, sure, weak), max_invented)
+
+    return track
+
+
+def _kept(detections: Iterable[Detection | None], max_invented: float) -> list[Detection]:
+    return [each for each in detections if each and each.invented <= max_invented]
+
+
+def _in_8_bits(image: Image) -> Image:
+    if image.dtype == np.uint8:
+        return image
+    return as_type(image * (255 / white_level(image)), np.dtype(np.uint8))
 
 
 def perceive(

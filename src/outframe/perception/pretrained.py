@@ -9,6 +9,9 @@ import transformers
 from outframe.common.arrays import Array, Image
 from outframe.networks.pretrained import load_model, loading
 from outframe.networks.runtime import best_device
+from outframe.perception.detections import Found, Graded
+
+_WEAK = 0.5  # times the least score, above which a detection may carry an object on
 
 
 class _Pretrained:
@@ -32,12 +35,17 @@ class PretrainedDetector(_Pretrained):
         super().__init__(transformers.AutoModelForObjectDetection, "detector", name, device)
         self._min_score = min_score
 
-    def __call__(self, image: Image) -> list[tuple[list[float], str, float]]:
+    def __call__(self, image: Image) -> list[Found]:
+        return self.graded(image).sure
+
+    def graded(self, image: Image) -> Graded:
         (found,) = self._processor.post_process_object_detection(
-            self._outputs(image), self._min_score, target_sizes=[image.shape[:2]]
+            self._outputs(image), _WEAK * self._min_score, target_sizes=[image.shape[:2]]
         )
         labels = [self.labels[number] for number in found["labels"].tolist()]
-        return list(zip(found["boxes"].tolist(), labels, found["scores"].tolist(), strict=True))
+        every = list(zip(found["boxes"].tolist(), labels, found["scores"].tolist(), strict=True))
+        sure = [it for it in every if it[2] > self._min_score]
+        return Graded(sure, [it for it in every if it[2] <= self._min_score])
 
 
 class PretrainedSegmenter(_Pretrained):

@@ -1,8 +1,7 @@
-"""Following objects out of the sensor's view, with Stone Soup's Kalman filter and assignment.
+"""Following objects out of the sensor's view.
 
-Each side of a box has a place and a speed. Before they are predicted, the box is moved as the
-camera's own motion would move a still object at its depth, as in BoT-SORT (Aharon et al., 2022)
-but with parallax. Only what a sensor sees starts a track, or has a say in its class.
+Only what a sensor sees starts a track, or has a say in its class. As in ByteTrack (Zhang et al.,
+2022), weak detections are matched last, and only carry an object on: the fill lowers scores.
 """
 
 from collections import defaultdict
@@ -14,17 +13,9 @@ from typing import Any
 
 import numpy as np
 from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
-from stonesoup.models.measurement.linear import LinearGaussian
-from stonesoup.models.transition.linear import (
-    CombinedLinearGaussianTransitionModel,
-    ConstantVelocity,
-)
-from stonesoup.predictor.kalman import KalmanPredictor
 from stonesoup.types.detection import Detection as Measurement
 from stonesoup.types.detection import MissedDetection
 from stonesoup.types.hypothesis import SingleDistanceHypothesis
-from stonesoup.types.state import GaussianState
-from stonesoup.updater.kalman import KalmanUpdater
 
 from outframe.cameras import Camera
 from outframe.common.arrays import Doubles
@@ -38,48 +29,40 @@ from outframe.perception.detections import (
     range_of,
     traced,
 )
+from outframe.perception.kalman import BoxFilter
 from outframe.view import Origin, View
 
 
 @dataclass(frozen=True)
 class TrackParameters:
-    # Variances are in units of that of a side detected on a sensor's pixels, as only ratios count.
-    # Such a side is off by some 3% of its box.
-    acceleration_noise: float = 300  # per second cubed: in a second, half a box a second
-    first_speed_variance: float = 1000  # per second squared: a box a second
-    filled_variance: float = 4  # of a side detected on filled pixels
     min_iou: float = 0.3  # between a prediction and its detection, as in SORT
-    min_iou_relabelled: float = 0.5  # if the detection has another class
-    duplicate_iou: float = 0.6  # past which two boxes of a class in the fill are one object
+    min_iou_in_doubt: float = 0.5  # if the detection is weak, or has another class
+    duplicate_iou: float = 0.6  # past which two boxes in the fill are one object
     min_sighted: float = 0.25  # share of a box on a sensor's pixels: the nose of an arriving car
     min_sightings: int = 3  # before an object is believed where no sensor sees it, as in SORT
     min_sightings_to_predict: int = 5  # by then its speed is known
     max_predictions: int = 2  # frames in a row; later boxes are more often wrong than right
     min_remainder: float = 0.3  # of its last detected area, below which an object has left
+    edge_px: float = 3  # an object that is lost this close to the canvas's edge has left
     max_missed_seconds: float = 0.5  # for which an undetected object keeps its identity
     max_gap_seconds: float = 3  # between two frames: as long as the engine remembers
 
 
 _P = TrackParameters()
-_SIDES = slice(0, None, 2)  # of the state; the speeds lie between them
 _MOSTLY = 0.5
 
 
 @dataclass(eq=False)
 class _ObjectTrack:
     id: int
-    state: Any
+    filter: BoxFilter
     last: Detection
+    is_weak: bool = False  # its last detection
     votes: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     sightings: int = 0
     misses: int = 0
     sighted_at: float = 0
     detected_at: float = 0
-    distance: float = np.inf  # in the unit of the last view's depth
-
-    @property
-    def sides(self) -> Doubles:
-        return np.asarray(self.state.state_vector, float)[_SIDES, 0]
 
 
 class ObjectTracker:
@@ -90,23 +73,28 @@ class ObjectTracker:
         self._tracks: list[_ObjectTrack] = []
         self._seconds = self._start = -np.inf
         self._pose: Doubles | None = None
-        motion = [ConstantVelocity(_P.acceleration_noise)] * 4
-        self._predictor = KalmanPredictor(CombinedLinearGaussianTransitionModel(motion))
-        self._updater = KalmanUpdater(_observing(1))
 
-    def step(self, view: View, seconds: float, detections: list[Detection]) -> list[Detection]:
+    def step(
+        self, view: View, seconds: float, sure: list[Detection], weak: list[Detection]
+    ) -> list[Detection]:
         """The objects in this view, oldest first. In the fill, only those that a sensor saw."""
         if not 0 < seconds - self._seconds <= _P.max_gap_seconds:
             self._tracks, self._start = [], seconds
         self._seconds, now = seconds, datetime.min + timedelta(seconds=seconds - self._start)
         self._predict(view, now)
-        matches = self._match(view, now, detections)
-        for detection in detections:
-            is_new = not any(detection is it for it in matches.values())
-            if is_new and _sighted(view, detection.box) >= _P.min_sighted:
-                matches[self._begin(now, detection)] = detection
+        matches = _match(self._tracks, sure, view, _P.min_iou)
+        left_over = [track for track in self._tracks if track not in matches]
+        weak_matches = _match(left_over, weak, view, _P.min_iou_in_doubt)
         for track in self._tracks:
-            self._note(track, view, matches.get(track))
+            track.misses += 1
+            if found := matches.get(track) or weak_matches.get(track):
+                track.filter.update(found.box, range_of(view, self._camera, found.box))
+                self._note(track, view, found, is_weak=track in weak_matches)
+        for found in sure:
+            if found not in matches.values() and _sighted(view, found.box) >= _P.min_sighted:
+                begun = BoxFilter(found.box, range_of(view, self._camera, found.box), now)
+                self._tracks.append(_ObjectTrack(next(self._ids), begun, found))
+                self._note(self._tracks[-1], view, found, is_weak=False)
         self._tracks = [
             it for it in self._tracks if seconds - it.detected_at <= _P.max_missed_seconds
         ]
@@ -114,68 +102,34 @@ class ObjectTracker:
 
     def _predict(self, view: View, now: datetime) -> None:
         before, self._pose = self._pose, view.pose
-        if before is not None and view.pose is not None and view.tracking:
-            motion = np.linalg.inv(view.pose) @ before
-            for track in self._tracks:
-                sides, track.distance = _carried(track.sides, track.distance, motion, self._camera)
-                track.state.state_vector[_SIDES, 0] = sides
-        # One that has passed the lens has no image.
-        self._tracks = [track for track in self._tracks if np.isfinite(track.sides).all()]
         for track in self._tracks:
-            track.state = _plain(self._predictor.predict(track.state, now))
+            if before is not None and view.pose is not None and view.tracking:
+                track.filter.carry(np.linalg.inv(view.pose) @ before, self._camera)
+            else:  # the engine starts afresh, with another unit
+                track.filter.forget_distance()
+        # One that has passed the lens has no image.
+        self._tracks = [track for track in self._tracks if np.isfinite(track.filter.sides).all()]
+        for track in self._tracks:
+            track.filter.predict(now)
 
-    def _match(
-        self, view: View, now: datetime, detections: list[Detection]
-    ) -> dict[_ObjectTrack, Detection]:
-        """Assign detections to tracks, and correct the tracks by them."""
-        measurements = [Measurement(it.box, now, metadata={"found": it}) for it in detections]
-
-        def hypothesise(track: _ObjectTrack, *_: object) -> list[Any]:
-            expected, missed = (
-                clipped(track.sides.tolist(), view.origin),
-                MissedDetection(timestamp=now),
-            )
-            hypotheses = [SingleDistanceHypothesis(track.state, missed, 1 - _P.min_iou)]
-            for detection, measurement in zip(detections, measurements, strict=True):
-                fit = iou(expected, detection.box)
-                if fit > (_P.min_iou if detection.label in track.votes else _P.min_iou_relabelled):
-                    hypotheses.append(SingleDistanceHypothesis(track.state, measurement, 1 - fit))
-            return hypotheses
-
-        assignment = GNNWith2DAssignment(SimpleNamespace(hypothesise=hypothesise))
-        matches = {}
-        for track, hypothesis in assignment.associate(self._tracks, measurements, now).items():
-            if hypothesis:
-                found = matches[track] = hypothesis.measurement.metadata["found"]
-                variance = found.seen + (1 - found.seen) * _P.filled_variance
-                hypothesis.measurement.measurement_model = _observing(variance)
-                track.state = _plain(self._updater.update(hypothesis))
-        return matches
-
-    def _begin(self, now: datetime, detection: Detection) -> _ObjectTrack:
-        vector = np.column_stack([detection.box, np.zeros(4)]).ravel()
-        state = GaussianState(vector, np.diag([1.0, _P.first_speed_variance] * 4), now)
-        self._tracks.append(_ObjectTrack(next(self._ids), state, detection))
-        return self._tracks[-1]
-
-    def _note(self, track: _ObjectTrack, view: View, found: Detection | None) -> None:
-        if found is None:
-            track.misses += 1
-            return
-        track.last, track.detected_at, track.misses = found, self._seconds, 0
-        track.distance = range_of(view, self._camera, found.box) or track.distance
+    def _note(self, track: _ObjectTrack, view: View, found: Detection, *, is_weak: bool) -> None:
+        track.last, track.is_weak = found, is_weak
+        track.detected_at, track.misses = self._seconds, 0
         if _sighted(view, found.box) >= _P.min_sighted:
-            track.votes[found.label] += found.score
-            track.sightings, track.sighted_at = track.sightings + 1, self._seconds
+            track.sighted_at = self._seconds
+            if not is_weak:
+                track.votes[found.label] += found.score
+                track.sightings += 1
 
     def _objects(self, view: View) -> list[Detection]:
         objects: list[Detection] = []
-        for track in sorted(self._tracks, key=lambda it: (it.misses, -it.sightings)):
+        for track in sorted(self._tracks, key=lambda it: (it.misses, it.is_weak, -it.sightings)):
             if (shown := self._shown(track, view)) is None:
                 continue
             label = max(track.votes, key=track.votes.__getitem__)
             if shown is track.last or not any(
-                it.label == label and iou(it.box, shown.box) > _P.duplicate_iou for it in objects
+                it.label in track.votes and iou(it.box, shown.box) > _P.duplicate_iou
+                for it in objects
             ):
                 since, missed = self._seconds - track.sighted_at, track.misses > 0
                 objects.append(
@@ -185,46 +139,52 @@ class ObjectTracker:
 
     def _shown(self, track: _ObjectTrack, view: View) -> Detection | None:
         """Where a sensor sees, the detector is trusted. In the fill, the filter is."""
-        last = track.last
-        if not track.misses and _sighted(view, last.box) >= _MOSTLY:
+        last, is_sure = track.last, not (track.misses or track.is_weak)
+        if is_sure and _sighted(view, last.box) >= _MOSTLY:
             return last
-        filtered = traced(view, self._camera, track.sides.tolist(), last.label, last.score)
-        if filtered is None:
+        if track.sightings < _P.min_sightings:
             return None
-        if not track.misses:
-            is_believed = track.sighted_at == self._seconds or track.sightings >= _P.min_sightings
-        else:
-            is_believed = (
-                track.misses <= _P.max_predictions
-                and track.sightings >= _P.min_sightings_to_predict
-                and area(filtered.box) >= _P.min_remainder * area(last.box)
-                and _sighted(view, filtered.box) < _MOSTLY
-            )
-        return filtered if is_believed else None
+        filtered = traced(view, self._camera, track.filter.sides.tolist(), last.label, last.score)
+        if filtered is None or is_sure:
+            return filtered
+        if _sighted(view, filtered.box) >= _MOSTLY:
+            return None
+        return filtered if not track.misses or self._may_predict(track, filtered.box) else None
+
+    def _may_predict(self, track: _ObjectTrack, box: Corners) -> bool:
+        """Not if it faded out, or went over the canvas's edge."""
+        left, top, right, bottom = track.last.box
+        room = min(left, top, self._camera.width - right, self._camera.height - bottom)
+        return (
+            track.misses <= _P.max_predictions
+            and track.sightings >= _P.min_sightings_to_predict
+            and not track.is_weak
+            and room > _P.edge_px
+            and area(box) >= _P.min_remainder * area(track.last.box)
+        )
 
 
-def _observing(variance: float) -> Any:
-    return LinearGaussian(8, range(8)[_SIDES], variance * np.eye(4))
+def _match(
+    tracks: list[_ObjectTrack], detections: list[Detection], view: View, min_iou: float
+) -> dict[_ObjectTrack, Detection]:
+    """The assignment with the most overlap."""
+    found = {Measurement(it.box): it for it in detections}
 
+    def hypothesise(track: _ObjectTrack, *_: object) -> list[Any]:
+        expected = clipped(track.filter.sides.tolist(), view.origin)
+        hypotheses = [SingleDistanceHypothesis(None, MissedDetection(), 1 - min_iou)]
+        for measurement, detection in found.items():
+            fit = iou(expected, detection.box)
+            if fit > (min_iou if detection.label in track.votes else _P.min_iou_in_doubt):
+                hypotheses.append(SingleDistanceHypothesis(None, measurement, 1 - fit))
+        return hypotheses
 
-def _plain(state: Any) -> Any:
-    """Stone Soup's predictions and updates hold on to all the states before them."""
-    return GaussianState(state.state_vector.copy(), state.covar, state.timestamp)
+    assignment = GNNWith2DAssignment(SimpleNamespace(hypothesise=hypothesise))
+    chosen = assignment.associate(tracks, list(found), None)
+    return {track: found[it.measurement] for track, it in chosen.items() if it}
 
 
 def _sighted(view: View, box: Corners) -> float:
     """The share of a box that a sensor sees now: this one, or in a rig another."""
     origin, age = pixels_in(box, view.origin), pixels_in(box, view.age)
     return float(np.mean((origin != Origin.INVENTED.value) & (age == 0)))
-
-
-def _carried(
-    sides: Doubles, distance: float, motion: Doubles, camera: Camera
-) -> tuple[Doubles, float]:
-    """The box and the distance of a still object, after the camera's motion."""
-    left, top, right, bottom = sides - 0.5
-    x, y = (left + right) / 2, (top + bottom) / 2
-    rays = camera.unproject([(left, y), (x, top), (right, y), (x, bottom), (x, y)])
-    points = rays @ motion[:3, :3].T + motion[:3, 3] / distance
-    moved = camera.project(points)[range(4), [0, 1, 0, 1]] + 0.5
-    return moved, distance * float(np.linalg.norm(points[-1]))
