@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -71,9 +72,7 @@ class Robot(Recorder):
         with ThreadPoolExecutor(1) as pool:
             self.run = pool.submit(run_node, topic=CAMERA_TOPIC, stop=stop, **options)
             try:
-                wait_until(
-                    lambda: CAMERA_TOPIC in self.ros.subscriptions or self.run.done(), 10 * LIMIT
-                )
+                wait_until(lambda: CAMERA_TOPIC in self.ros.subscriptions or self.run.done())
                 yield self.run
             finally:
                 stop.set()
@@ -157,6 +156,20 @@ def test_troubles_are_reported_and_outlived(robot, monkeypatch, caplog):
         robot.step(3, "mono16", grey)
     assert [it.k.any() for it in robot.heard("camera_info")] == [False, True, True]
     assert [it.encoding for it in robot.heard("image")] == ["rgb8", "rgb8", "mono16"]
+
+
+def test_pictures_that_wait_for_their_calibration_are_no_silence(robot, monkeypatch):
+    def take(inbox, _):
+        time.sleep(0.02)
+        robot.show(0)
+        return taking(inbox, 0)
+
+    taking = running.Inbox.take
+    monkeypatch.setattr(running.Inbox, "take", take)
+    monkeypatch.setattr(running, "_INFO_PATIENCE", LIMIT)
+    with robot.node(timeout=0.01) as run:
+        robot.says(2, "wait for their camera_info")
+    assert run.result() == 0
 
 
 def test_pictures_in_a_frame_that_is_not_optical_are_refused(robot):

@@ -1,5 +1,6 @@
 """The node's loop: take the newest picture, widen it, and publish."""
 
+import math
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -116,11 +117,13 @@ class _Node:
 
     def run(self) -> int:
         options, status, inbox = self._options, self._status, self._inbox
+        silent_since = time.monotonic()
         while self._end.is_running() and not (options.stop and options.stop.is_set()):
             if picture := inbox.take(_POLL_SECONDS):
                 self._widen(picture)
+                silent_since = time.monotonic()
             status.report_if_due(inbox.dropped)
-            if options.timeout and time.monotonic() > status.last_frame + options.timeout:
+            if not picture and time.monotonic() > silent_since + (options.timeout or math.inf):
                 raise InputError(
                     f"{inbox.topic} stalled: no frame came for {options.timeout:g} s, after "
                     f"{status.frames} in all. Check its publisher, or raise --timeout."

@@ -22,13 +22,12 @@ class Diagnostics:
 
     Attributes:
         frames: How many have been published.
-        last_frame: When the last of them was, or else the start, by `time.monotonic`.
     """
 
     def __init__(self, end: End, topic: str) -> None:
-        self.frames, self.last_frame = 0, time.monotonic()
+        self.frames, self._last_frame = 0, time.monotonic()
         self._end, self._topic, self._send = end, topic, end.advertise("/diagnostics", _ARRAY)
-        self._reported, self._message = self.last_frame, ""
+        self._reported, self._message = self._last_frame, ""
         self._tally, self._seconds = Tally(), 0.0
         self._troubles: dict[str, None] = {}  # in order
         self._frame_id, self._tracking = "", False
@@ -40,14 +39,14 @@ class Diagnostics:
         """Count a frame that took this long."""
         if self.frames and view.geometry and not view.tracking:
             self.note("Tracking was lost, so the margins start afresh.")
-        self.frames, self.last_frame = self.frames + 1, time.monotonic()
+        self.frames, self._last_frame = self.frames + 1, time.monotonic()
         self._tally.add(Tally.of_frame([view]))
         self._seconds += seconds
         self._frame_id, self._tracking = header.frame_id, view.tracking
 
     def report_if_due(self, dropped: int) -> None:
         now, tally = time.monotonic(), self._tally
-        is_silent = now - self.last_frame > _SILENCE or not self.frames
+        is_silent = now - self._last_frame > _SILENCE or not self.frames
         if now < self._reported + _PERIOD or not (tally.frames or is_silent or self._troubles):
             return
         if is_silent:
