@@ -38,6 +38,7 @@ import json, sys, rosbag
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CameraInfo, Image
 known = {it._type: it._md5sum for it in (DiagnosticArray, CameraInfo, Image)}
+known["vision_msgs/Detection2DArray"] = "402071f61477de256df9f1aa45e6e4c8"  # Debian lacks it
 found = []
 with rosbag.Bag(sys.argv[1]) as bag:
     listed = bag.get_type_and_topic_info().msg_types
@@ -92,7 +93,7 @@ def test_a_played_bag_is_widened_and_recorded(tmp_path, start):
     pictures = start("rosbag", "record", "-O", tmp_path / "a.bag", "--limit=12", *topics)
     status = start("rosbag", "record", "-O", tmp_path / "b.bag", "--limit=2", "/diagnostics")
     start("rosbag", "play", "--quiet", "--loop", source, stdin=subprocess.DEVNULL)
-    wait_until(lambda: node.poll() is not None or pictures.poll() is not None, 10 * LIMIT)
+    wait_until(lambda: node.poll() is not None or pictures.poll() is not None)
     assert node.poll() is None, node.stderr.read()
     assert status.wait(LIMIT) == 0
     node.send_signal(signal.SIGINT)

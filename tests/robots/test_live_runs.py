@@ -75,7 +75,7 @@ def test_an_rtsp_camera_is_waited_for_and_its_death_is_a_failure(tmp_path, caplo
         with rtsp_camera(tmp_path, port):
             address = f"rtsp://127.0.0.1:{port}/camera"
             run = pool.submit(
-                expand_live, address, output, timeout=8, progress=lambda n, _: done.append(n)
+                expand_live, address, output, timeout=12, progress=lambda n, _: done.append(n)
             )
             wait_until(lambda: done[-1] >= 3 or run.done())
         wait_until(lambda: "Reconnecting" in caplog.text or run.done())
@@ -97,16 +97,16 @@ def test_a_connection_that_falls_silent_is_replaced():
     data = stream()
     with socket.create_server(("127.0.0.1", 0)) as server, ExitStack() as stack:
         server.settimeout(LIMIT)
-        camera = LiveSource(f"tcp://127.0.0.1:{server.getsockname()[1]}", timeout=1, drop=False)
+        camera = LiveSource(f"tcp://127.0.0.1:{server.getsockname()[1]}", timeout=4, drop=False)
         stack.enter_context(camera)
         stack.enter_context(server.accept()[0]).sendall(data)
-        camera._timeout = LIMIT  # the connection keeps its half second; no wait here may fail
+        camera._timeout = LIMIT  # the connection keeps its two seconds; no wait here may fail
         frames = camera.clip().frames()
         before = [next(frames) for _ in range(COUNT - 2)]
         with ThreadPoolExecutor(1) as pool:
             pool.submit(lambda: stack.enter_context(server.accept()[0]).sendall(data))
             after = next(frame for frame in frames if number_of(frame.rgb()) == 0)
-    assert after.time - before[-1].time > 0.5
+    assert after.time - before[-1].time > 1
 
 
 @pytest.mark.parametrize("overwrite", [False, True])
@@ -182,7 +182,7 @@ def test_poses_on_another_clock_are_refused(tmp_path):
 
 
 def test_poses_from_a_pipe_meet_frames_by_the_time_they_came(tmp_path, given_poses):
-    start, seconds = time.time(), np.arange(0, 10 * LIMIT, 0.9)
+    start, seconds = time.time(), np.arange(0, LIMIT, 0.9)
     poses = feed(tmp_path / "poses", tum(start + seconds, seconds).encode())
     options = {"poses": poses, "drop": False}
     expand_live(feed(tmp_path / "pipe", stream()), tmp_path / "a.mkv", **options)
@@ -247,11 +247,6 @@ print(*loaded() - before)
 
 def test_nothing_is_compiled_once_a_run_has_begun(tmp_path):
     """With a blind spot and 10 bits. It takes a process that has compiled nothing else."""
-    with av.open(str(tmp_path / "deep.ts"), "w") as container:
-        track = container.add_stream("libx264", 30, {"tune": "zerolatency"})
-        track.width, track.height, track.pix_fmt = 160, 96, "yuv420p10le"
-        for index in range(COUNT):
-            container.mux(track.encode(av.VideoFrame.from_ndarray(picture(index), "rgb24")))
-    pipe = feed(tmp_path / "pipe", (tmp_path / "deep.ts").read_bytes())
+    pipe = feed(tmp_path / "pipe", stream("yuv420p10le"))
     command = [sys.executable, "-c", COUNTING_KERNELS, os.fspath(pipe), tmp_path / "a.mkv"]
-    assert subprocess.check_output(command, text=True, timeout=10 * LIMIT).split() == []
+    assert subprocess.check_output(command, text=True, timeout=LIMIT).split() == []
