@@ -230,7 +230,8 @@ class LiveSource:
     def _read(self, container: av.container.InputContainer) -> None:
         stream = picture_stream(container, Path(self.name))
         rates = (stream.guessed_rate, stream.average_rate, self._rate)
-        self._rate = next(Fraction(r) for r in rates if r and _RATES[0] <= r <= _RATES[1])
+        rate = next(it for it in rates if it and _RATES[0] <= it <= _RATES[1])
+        self._rate = Fraction(rate.numerator, rate.denominator)
         for packet in dropwhile(lambda each: not each.is_keyframe, container.demux(stream)):
             try:
                 frames = packet.decode()
