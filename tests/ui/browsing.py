@@ -114,6 +114,7 @@ class Tab:
         self.page.mouse.move(0, 0)  # or the brush would be drawn
         self.settle()
         left, top, scale = self.page.evaluate(VIEWPORT)
+        self.settle()  # as a stage of another size may fetch another picture
         encoded = self.page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
         shot = np.frombuffer(b64decode(encoded.partition(",")[2]), np.uint8)
         origin = np.add((left, top), scale * (0.5 - np.array(margins))) - 0.5

@@ -138,6 +138,16 @@ def test_single_pixels_are_painted_when_zoomed_in_and_every_step_is_undone(tab, 
     assert marked() == [[150, 30]]
 
 
+def test_a_large_frame_is_fetched_no_finer_than_it_is_shown(tab, tmp_path):
+    fetched = "async () => (await import('/static/js/store.js')).state.shown.before.width"
+    frames = cv2.resize(scenery(1)[0], (1280, 720))[None]
+    tab.open(encode(tmp_path / "large.mp4", frames))
+    assert error(tab.seen((1280, 720)), frames[0]) < 5
+    assert tab.page.evaluate(fetched) <= 640
+    tab.key("1")
+    assert tab.page.evaluate(fetched) == 1280
+
+
 def test_marks_and_settings_outlive_reloads_and_other_videos(tab, rolling, tmp_path):
     rolling(3)
     tab.brush_the_logo()

@@ -65,6 +65,6 @@ def test_without_time_it_gives_the_key_frame_and_goes_on_from_there(tmp_path):
 def test_a_thumbnail_is_a_small_8_bit_picture_of_an_odd_deep_frame(tmp_path):
     frames = np.full((1, 51, 99, 3), (200, 40, 90), np.uint8)
     path = encode(tmp_path / "in.mkv", frames, "-c:v", "ffv1", "-pix_fmt", "yuv420p10le")
-    small = thumbnail(next(open_clip(path).frames()), 40)
+    small = thumbnail(next(open_clip(path).frames()), 3)
     assert (small.shape, small.dtype) == ((17, 33, 3), np.uint8)
     assert np.abs(small.astype(int) - (200, 40, 90)).max() <= 3

@@ -84,9 +84,9 @@ class Scrubber:
                     yield bisect_left(times, decoded.pts), frame
 
 
-def thumbnail(frame: Frame, longest: int) -> Image:
-    """8-bit RGB, shrunk by the least whole factor that brings it within `longest` pixels."""
-    if (factor := math.ceil(max(frame.size) / longest)) > 1:
+def thumbnail(frame: Frame, factor: int) -> Image:
+    """8-bit RGB, shrunk by a whole factor."""
+    if factor > 1:
         width, height = (max(side // factor, 1) for side in frame.size)
         sizes = [(-(-width // across), -(-height // down)) for across, down in frame.layout.steps]
         planes = (

@@ -5,11 +5,9 @@ from functools import lru_cache
 import cv2
 
 from outframe.common.arrays import Image
-from outframe.media import Frame
-from outframe.media.scrubbing import Numbered, Scrubber, thumbnail
+from outframe.media.scrubbing import Numbered, Scrubber
 from outframe.media.video import Video
 
-LONGEST_SIDE = 2048  # until the user zooms in: so 1080p is shown whole, and 4K at half size
 # Before a request is answered with the frame reached so far: while the pointer moves, and at rest.
 _HASTY_SECONDS, _PATIENT_SECONDS = 0.02, 0.08
 
@@ -20,10 +18,6 @@ scrubber = lru_cache(maxsize=6)(Scrubber)
 def frame_toward(video: Video, number: int, *, patient: bool) -> Numbered:
     """A frame, or an earlier one if it takes long to reach, with its number."""
     return scrubber(video).toward(number, _PATIENT_SECONDS if patient else _HASTY_SECONDS)
-
-
-def on_stage(frame: Frame, *, full: bool) -> Image:
-    return thumbnail(frame, max(frame.size) if full else LONGEST_SIDE)
 
 
 def jpeg(image: Image) -> bytes:

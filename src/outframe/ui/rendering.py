@@ -9,10 +9,11 @@ from outframe.jobs import Job, Report
 from outframe.jobs.preview import PREVIEWING, preview_job
 from outframe.media import Frame
 from outframe.media.layout import Layout
+from outframe.media.scrubbing import thumbnail
 from outframe.media.staging import frame_stem
 from outframe.media.stills import write_pixels
 from outframe.overlays import Finding, find_overlays
-from outframe.ui.pictures import jpeg, on_stage
+from outframe.ui.pictures import jpeg
 
 
 def origin_path(folder: Path, number: int) -> Path:
@@ -40,7 +41,7 @@ def render_preview(job: Job, frames: range, progress: Progress) -> None:
     for done, view in enumerate(preview_job(job, frames)):
         layout = Layout("rgb", 8 * view.image.itemsize)
         frame = Frame(tuple(view.image[..., channel] for channel in (1, 2, 0)), layout)
-        preview_path(folder, frames[done]).write_bytes(jpeg(on_stage(frame, full=True)))
+        preview_path(folder, frames[done]).write_bytes(jpeg(thumbnail(frame, 1)))
         write_pixels(origin_path(folder, frames[done]), view.origin)
         PREVIEWING.report(progress, done + 1, len(frames))
 

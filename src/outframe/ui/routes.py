@@ -8,19 +8,20 @@ from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Request, R
 from fastapi import Path as InPath
 from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import ValidationError
+from pydantic import PositiveInt, ValidationError
 from starlette.background import BackgroundTasks
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from outframe.common.errors import InputError, OutframeError
 from outframe.common.parallel import submit
+from outframe.media.scrubbing import thumbnail
 from outframe.media.stills import write_pixels
 from outframe.ui.actions import ACTIONS
 from outframe.ui.attaching import Attachment, attach
 from outframe.ui.library import Library
 from outframe.ui.messages import sentence
-from outframe.ui.pictures import frame_toward, jpeg, on_stage, scrubber
+from outframe.ui.pictures import frame_toward, jpeg, scrubber
 from outframe.ui.project import Project
 from outframe.ui.results import Rendering
 from outframe.ui.storage import File, Folder
@@ -145,14 +146,14 @@ async def upload(
 def source_frame(
     project: TheProject,
     number: int,
-    full: bool = False,
+    shrink: PositiveInt = 1,
     patient: bool = False,
     outlines: str | None = None,
 ) -> Response:
     """With `outlines`, the selection comes in the same reply, so that the two always agree."""
     project.check_frame(number)
     reached, frame = frame_toward(project.video, number, patient=patient)
-    picture = submit(lambda: jpeg(on_stage(frame, full=full)))
+    picture = submit(lambda: jpeg(thumbnail(frame, shrink)))
     drawn = project.outliner.outlines(reached, frame, project.chosen) if outlines else {}
     return _frame_reply(reached, picture(), drawn)
 
@@ -161,14 +162,14 @@ def source_frame(
 def rendered_frame(
     rendering: TheRendering,
     number: int,
-    full: bool = False,
+    shrink: PositiveInt = 1,
     patient: bool = False,
     layer: Literal["picture", "origins"] = "picture",
 ) -> Response:
     if number not in rendering.frames:
         raise _gone()
     reached, frame = rendering.frame(number, patient=patient)
-    image = on_stage(frame, full=full)
+    image = thumbnail(frame, shrink)
     if layer == "origins":
         image = rendering.with_origins(reached, image)
     return _frame_reply(reached, jpeg(image), {})

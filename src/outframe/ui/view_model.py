@@ -13,7 +13,6 @@ from outframe.overlays import Finding
 from outframe.ui.edits import Edit, Sides
 from outframe.ui.following import Track
 from outframe.ui.marks import Item
-from outframe.ui.pictures import LONGEST_SIDE
 from outframe.ui.project import Project
 from outframe.ui.results import Rendering
 from outframe.ui.selection import clearest
@@ -31,7 +30,6 @@ _ORIGIN_NAMES = {
 
 CONSTANTS = {
     "codecs": CODECS,
-    "longestSide": LONGEST_SIDE,
     "legend": [
         {"name": _ORIGIN_NAMES[origin], "colour": f"rgb{colour}"}
         for origin, colour in ORIGIN_COLOURS.items()

@@ -4,7 +4,7 @@
 import { find } from "./dom.js";
 import { projectAddress } from "./server.js";
 import { currentView, holds, state, update, viewedRendering, watchProject } from "./store.js";
-import { needsFullSize } from "./viewport.js";
+import { shrinkFactor } from "./viewport.js";
 
 let loading = null;
 let lastAsked = null;
@@ -20,15 +20,15 @@ function wanted(patient) {
   const { frame, project } = state;
   const [view, rendering] = [currentView(), viewedRendering()];
   const hasAfter = rendering && holds(rendering, frame);
-  const full = needsFullSize() || undefined;
+  const shrink = shrinkFactor();
   const outlines =
     view === "original" && project.settings.mode === "remove" ? project.version : undefined;
   const layer = view === "origins" ? "origins" : "picture";
   return [
     (!hasAfter || view === "compare") &&
-      projectAddress(`/frames/${frame}`, { full, patient, outlines }),
+      projectAddress(`/frames/${frame}`, { shrink, patient, outlines }),
     hasAfter &&
-      projectAddress(`/renderings/${rendering.id}/frames/${frame}`, { full, patient, layer }),
+      projectAddress(`/renderings/${rendering.id}/frames/${frame}`, { shrink, patient, layer }),
   ];
 }
 
@@ -89,9 +89,10 @@ async function load() {
 }
 
 watchProject(
-  () => [`${wanted()}`, state.online, state.unsavedStrokes],
+  () => [`${wanted()}`, state.online, state.unsavedStrokes, state.stageSize],
   () => {
     find("#stage").ariaBusy = true;
+    if (!state.stageSize[0]) return; // until it is laid out, there is no telling how large a picture
     loading ??= load().finally(() => {
       loading = null;
       find("#stage").ariaBusy = false;

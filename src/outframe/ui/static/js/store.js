@@ -7,7 +7,6 @@ export const state = {
   project: null,
   codecs: [],
   legend: [],
-  longestSide: Infinity,
 
   // On the way to the server.
   online: true,
@@ -25,7 +24,7 @@ export const state = {
   wipe: 0.5,
   zoom: null, // screen pixels to one of the video's; null fits the stage
   centre: null,
-  stageSize: [1, 1],
+  stageSize: [0, 0],
   pointer: null,
   box: null, // that is being dragged out
   shown: null, // the pictures on the stage

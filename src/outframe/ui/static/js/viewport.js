@@ -5,6 +5,7 @@ import { state, update, viewedRendering } from "./store.js";
 
 export const ZOOM_STEP = 1.5;
 const MOST_ZOOM = 32;
+const LONGEST_SIDE = 2048; // pixels that are fetched, until the user zooms
 const PADDING = 14; // screen pixels around a picture that fits
 
 /** `whole` is the rectangle with the margins. `x` and `y` place the origin on the stage. */
@@ -57,11 +58,12 @@ export function panBy(shift) {
   );
 }
 
-/** Whether the server's usual picture, which it shrinks by a whole factor, is too coarse. */
-export function needsFullSize() {
+/** The whole factor by which the server may shrink a frame. Unseen pixels would slow scrubbing. */
+export function shrinkFactor() {
   const { whole, scale } = viewport();
-  const factor = Math.ceil(Math.max(whole[2], whole[3]) / state.longestSide);
-  return factor > 1 && Boolean(state.zoom) && scale * devicePixelRatio * factor > 1;
+  const sampleSize = scale * devicePixelRatio * Math.max(state.project.video.pixelAspect, 1);
+  const least = state.zoom ? 1 : Math.ceil(Math.max(whole[2], whole[3]) / LONGEST_SIDE);
+  return Math.max(Math.floor(1 / sampleSize), least);
 }
 
 /** The middle of the stage stays on the picture, so that it cannot be lost. */
