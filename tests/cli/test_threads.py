@@ -1,8 +1,15 @@
 import os
+from pathlib import Path
 from unittest.mock import patch
 
+import cv2
+import numpy as np
 import pytest
 from cli.commands import outframe
+
+from outframe import Camera
+from outframe.media import write_video
+from outframe.scenes import Scene, carried, straight
 
 
 @pytest.mark.parametrize(
@@ -12,3 +19,25 @@ def test_idle_threads_sleep_unless_the_user_chose(given, policy):
     with patch.dict(os.environ, given, clear=True):
         outframe("--version")
         assert os.environ["OMP_WAIT_POLICY"] == policy
+
+
+@pytest.mark.parametrize(
+    "job",
+    ["inpaint --mask masks.mp4", "expand --by 20%", "expand --aspect 2.39 --lookahead all"],
+)
+def test_the_file_is_the_same_whatever_the_number_of_threads(job, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scene = Scene(Camera.from_fov(256, 144, 70), carried(straight(1.4), shake=1))
+    write_video("in.mp4", (shot.image for shot in scene.clip(20, rate=25, noise=3)), rate=25)
+    black = np.zeros((144, 256, 3), np.uint8)
+    masks = (cv2.circle(black.copy(), (60 + 4 * n, 80), 25, (255,) * 3, -1) for n in range(20))
+    write_video("masks.mp4", masks, rate=25)
+    command, *options = job.split()
+    usual = cv2.getNumThreads()
+    try:
+        for threads in 1, 7:
+            cv2.setNumThreads(threads)
+            assert outframe(command, "in.mp4", *options, "-o", f"{threads}.mp4").status == 0
+    finally:
+        cv2.setNumThreads(usual)
+    assert Path("1.mp4").read_bytes() == Path("7.mp4").read_bytes()

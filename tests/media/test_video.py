@@ -4,14 +4,17 @@ The judge is the ffmpeg program. Whatever can be, is written both at once and in
 """
 
 import gc
+import os
 import re
 import shlex
+import sys
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 
 import av
 import numpy as np
+import psutil
 import pytest
 from cli.commands import outframe
 from hypothesis import given
@@ -175,6 +178,15 @@ def test_a_chosen_codec(rewrite, codec, suffix, name, profile, capfd):
     assert (found["codec_name"], found.get("profile")) == (name, profile)
     assert error_between("in.mp4", f"out.{suffix}") < 2
     assert not capfd.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's scheduling policies")
+def test_av1_makes_no_thread_real_time_even_as_root():
+    ffmpeg(f"{SOURCE} -frames:v 1 -pix_fmt yuv420p in.mp4")
+    clip, usual = open_clip("in.mp4"), os.sched_getscheduler(0)
+    with open_writer("out.mkv", clip, codec="av1") as write:
+        assert {os.sched_getscheduler(it.id) for it in psutil.Process().threads()} == {usual}
+        write(next(clip.frames()), [])
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc", "av1", "vp9"])

@@ -24,6 +24,7 @@ from outframe.media.frame import Frame, planes_of
 from outframe.media.layout import Layout
 from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.packets import Packets, PacketWriter, read_packets
+from outframe.media.priority import scheduling_kept
 from outframe.media.signalling import Marker
 from outframe.media.splicing import Splice
 from outframe.media.staging import reporting
@@ -31,7 +32,7 @@ from outframe.media.tracks import TrackPlan, Tracks, copy_tags, writes_keyed_tag
 from outframe.media.video import Video
 
 _PIECE_FILE = "packets"
-_PIECE_THREADS = 4  # x264's pixels depend on the number, and pieces are made on any machine
+_THREADS = 8  # on any machine, as x264's pixels depend on the number
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class VideoOutput:
         context.width, context.height = size = orientation.turn(form.size)
         context.pix_fmt, context.field_order = encoder.format.name, signalling.field_order
         context.time_base = self._time_base
-        context.thread_type = ThreadType.AUTO
+        context.thread_type, context.thread_count = ThreadType.AUTO, _THREADS
         context.flags |= Flags.frame_duration
         context.colorspace, context.color_range = layout.matrix, layout.range
         context.color_primaries, context.color_trc = layout.primaries, layout.transfer
@@ -122,7 +123,8 @@ class VideoOutput:
 
     def open_encoder(self) -> bytes:
         """Returns its header."""
-        self._stream.codec_context.open()
+        with scheduling_kept():
+            self._stream.codec_context.open()
         return self._stream.codec_context.extradata or b""
 
     def blank(self) -> Frame:
@@ -180,7 +182,6 @@ class _Piece(VideoOutput):
     """Keeps the encoded frames as they are, for `append`."""
 
     def start_in(self, file: BinaryIO) -> None:
-        self._stream.codec_context.thread_count = _PIECE_THREADS
         self.open_encoder()
         self._writer = PacketWriter(file, self._stream.codec_context)
 
