@@ -28,7 +28,9 @@ def vote(
     rows, columns = region.patches.T
     weights = np.array([source.weights[rows, columns] for source in sources])
     shadow_free = np.array([source.shadow_free[rows, columns] for source in sources])
-    judged = weights * [_rim_factor(region, *each) for each in zip(sources, gains, strict=True)]
+    fits = np.array([_rim_factor(region, *each) for each in zip(sources, gains, strict=True)])
+    # A source that shares the object's shadow fits the rim too, so that then counts for less.
+    judged = weights * (np.sqrt(fits) if mask_moves else fits)
     later = np.array([source.direction > 0 for source in sources])
     later_share = judged[later].sum(0) / (judged.sum(0) + 1e-30)
     judged /= np.sqrt(np.where(later[:, None], later_share, 1 - later_share) + _P.least_side)
