@@ -228,7 +228,7 @@ def sample_pixel(image: Array, y: float, x: float) -> Vector:
 
 
 @inline
-def _cubic_weights(t: float) -> Vector:
+def cubic_weights(t: float) -> Vector:
     """Keys' kernel with a = -0.5, the sharpest of its family that amplifies no frequency."""
     cubed, squared = pixel(-0.5, 1.5, -1.5, 0.5), pixel(1, -2.5, 2, -0.5)
     return ((cubed * t + squared) * t + pixel(-0.5, 0, 0.5, 0)) * t + pixel(0, 1, 0, 0)
@@ -238,7 +238,7 @@ def _cubic_weights(t: float) -> Vector:
 def sample_cubic(image: Array, y: float, x: float) -> Vector:
     """The bicubic sample. The caller keeps its 4x4 taps inside the image."""
     row, column = int(y), int(x)
-    across, down = _cubic_weights(x - column), _cubic_weights(y - row)
+    across, down = cubic_weights(x - column), cubic_weights(y - row)
     result = pixel(0, 0, 0, 0)
     for i in range(4):
         line = pixel(0, 0, 0, 0)

@@ -12,11 +12,14 @@ from outframe.common.arrays import Array, Floats, Image, Mask, white_level
 from outframe.common.jit import inline, kernel
 from outframe.common.simd import (
     ALPHA,
+    Vector,
     accumulate,
+    cubic_weights,
     lane,
     load_pixel,
-    sample_cubic,
+    pixel,
     sample_pixel,
+    store,
     store_colour,
     where_finite,
 )
@@ -69,34 +72,70 @@ def _add_detail(
     scale: float,
 ) -> None:
     pixels, colour, chain, weights = source.pixels, source.colour, source.chain, source.weights
-    for row, column in zip(*np.nonzero(weights)):  # noqa: B905
-        for spot in range(STRIDE * STRIDE):
-            i, j = row * STRIDE + spot // STRIDE, column * STRIDE + spot % STRIDE
-            share = weights[row, column] * shares[i, j]
-            if share < _LEAST_SHARE:
-                continue
-            shift = at_pixel(chain, i, j)
-            to_x, to_y = corner[0] + lane(shift, DX), corner[1] + lane(shift, DY)
-            if not _is_seen_around(colour, round(i + to_y), round(j + to_x)):
-                continue
-            for y in range(i * factor, min((i + 1) * factor, hole.shape[0])):
-                for x in range(j * factor, min((j + 1) * factor, hole.shape[1])):
-                    if hole[y, x]:
-                        at_y = (y + 0.5) / factor - 0.5 + to_y
-                        at_x = (x + 0.5) / factor - 0.5 + to_x
-                        # Each tap reads four values, and so runs into the pixel after an RGB one.
-                        full_y = min(max(y + to_y * factor, 1.0), pixels.shape[0] - 3.0)
-                        full_x = min(max(x + to_x * factor, 1.0), pixels.shape[1] - 4.0)
-                        sharp = sample_cubic(pixels, full_y, full_x)
-                        lost = sharp - sample_pixel(colour, at_y, at_x) * scale
-                        accumulate(detail, y, x, where_finite(lost) * share)
+    lines = np.empty((factor + 3, factor, 4), np.float32)
+    # Each tap reads four values, and so runs into the pixel after an RGB one.
+    last_y, last_x = pixels.shape[0] - factor - 1, pixels.shape[1] - factor - 2
+    for row in range(weights.shape[0]):
+        for column in range(weights.shape[1]):
+            for spot in range(STRIDE * STRIDE if weights[row, column] > 0 else 0):
+                i, j = row * STRIDE + spot // STRIDE, column * STRIDE + spot % STRIDE
+                share = weights[row, column] * shares[i, j]
+                if share < _LEAST_SHARE:
+                    continue
+                shift = at_pixel(chain, i, j)
+                to_y, to_x = i + corner[1] + lane(shift, DY), j + corner[0] + lane(shift, DX)
+                is_inside = 1 <= to_y * factor < last_y and 1 <= to_x * factor < last_x
+                if is_inside and _is_seen_around(colour, round(to_y), round(to_x)):
+                    down = _filter_across(lines, pixels, to_y * factor, to_x * factor)
+                    _add_block(detail, hole, i, j, lines, down, colour, to_y, to_x, scale, share)
+
+
+@inline
+def _filter_across(lines: Floats, pixels: Image, y: float, x: float) -> Vector:
+    """The first half of sampling a block bicubically. Returns the weights for the second.
+
+    All of its pixels have one shift, so they share their weights and most of their taps.
+    """
+    side = lines.shape[1]
+    top, left, across = int(y) - 1, int(x) - 1, cubic_weights(x - int(x))
+    for row in range(side + 3):
+        for column in range(side):
+            line = pixel(0, 0, 0, 0)
+            for tap in range(4):
+                line = line + load_pixel(pixels, top + row, left + column + tap) * lane(across, tap)
+            store(lines, row, column, line)
+    return cubic_weights(y - int(y))
+
+
+@inline
+def _add_block(
+    detail: Floats,
+    hole: Mask,
+    i: int,
+    j: int,
+    lines: Floats,
+    down: Vector,
+    colour: Floats,
+    to_y: float,
+    to_x: float,
+    scale: float,
+    share: float,
+) -> None:
+    """Add what working pixel (i, j) lost, given where it lies in a source's `colour`."""
+    side = lines.shape[1]
+    for row in range(min(side, hole.shape[0] - i * side)):
+        for column in range(min(side, hole.shape[1] - j * side)):
+            sharp = pixel(0, 0, 0, 0)
+            for tap in range(4):
+                sharp = sharp + load_pixel(lines, row + tap, column) * lane(down, tap)
+            y, x = to_y + (row + 0.5) / side - 0.5, to_x + (column + 0.5) / side - 0.5
+            lost = sharp - sample_pixel(colour, y, x) * scale
+            accumulate(detail, i * side + row, j * side + column, where_finite(lost) * share)
 
 
 @inline
 def _is_seen_around(colour: Floats, i: int, j: int) -> bool:
     """Whether the 5x5 working pixels around (i, j) were seen, judging by nine of them."""
-    if not (0 <= i < colour.shape[0] and 0 <= j < colour.shape[1]):
-        return False
     for y in range(i - 2, i + 3, 2):
         for x in range(j - 2, j + 3, 2):
             row, column = min(max(y, 0), colour.shape[0] - 1), min(max(x, 0), colour.shape[1] - 1)
