@@ -9,7 +9,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from outframe import InputError
 from outframe.evaluation import psnr, ssim
 from outframe.evaluation.frechet import frechet_distance
-from outframe.evaluation.warping import Motion, MotionFinder
+from outframe.evaluation.warping import DenseMotion, MotionFinder
 
 
 def pair(height, width, seed=0):
@@ -77,7 +77,7 @@ def test_warp_error_equals_its_definition_in_scipy():
     kept = (x >= 0) & (x <= 79) & (y >= 0) & (y <= 59)
     kept &= norm(forward + back) <= 0.01 * (norm(forward) + norm(back)) + 0.5
     kept &= slope <= 0.01 * norm(forward) + 0.002
-    motion = Motion.from_flows(forward, backward)
+    motion = DenseMotion.from_flows(forward, backward)
     assert np.array_equal(motion.trusted, kept)
     expected = np.square((warp(following) - frame)[kept] / 255).mean()
     assert motion.error(frame, following) == pytest.approx(expected, rel=0.01)

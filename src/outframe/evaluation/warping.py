@@ -15,14 +15,14 @@ _SMALLEST_SIDE = 32  # for DIS's pyramid
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
+class DenseMotion:
     """Where each pixel of a frame is in the next one, and whether that can be trusted."""
 
     targets: Floats  # (H, W, 2): x and y
     trusted: Array  # (H, W) uint8
 
     @classmethod
-    def from_flows(cls, forward: Floats, backward: Floats) -> "Motion":
+    def from_flows(cls, forward: Floats, backward: Floats) -> "DenseMotion":
         """Leave out what is occluded, leaves the picture or lies on an edge of the motion."""
         targets = positions(forward.shape[:2]) + forward
         return cls(targets, _trusted(forward, remap(backward, targets)))
@@ -42,7 +42,7 @@ class MotionFinder:
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._previous: Array | None = None
 
-    def advance(self, frame: Image) -> Motion | None:
+    def advance(self, frame: Image) -> DenseMotion | None:
         height, width = frame.shape[:2]
         factor = math.ceil(math.sqrt(height * width / _FLOW_PIXELS))
         small = max(width // factor, _SMALLEST_SIDE), max(height // factor, _SMALLEST_SIDE)
@@ -56,14 +56,14 @@ class MotionFinder:
             self._flow.calc(first, second, None)  # type: ignore[call-overload]
             for first, second in ((previous, grey), (grey, previous))
         )
-        motion = Motion.from_flows(forward, backward)
+        motion = DenseMotion.from_flows(forward, backward)
         if small == (width, height):
             return motion
         scale = np.array([width / small[0], height / small[1]], np.float32)
         targets = cv2.resize(forward * scale, (width, height))
         targets += positions((height, width))
         trusted = cv2.resize(motion.trusted, (width, height), None, 0, 0, cv2.INTER_NEAREST)
-        return Motion(targets, trusted)
+        return DenseMotion(targets, trusted)
 
 
 @kernel
