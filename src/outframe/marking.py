@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from outframe.common.arrays import Array, Image, Mask
 from outframe.common.errors import InputError
+from outframe.common.parallel import parallel_map
 from outframe.common.validation import size_of
 from outframe.engines import Engine, Input, open_engine
 from outframe.engines.compositing import compositing
@@ -18,6 +20,13 @@ from outframe.engines.mattes import NOTHING, BoxedMatte, KeptSubject, MattedInpu
 from outframe.engines.regions import Hole, default_growth
 from outframe.engines.streams import Picture
 from outframe.engines.unblending import Unblended, hull
+
+
+class _Grown(NamedTuple):
+    picture: Picture
+    mask: Array  # as it was given
+    hole: Hole
+    share: BoxedMatte
 
 
 @dataclass(frozen=True)
@@ -67,25 +76,34 @@ class Marking:
     def _inputs(
         self, pairs: Iterable[tuple[Picture, Array]], first: int, keeps: Iterator[Array] | None
     ) -> Iterator[Input]:
-        previous = None
-        for number, (picture, mask) in enumerate(pairs, start=first):
-            if (follows := self.grow is None and self.mattes) or mask is not previous:
-                grow = default_growth(*mask.shape[::-1]) if self.grow is None else self.grow
-                if follows:
-                    grow = growth_past_fringe(picture, solid_part(mask))
-                hole, share = grown(mask, grow, self.feather)
+        for number, (picture, mask, hole, share) in enumerate(self._all_grown(pairs), start=first):
             if hole.is_everything and not mask.all():
                 raise InputError(
                     f"Once grown, the mask of frame {number} hides every pixel. Grow it by less."
                 )
             frame = Input(number, picture, hole, tag=picture)
-            previous, own = mask, share
             if isinstance(picture, Unblended):
-                frame, own = self._with_overlays(frame, picture, share)
+                frame, share = self._with_overlays(frame, picture, share)
             keep = None if keeps is None else next(keeps, None)
             if keeps is not None and keep is None:
                 raise InputError(f"The mattes to keep end at frame {number}. Give one per frame.")
-            yield self._matted(frame, mask, own, keep)
+            yield self._matted(frame, mask, share, keep)
+
+    def _all_grown(self, pairs: Iterable[tuple[Picture, Array]]) -> Iterator[_Grown]:
+        if self.mattes:
+            yield from parallel_map(lambda pair: self._grown(*pair), pairs)
+            return
+        last = None
+        for picture, mask in pairs:
+            if last is None or mask is not last.mask:
+                last = self._grown(picture, mask)
+            yield last._replace(picture=picture)
+
+    def _grown(self, picture: Picture, mask: Array) -> _Grown:
+        grow = default_growth(*mask.shape[::-1]) if self.grow is None else self.grow
+        if self.mattes and self.grow is None:
+            grow = growth_past_fringe(picture, solid_part(mask))
+        return _Grown(picture, mask, *grown(mask, grow, self.feather))
 
     def _with_overlays(
         self, frame: Input, picture: Unblended, share: BoxedMatte

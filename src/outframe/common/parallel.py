@@ -13,6 +13,8 @@ import cv2
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_MOST_AHEAD = 16  # items, each of which may be as large as a frame
+
 
 # Numba's own thread pools are either unsafe to enter from two threads or unsafe to fork.
 @cache
@@ -56,7 +58,7 @@ def parallel_map(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator
     waits: deque[Callable[[], T]] = deque()
     for item in items:
         waits.append(submit(function, item))
-        if len(waits) > min(cv2.getNumThreads(), 8):
+        if len(waits) > min(cv2.getNumThreads(), _MOST_AHEAD):
             yield waits.popleft()()
     while waits:
         yield waits.popleft()()

@@ -8,6 +8,7 @@ import numpy as np
 
 from outframe.common.arrays import Image
 from outframe.common.boxes import Box, paste
+from outframe.common.parallel import parallel_map
 from outframe.engines.base import Engine, GrainyView, Window
 from outframe.engines.budget import frames_within
 from outframe.engines.fading import CrossFade
@@ -113,7 +114,7 @@ class Windows:
             yield Result(frame, fills)
 
     def _window(self, box: Box, stop: int) -> Window:
-        images = [frame.picture.crop(box) for frame in self._held]
+        images = list(parallel_map(lambda frame: frame.picture.crop(box), self._held))
         masks = [frame.hole.within(box) for frame in self._held]
         numbers, nothing = [frame.number for frame in self._held], np.zeros(box.shape, bool)
         opening = first_fill = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,11 @@ def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
     raise InputError(f"{path} has no video track. Give a video file or a folder of frames.")
 
 
+def exact(ratio: "av.AVRational | Fraction | int") -> Fraction:
+    """PyAV's own ratios have only 32 bits."""
+    return Fraction(ratio.numerator, ratio.denominator)
+
+
 def tag(tags: dict[str, str], name: str) -> str | None:
     """A tag by its name in lower case; Matroska writes them in capitals."""
     return tags.get(name) or tags.get(name.upper())
@@ -66,7 +72,6 @@ def from_first_key(container: InputContainer, stream: av.VideoStream) -> Iterato
 
 
 def decoded(stream: av.VideoStream, packets: Iterable["av.Packet[Any]"]) -> Iterator[av.VideoFrame]:
-    # The decoder is left without frame threads, with which it drops damaged frames silently.
     decoder = own = stream.codec_context
     if own.name in _ALPHA_DECODERS and tag(stream.metadata, "alpha_mode") == "1":
         decoder = av.Codec(_ALPHA_DECODERS[own.name]).create("video")

@@ -12,6 +12,7 @@ import numpy as np
 
 from outframe.common.arrays import Array, Mask
 from outframe.common.errors import InputError
+from outframe.common.parallel import parallel_map
 from outframe.media.boxes import TimedBox, fitted, sizes_of
 from outframe.media.clip import Clip
 from outframe.media.dropouts import HISTORY, Bridge
@@ -48,7 +49,7 @@ class MaskSource:
     def starting_at(self, start: int, read: Read = _seeking) -> Iterator[Array]:
         first = max(start - HISTORY, 0)
         frames = enumerate(read(self.clip, first), first)
-        masks: Iterator[Array] = (self._mask(frame, number) for number, frame in frames)
+        masks: Iterator[Array] = parallel_map(lambda each: self._mask(*each), frames)
         if self.bridge and self.soft:
             masks, solid = tee(masks)
             bridged = self.bridge.across((each >= 0.5 for each in solid), first)
@@ -59,7 +60,7 @@ class MaskSource:
             masks = self.bridge.across(masks, first)
         return islice(masks, start - first, None)
 
-    def _mask(self, frame: Frame, number: int) -> Array:
+    def _mask(self, number: int, frame: Frame) -> Array:
         self.reading.check(frame, number, self.clip)
         if self.soft:
             shares = self.reading.shares(frame, invert=self.invert)

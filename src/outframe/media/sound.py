@@ -69,6 +69,7 @@ class SoundConversion:
 
     def _graph_for(self, frame: av.AudioFrame) -> Graph:
         graph, context = Graph(), self.stream.codec_context
+        assert context.format
         start = ":first_pts=0" if self._origin is not None and self._graph is None else ""
         wanted = f"f={context.format.name}:r={context.rate}:cl={context.layout.name}"
         return graph.link_nodes(

@@ -13,7 +13,14 @@ from typing import Any, NamedTuple
 import av
 from av.container import InputContainer
 
-from outframe.media.demuxing import damaged, decoded, from_first_key, open_container, picture_stream
+from outframe.media.demuxing import (
+    damaged,
+    decoded,
+    exact,
+    from_first_key,
+    open_container,
+    picture_stream,
+)
 from outframe.media.index import REORDERING, Index, SeekPoint
 
 log = logging.getLogger(__name__)
@@ -76,7 +83,7 @@ def survey(path: Path, rate: Fraction, first: av.VideoFrame) -> Survey:
     if may_code_fields and timed and (period := _frame_period(path)):
         times = _first_fields(times, period)
         if len(times) < len(listing.times):
-            field_coded_rate = 1 / (period * Fraction(time_base or 1))
+            field_coded_rate = 1 / (period * exact(time_base or 1))
     index = Index.of(times, keys, first.pts) if timed else None
     is_exact = codec.intra_only or codec.canonical_name in _PICTURE_IN_EACH_PACKET
     if index and (may_code_fields or not is_exact or len(index.times) == len(times)):

@@ -271,7 +271,8 @@ def _in_order(packets: Iterable["av.Packet[Stream]"]) -> Iterator["av.Packet[Str
     for packet in packets:
         if packet.dts is not None:
             start, duration = latest.get(packet.stream_index, (packet.dts - 1, 0))
-            if packet.dts < start or (packet.dts == start and packet.stream.type == "audio"):
+            is_sound = packet.stream is not None and packet.stream.type == "audio"
+            if packet.dts < start or (packet.dts == start and is_sound):
                 packet.dts = packet.pts = start + duration
             latest[packet.stream_index] = packet.dts, packet.duration or 1
         yield packet

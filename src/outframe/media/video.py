@@ -8,6 +8,7 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import av
+import cv2
 from av.container import InputContainer
 from av.format import Flags
 
@@ -17,6 +18,7 @@ from outframe.media.demuxing import (
     damaged,
     decoded,
     decoded_from,
+    exact,
     from_first_key,
     open_container,
     picture_stream,
@@ -31,6 +33,8 @@ from outframe.media.signalling import CaptionedFrame, Signalling
 from outframe.media.survey import survey
 
 log = logging.getLogger(__name__)
+
+_DECODER_THREADS = 8  # at most, as each holds a frame
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,9 @@ class Video(Clip):
                 raise damaged(path, "it holds no complete frame")
             check_size(path, (first.width, first.height))
             rate = _rate_of(stream)
-            aspect = Fraction(stream.sample_aspect_ratio or 1)
+            aspect = exact(stream.sample_aspect_ratio or 1)
             codec, profile = stream.codec_context.codec, stream.codec_context.profile
-            time_base = Fraction(stream.time_base or 1 / rate)
+            time_base = exact(stream.time_base or 1 / rate)
             described = first if stream.codec_context.is_open else _own_first(container, stream)
             signalling = Signalling.of(stream, described)
         if first.interlaced_frame:
@@ -109,7 +113,7 @@ class Video(Clip):
 
     def frames(self) -> Iterator[Frame]:
         with open_container(self.path) as container:
-            stream = picture_stream(container, self.path)
+            stream = self._stream(container)
             # AVI stores no times of showing, and FFmpeg's guesses come out of order.
             untimed = container.format.name == "avi" and stream.codec_context.has_b_frames
             frames = decoded(stream, from_first_key(container, stream))
@@ -120,12 +124,19 @@ class Video(Clip):
             wanted = self.index.times[start]
             for key in self.index.ways_to(start):
                 with open_container(self.path) as container:
-                    frames = decoded_from(container, picture_stream(container, self.path), key)
+                    frames = decoded_from(container, self._stream(container), key)
                     frames = dropwhile(lambda each: (each.pts or 0) < wanted, frames)
                     if (first := next(frames, None)) is not None and first.pts == wanted:
                         yield from self._upright(chain([first], frames), start)
                         return
         yield from islice(self.frames(), start, None)
+
+    def _stream(self, container: InputContainer) -> av.VideoStream:
+        stream = picture_stream(container, self.path)
+        if self.has_exact_count:  # frame threads drop damaged frames silently, but we count
+            stream.codec_context.thread_type = "AUTO"
+            stream.codec_context.thread_count = min(cv2.getNumThreads(), _DECODER_THREADS)
+        return stream
 
     def _upright(
         self, frames: Iterator[av.VideoFrame], start: int, *, untimed: bool = False
@@ -178,8 +189,8 @@ def _own_first(container: InputContainer, stream: av.VideoStream) -> av.VideoFra
 
 
 def _rate_of(stream: av.VideoStream) -> Fraction:
-    guessed = Fraction(stream.guessed_rate or stream.average_rate or 25)
-    average = Fraction(stream.average_rate or guessed)
+    guessed = exact(stream.guessed_rate or stream.average_rate or 25)
+    average = exact(stream.average_rate or guessed)
     # A bare stream has no true average, and a millisecond clock blurs that of a steady rate.
     kind = stream.container.format
     is_bare = Flags.no_timestamps in Flags(kind.flags) or kind.name == "dv"  # given as 60,000

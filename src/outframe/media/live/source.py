@@ -17,7 +17,7 @@ import av
 
 from outframe.common.errors import InputError
 from outframe.media.clip import Clip, check_size
-from outframe.media.demuxing import open_input, picture_stream
+from outframe.media.demuxing import exact, open_input, picture_stream
 from outframe.media.frame import Frame
 from outframe.media.live.addresses import STANDARD, is_device, is_pipe, scheme_of, shown
 from outframe.media.live.v4l2 import capture_options, format_named
@@ -230,8 +230,7 @@ class LiveSource:
     def _read(self, container: av.container.InputContainer) -> None:
         stream = picture_stream(container, Path(self.name))
         rates = (stream.guessed_rate, stream.average_rate, self._rate)
-        rate = next(it for it in rates if it and _RATES[0] <= it <= _RATES[1])
-        self._rate = Fraction(rate.numerator, rate.denominator)
+        self._rate = exact(next(it for it in rates if it and _RATES[0] <= it <= _RATES[1]))
         for packet in dropwhile(lambda each: not each.is_keyframe, container.demux(stream)):
             try:
                 frames = packet.decode()

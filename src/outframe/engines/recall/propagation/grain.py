@@ -4,7 +4,8 @@ Grain is what differs between two aligned frames, evenly all over the picture. M
 makes them differ, but only where there is detail, which tells the two apart.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
 from outframe.common.grids import positions, touched_blocks, upsample
+from outframe.common.parallel import parallel_map
 from outframe.engines.base import Window
 from outframe.engines.recall.propagation import chains
 from outframe.engines.recall.propagation.completion import FB_ERROR
@@ -45,7 +47,7 @@ class Grain(NamedTuple):
 
 def measure_grain(buffer: FrameBuffer, window: Window) -> Grain | None:
     """None if there is none to speak of, or if it cannot be told from the scene's own motion."""
-    if not (changes := list(_changes(buffer, window))):
+    if not (changes := list(parallel_map(partial(_change, buffer, window), _pairs(window)))):
         return None
     tiles = np.concatenate([tiles for tiles, _ in changes])
     if len(tiles) < _P.fewest_tiles:
@@ -95,22 +97,23 @@ def _aligned(image: Image, mask: Mask, shifts: Floats) -> tuple[Image, Mask]:
     return cv2.remap(image, where, None, nearest), np.asarray(seen == 0)
 
 
-def _changes(buffer: FrameBuffer, window: Window) -> Iterator[tuple[Floats, bool]]:
-    """For a few pairs of frames: tiles of their difference, and whether the camera stayed."""
-    images, masks = window.frames, window.masks
-    numbers = [n for n in range(len(images)) if n not in window.plates]
-    starts = range(len(numbers) - _P.gap)
-    for index in starts[len(starts) // (2 * _P.pairs) :: len(starts) // _P.pairs + 1]:
-        first, last = numbers[index], numbers[index + _P.gap]
-        one, other = (buffer.prepare(images[n], masks[n], 0).pyramid for n in (first, last))
-        matches = flow.match(one[1:], other[1:], reach=PARAMETERS.frames.search_reach)
-        stayed = has_stayed(2 * matches.flow, flow.certainties(matches))
-        scale = 2 * buffer.factor
-        shifts = upsample(
-            matches.flow * (scale * (not stayed)), scale * flow.STRIDE, masks[0].shape
-        )
-        image, hidden = _aligned(images[last], masks[last], shifts)
-        yield _tiles([images[first], image], hidden | masks[first]), stayed
+def _pairs(window: Window) -> list[tuple[int, int]]:
+    """A few pairs of frames, spread over the window."""
+    numbers = [n for n in range(len(window.frames)) if n not in window.plates]
+    pairs = list(zip(numbers, numbers[_P.gap :], strict=False))
+    return pairs[len(pairs) // (2 * _P.pairs) :: len(pairs) // _P.pairs + 1]
+
+
+def _change(buffer: FrameBuffer, window: Window, pair: tuple[int, int]) -> tuple[Floats, bool]:
+    """Tiles of two frames' difference, and whether the camera stayed."""
+    images, masks, (first, last) = window.frames, window.masks, pair
+    one, other = (buffer.prepare(images[n], masks[n], 0).pyramid for n in pair)
+    matches = flow.match(one[1:], other[1:], reach=PARAMETERS.frames.search_reach)
+    stayed = has_stayed(2 * matches.flow, flow.certainties(matches))
+    scale = 2 * buffer.factor
+    shifts = upsample(matches.flow * (scale * (not stayed)), scale * flow.STRIDE, masks[0].shape)
+    image, hidden = _aligned(images[last], masks[last], shifts)
+    return _tiles([images[first], image], hidden | masks[first]), stayed
 
 
 def _tiles(images: Sequence[Image], hidden: Mask) -> Floats:
