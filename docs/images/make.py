@@ -18,14 +18,16 @@ from outframe.overlay import colour_origins
 from outframe.scenes import Car, Scene, carried, mounted, spin, straight
 
 
-def demo():
+def overview():
     _, page = next(islice(drive(), 25, None))
-    return page
+    widened, scored = np.vsplit(page, 2)
+    size = widened.shape[1] // 2 - 8, len(widened) - 38  # less a panel's border and title
+    return np.hstack([np.vstack(np.hsplit(it, 2)) for it in (widened, removal(size), scored)])
 
 
-def removal():
+def removal(size=(432, 240)):
     route = carried(straight(1.6, start=-15.0), shake=0.3)
-    scene = Scene(Camera.from_fov(432, 240, 70), route, cars=[Car.crossing(at=0.9, speed=7.0)])
+    scene = Scene(Camera.from_fov(*size, 70), route, cars=[Car.crossing(at=0.9, speed=7.0)])
     shots = list(scene.clip(48, rate=24))
     masks = [shot.moving for shot in shots]
     view = list(outframe.inpaint([shot.image for shot in shots], masks, grow=8))[22]
@@ -101,6 +103,6 @@ def rig():
 
 
 if __name__ == "__main__":
-    for make in (demo, removal, overlays, reframing, blind_spot, rig):
+    for make in (overview, removal, overlays, reframing, blind_spot, rig):
         file = Path(__file__).with_name(make.__name__.replace("_", "-") + ".jpg")
         cv2.imwrite(file, make()[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 88])
