@@ -5,7 +5,8 @@ import numpy as np
 from outframe.common.arrays import Floats, Image, Mask, white_level
 from outframe.common.grids import touched_blocks
 from outframe.common.jit import kernel
-from outframe.common.simd import pixel, store, total
+from outframe.common.parallel import parallel_for
+from outframe.common.simd import lane, load_pixel, pixel, store, total
 
 
 def seen_blocks(hole: Mask, factor: int) -> Mask:
@@ -20,19 +21,40 @@ def shrink(image: Image, seen: Mask, factor: int, left: int = 0, top: int = 0) -
         (H, W, 4), where `seen` is (H, W): RGB from 0 to 255, and an alpha of 1. All four are 0
         where a block is not `seen`, or not finite.
     """
-    return _shrink(image, seen, left, top, factor, 255 / (white_level(image) * factor**2))
+    small, scale = np.zeros((*seen.shape, 4), np.float32), 255 / (white_level(image) * factor**2)
+    arguments = image.reshape(len(image), -1), seen, left, top, factor, scale, small
+    if factor == 1:  # too little work to share
+        _shrink(0, len(seen), *arguments)
+    else:
+        parallel_for(_shrink, len(seen), *arguments)
+    return small
 
 
 @kernel
-def _shrink(image: Image, seen: Mask, left: int, top: int, factor: int, scale: float) -> Floats:
-    small = np.zeros((*seen.shape, 4), np.float32)
-    for i in range(seen.shape[0]):
+def _shrink(
+    start: int,
+    stop: int,
+    lines: Image,
+    seen: Mask,
+    left: int,
+    top: int,
+    factor: int,
+    scale: float,
+    small: Floats,
+) -> None:
+    first, last = max(left, 0), min(left + seen.shape[1] * factor, lines.shape[1] // 3)
+    sums = np.empty((1, 3 * (last - first) + 1), np.float32)  # of a row of blocks, down each column
+    for i in range(start, stop):
+        sums[:] = 0
+        for y in range(max(top + i * factor, 0), min(top + (i + 1) * factor, len(lines))):
+            line = lines[y, 3 * first : 3 * last]
+            for n in range(len(line)):
+                sums[0, n] += line[n]
         for j in range(seen.shape[1]):
             if seen[i, j]:
                 colour = pixel(0, 0, 0, 0)
-                for y in range(top + i * factor, top + (i + 1) * factor):
-                    for x in range(left + j * factor, left + (j + 1) * factor):
-                        colour = colour + pixel(image[y, x, 0], image[y, x, 1], image[y, x, 2], 0)
+                for x in range(left + j * factor, left + (j + 1) * factor):
+                    colour = colour + load_pixel(sums, 0, 3 * (x - first))
+                colour = pixel(lane(colour, 0), lane(colour, 1), lane(colour, 2), 0)
                 if np.isfinite(total(colour)):
                     store(small, i, j, colour * scale + pixel(0, 0, 0, 1))
-    return small

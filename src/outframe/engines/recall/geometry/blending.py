@@ -11,8 +11,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Floats
+from outframe.common.arrays import Array, Floats
 from outframe.common.jit import inline, kernel
+from outframe.common.parallel import parallel_for
 from outframe.common.simd import (
     Vector,
     accumulate,
@@ -28,6 +29,7 @@ from outframe.engines.recall.geometry.intrusions import CONTRADICTED, ENTERING
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import X, Y
 from outframe.engines.recall.geometry.splatting import (
+    KNOWN_INVERSE_DEPTH,
     OBJECT_SPEED,
     PRECISION_SUM,
     SECONDS,
@@ -44,6 +46,7 @@ _P = PARAMETERS.blending
 
 # The channels of `Blend.uncertainty`: in px^2; in squared colour, summed over RGB; and 0 or 1.
 POSITION_VARIANCE, COLOUR_VARIANCE, GUESSED = range(3)
+BEST_INVERSE_DEPTH = 3  # and its `KNOWN_INVERSE_DEPTH`, which so outlives the splats
 _GAIN = 2  # joins the intrusions' signs
 _MISFIT = 3  # the seam has an RGB correction, and then its mean square
 _SQUARES, _WEIGHTS = 0, 1  # the two sums for that mean
@@ -57,17 +60,22 @@ class Blend(NamedTuple):
 
 
 def blend(
-    grid: WorkingGrid, colour: Floats, splats: SplatBuffers, gains: Floats, signs: Floats
+    grid: WorkingGrid,
+    colour: Floats,
+    splats: SplatBuffers,
+    seam: Floats,
+    gains: Floats,
+    signs: Floats,
 ) -> Blend:
     """Merge the splats with the present frame, whose `colour` is from `WorkingGrid.shrink`.
 
-    `gains` are from `Shading`, and `signs` from `Intrusions`.
+    `seam` is from `seam_of`, `gains` from `Shading`, and `signs` from `Intrusions`.
     """
-    seam = _seam(splats.colour, colour, grid.corner)
     evidence, uncertainty = np.empty_like(splats.colour), np.empty_like(splats.colour)
     sharpness, edge = np.zeros(grid.seen.shape, np.float32), signs.copy()
     edge[..., _GAIN] = gains
-    _weigh(splats, colour, grid.corner, seam, edge, evidence, sharpness, uncertainty)
+    inputs = splats, colour, grid.corner, seam, edge
+    parallel_for(_weigh, len(evidence), *inputs, evidence, sharpness, uncertainty)
     picture = push_pull(evidence, partial(continue_edges, reach=_P.edge_reach), continue_edges)
     return Blend(picture, sharpness, uncertainty, signs)
 
@@ -78,9 +86,9 @@ def sample_cells(cells: Floats, y: int, x: int) -> Vector:
     return sample_pixel(cells, (y + 0.5) / _P.cell - 0.5, (x + 0.5) / _P.cell - 0.5)
 
 
-def _seam(splatted: Floats, present: Floats, corner: tuple[int, int]) -> Floats:
+def seam_of(grid: WorkingGrid, present: Floats, splats: SplatBuffers) -> Floats:
     """By cell, the colour that the splats lack at the hole's edge, and its mean square."""
-    errors, misfits = _seam_errors(splatted, present, corner)
+    errors, misfits = _seam_errors(splats.colour, present, grid.corner, grid.seam)
     errors[..., WEIGHT] += _P.seam_fade
     misfits = cv2.GaussianBlur(misfits, (0, 0), _P.misfit_blur)
     seam = push_pull(errors * _P.seam_weight).copy()  # the correction's alpha is not wanted
@@ -90,28 +98,29 @@ def _seam(splatted: Floats, present: Floats, corner: tuple[int, int]) -> Floats:
 
 @kernel
 def _seam_errors(
-    splatted: Floats, present: Floats, corner: tuple[int, int]
+    splatted: Floats, present: Floats, corner: tuple[int, int], seam: Array
 ) -> tuple[Floats, Floats]:
     """Weighted sums, by cell, of what the splats get wrong where the truth is in view."""
-    left, top = max(corner[X], 0), max(corner[Y], 0)  # spares the checks for negative indices
     errors = np.zeros((splatted.shape[0] // _P.cell, splatted.shape[1] // _P.cell, 4), np.float32)
     misfits = np.zeros((*errors.shape[:2], 2), np.float32)
-    for row in range(present.shape[0]):
-        for column in range(present.shape[1]):
-            y, x = top + row, left + column
-            if splatted[y, x, WEIGHT] > 0 and present[row, column, ALPHA] > 0:
-                recalled = load_pixel(splatted, y, x) / splatted[y, x, WEIGHT]
-                error = load_pixel(present, row, column) - recalled
-                weight = 1 / (_P.cell**2 * (1 + total(error * error) / _P.seam_tolerance))
-                i, j = y // _P.cell, x // _P.cell
-                accumulate(errors, i, j, (error + pixel(0, 0, 0, 1)) * weight)
-                misfits[i, j, _SQUARES] += weight * total(error * error)
-                misfits[i, j, _WEIGHTS] += weight
+    for n in range(len(seam)):
+        y, x = seam[n, 0], seam[n, 1]
+        row, column = y - corner[Y], x - corner[X]
+        if splatted[y, x, WEIGHT] > 0 and present[row, column, ALPHA] > 0:
+            recalled = load_pixel(splatted, y, x) / splatted[y, x, WEIGHT]
+            error = load_pixel(present, row, column) - recalled
+            weight = 1 / (_P.cell**2 * (1 + total(error * error) / _P.seam_tolerance))
+            i, j = y // _P.cell, x // _P.cell
+            accumulate(errors, i, j, (error + pixel(0, 0, 0, 1)) * weight)
+            misfits[i, j, _SQUARES] += weight * total(error * error)
+            misfits[i, j, _WEIGHTS] += weight
     return errors, misfits
 
 
 @kernel
 def _weigh(
+    start: int,
+    stop: int,
     splats: SplatBuffers,
     present: Floats,
     corner: tuple[int, int],
@@ -122,7 +131,7 @@ def _weigh(
     uncertainty: Floats,
 ) -> None:
     """Write the `evidence` for `push_pull`, and the other two arrays."""
-    for y in range(evidence.shape[0]):
+    for y in range(start, stop):
         for x in range(evidence.shape[1]):
             row, column = y - corner[Y], x - corner[X]
             in_window = 0 <= row < present.shape[0] and 0 <= column < present.shape[1]
@@ -158,7 +167,10 @@ def _recalled(
     error, signs = sample_cells(seam, y, x), sample_cells(edge, y, x)
     variance *= 1 + _P.misfit_penalty * lane(error, _MISFIT)
     trust = _P.sure_variance / variance / (1 + variance / _P.vague_variance)
-    correction, uncertainty = error * pixel(1, 1, 1, 0), pixel(variance, spread, 0, 0)
+    correction, uncertainty = (
+        error * pixel(1, 1, 1, 0),
+        pixel(variance, spread, 0, splats.best_point[y, x, KNOWN_INVERSE_DEPTH]),
+    )
     if lane(moments, SECONDS) < _P.live_age:  # where it is displaced, the seam's error is no tint
         tint = correction * max(1 - lane(signs, CONTRADICTED) / _P.refuted, 0.0)
         return colour + tint, max(trust, _P.live_trust), uncertainty
@@ -167,5 +179,6 @@ def _recalled(
         against = max(against, lane(signs, ENTERING))
     if against > _P.doubted:
         trust *= np.exp(_P.doubt_steepness * (_P.doubted - against))
-    holds = variance < _P.lost_variance and against < _P.refuted
-    return exposed(colour + correction, lane(signs, _GAIN)), trust, uncertainty * np.float32(holds)
+    if variance > _P.lost_variance or against > _P.refuted:
+        uncertainty = pixel(0, 0, 0, 0)
+    return exposed(colour + correction, lane(signs, _GAIN)), trust, uncertainty

@@ -14,6 +14,7 @@ import numpy as np
 from outframe.common.arrays import Floats, Mask
 from outframe.common.grids import downsample
 from outframe.common.jit import inline, kernel
+from outframe.common.parallel import parallel_for
 from outframe.common.simd import lane, load_pixel, pixel, store, total
 from outframe.engines.recall.geometry.blending import (
     COLOUR_VARIANCE,
@@ -98,7 +99,9 @@ def invented_odds(weights: InventedOdds, cues: ErrorCues) -> float:
 
 def rate(grid: WorkingGrid, blend: Blend, splats: SplatBuffers) -> Floats:
     """(H, W, 4): the blend's colours and their confidence. Only the grid's wanted part is set."""
-    return _rate(_evidence(grid, blend, splats), grid.wanted)
+    rated = np.empty_like(blend.picture)
+    parallel_for(_rate, len(rated), _evidence(grid, blend, splats), grid.wanted, rated)
+    return rated
 
 
 def error_cues(grid: WorkingGrid, blend: Blend, splats: SplatBuffers) -> Floats:
@@ -175,10 +178,9 @@ def _cues(evidence: _Evidence, y: int, x: int) -> ErrorCues:
 
 
 @kernel
-def _rate(evidence: _Evidence, wanted: Mask) -> Floats:
+def _rate(start: int, stop: int, evidence: _Evidence, wanted: Mask, rated: Floats) -> None:
     picture, uncertainty = evidence.blend.picture, evidence.blend.uncertainty
-    rated = np.empty_like(picture)
-    for y in range(picture.shape[0]):
+    for y in range(start, stop):
         for x in range(picture.shape[1]):
             if not wanted[y, x]:
                 continue
@@ -188,7 +190,6 @@ def _rate(evidence: _Evidence, wanted: Mask) -> Floats:
                 rated[y, x, CONFIDENCE] = 1 / (1 + recalled_odds(_P.recalled, cues))
             else:
                 rated[y, x, CONFIDENCE] = _P.invented_share / (1 + invented_odds(_P.invented, cues))
-    return rated
 
 
 @kernel

@@ -23,7 +23,13 @@ from outframe.engines.recall.geometry.object_motion import speed_ratio
 from outframe.engines.recall.geometry.odometry import TrackedFrame
 from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import LensTable, as_columns
-from outframe.engines.recall.geometry.splatting import Cells, SplatBuffers, SplatSource, splat
+from outframe.engines.recall.geometry.splatting import (
+    Cells,
+    SplatBuffers,
+    SplatSource,
+    project_cells,
+    splat,
+)
 from outframe.engines.recall.geometry.tracking import ReferenceFrame
 
 _P = PARAMETERS.keyframes
@@ -57,15 +63,16 @@ class Keyframe:
     gain: float = 1.0  # the present exposure over its own
     object_steps: float = 0.0  # how many times its objects have repeated their flow since
     object_speed: float = 1.0  # their speed now, over their speed then
-    drawn: int = 0  # pixels that it last drew
+    drawn: float = 0  # pixels that it last drew
 
-    def source(self, pictures: SlotPictures, age: int, seconds: float) -> SplatSource:
+    def source(
+        self, lens: LensTable, pictures: SlotPictures, age: int, seconds: float
+    ) -> SplatSource:
         """What draws it, at an `age` in frames and in `seconds`."""
         colour, motion = pictures.colours[self.slot], as_columns(self.motion)
         numbers = float(self.object_steps), float(self.unit), float(self.gain)  # compiled once
-        return SplatSource(
-            colour, self.depth, motion, *numbers, self.slot, age, float(seconds), self.measured
-        )
+        arrays = self.cells, lens, colour, self.depth, motion
+        return SplatSource(*arrays, *numbers, self.slot, age, float(seconds), self.measured)
 
 
 class KeyframeStore:
@@ -99,23 +106,19 @@ class KeyframeStore:
     def free_slot(self) -> int:
         return min(self._slots - {key.slot for key in (*self.past, *self.upcoming)})
 
-    def store(
-        self,
-        slot: int,
-        grid: WorkingGrid,
-        frame: TrackedFrame,
-        image: Image,
-        colour: Floats,
-        mapped: ReferenceFrame,
-        location: Location,
-    ) -> Keyframe:
+    def store(self, slot: int, grid: WorkingGrid, image: Image, colour: Floats) -> None:
         """Copy a frame into a slot. Only its seen pixels matter, so it may be being filled."""
-        pixels, measured = self.pictures.pixels[slot], mapped.metres is not None
+        pixels = self.pictures.pixels[slot]
         self.pictures.colours[slot], self.pictures.gains[slot] = colour, 1
         padded_crop(image, *grid.window_start, pixels.shape, pixels)
         # Interpolation reaches a little past the seen pixels.
         rim, nearest = grid.rim
-        pixels.reshape(-1, 3)[rim] = pixels.reshape(-1, 3).take(nearest, axis=0)
+        whole = pixels.view(f"V{pixels.strides[1]}")  # far faster than channel by channel
+        whole.put(rim, whole.take(nearest))
+
+    def keyframe(
+        self, slot: int, frame: TrackedFrame, mapped: ReferenceFrame, location: Location
+    ) -> Keyframe:
         step = np.eye(4) if mapped.motion is None else mapped.motion
         return Keyframe(
             slot,
@@ -124,7 +127,7 @@ class KeyframeStore:
             step,
             mapped.rescale,
             mapped.ground,
-            measured,
+            mapped.metres is not None,
             location,
             self._all_cells,
         )
@@ -164,12 +167,14 @@ class KeyframeStore:
         self, grid: WorkingGrid, lens: LensTable, now: TrackedFrame, splats: SplatBuffers
     ) -> None:
         """Add the past frames to `splats`."""
-        for key in self.past:
-            key.cells = self._draw(key, grid, lens, now, splats)
+        footprints = splat(splats, grid, [self._source(key, lens, now) for key in self.past])
+        for key, each in zip(self.past, footprints, strict=True):
+            key.cells, key.drawn = each.kept, each.area
 
     def draw_upcoming(self, lens: LensTable, present: Keyframe, splats: SplatBuffers) -> None:
         """Add the later frames to `splats`, as far as tracking holds."""
         grid, now, nearer = self._grid, present.frame, replace(present, unit=1 / present.rescale)
+        sources = []
         for key in self.upcoming:
             relative, lead = key.frame.relative, key.frame.time - now.time
             if (
@@ -177,11 +182,11 @@ class KeyframeStore:
                 or lead > self._max_lead
                 or (relative.restarted and now.relative and not now.relative.restarted)
             ):
-                return
+                break
             back = scaled(np.linalg.inv(key.step), 1 / key.rescale)
             if key.cells is self._all_cells:  # keep only what the frame before it did not see
                 one_back = replace(key, motion=back, object_steps=-1.0)
-                key.cells = self._draw(one_back, grid, lens, now, SplatBuffers.empty(grid))
+                key.cells = project_cells(grid, self._source(one_back, lens, now)).kept
             nearer = replace(
                 key,
                 motion=scaled(nearer.motion, 1 / key.rescale) @ back,
@@ -189,18 +194,10 @@ class KeyframeStore:
                 gain=nearer.gain / key.frame.gain,
                 object_steps=-lead / key.frame.interval,
             )
-            self._draw(nearer, grid, lens, now, splats)
+            sources.append(self._source(nearer, lens, now))
+        splat(splats, grid, sources)
 
-    def _draw(
-        self,
-        key: Keyframe,
-        grid: WorkingGrid,
-        lens: LensTable,
-        now: TrackedFrame,
-        splats: SplatBuffers,
-    ) -> Cells:
+    def _source(self, key: Keyframe, lens: LensTable, now: TrackedFrame) -> SplatSource:
         age = min(abs(now.number - key.frame.number), np.iinfo(np.uint16).max)
         self.pictures.ages[key.slot], self.pictures.gains[key.slot] = age, key.gain
-        source = key.source(self.pictures, age, abs(now.time - key.frame.time))
-        cells, key.drawn = splat(splats, grid.mask_distance, grid.corner, lens, source, key.cells)
-        return cells
+        return key.source(lens, self.pictures, age, abs(now.time - key.frame.time))

@@ -5,6 +5,7 @@ import numpy as np
 
 from outframe.common.arrays import Doubles, Floats
 from outframe.common.grids import downsample, positions, remap, upsample
+from outframe.common.parallel import submit
 from outframe.engines.recall.geometry import egomotion, ground, measured_depth
 from outframe.engines.recall.geometry.depth_filter import NodeMatches, filter_depth
 from outframe.engines.recall.geometry.depth_map import (
@@ -57,8 +58,10 @@ def update_depth(
     if motion[:3, 3].any() and not (pose.restarted or pose.rotation_held):
         motion = egomotion.fit_motion(points, motion, steps=_P.refine_steps).motion
     back, node_matches = _inverse(motion), NodeMatches(there, information, grey)
-    depth = filter_depth(lens, back, earlier, node_matches)
-    plane = ground.fit_ground(points, motion, None if pose.restarted else reference.ground)
+    fitting = submit(
+        ground.fit_ground, points, motion, None if pose.restarted else reference.ground
+    )
+    depth, plane = filter_depth(lens, back, earlier, node_matches), fitting()
     if plane is not None and ground.is_fast(plane, motion):
         before = reference.levels[1] * np.float32(pose.gain)
         ground.lay_ground(lens, back, plane, before, node_matches, depth)

@@ -49,7 +49,7 @@ def draw_neighbours(
     Returns:
         Their pictures, with slots that go on from our own.
     """
-    present, drawn = own.keyframes[-1], []
+    present, drawn, sources = own.keyframes[-1], [], []
     now, first_slot = present.frame, len(own.pictures.ages)
     for other, mounting in others:
         theirs = other.keyframes[-1]
@@ -73,11 +73,11 @@ def draw_neighbours(
             age = theirs.frame.number - key.frame.number + round(abs(lag) / now.interval)
             ages[key.slot] = min(age, np.iinfo(ages.dtype).max)
             live = key is theirs and abs(lag) <= _P.live_lag
-            source = moved.source(other.pictures, age, 0.0 if live else abs(seconds))
-            source = source._replace(slot=first_slot + key.slot, doubt=doubt)
-            splat(splats, grid.mask_distance, grid.corner, lens, source, key.cells)
+            source = moved.source(lens, other.pictures, age, 0.0 if live else abs(seconds))
+            sources.append(source._replace(slot=first_slot + key.slot, doubt=doubt))
         drawn.append(other.pictures._replace(ages=ages, first_slot=first_slot))
         first_slot += len(ages)
+    splat(splats, grid, sources)
     return drawn
 
 

@@ -245,6 +245,7 @@ class SplatParameters(NamedTuple):
     object_priority: float = 0.5  # added per node a frame: what moves is usually in front
     max_object_speed: float = 2.0  # nodes a frame that count towards that
     live_priority: int = 1000  # times the weight, so that what is seen now covers any memory
+    shares: int = 4  # tasks among which the keyframes are dealt; more cost more than they save
     # What is not drawn.
     min_area: float = 0.05  # of a cell over its old one; less is edge-on, or seen from behind
     max_stretch: int = 200  # sum of squared scales; more is a tear in the mesh

@@ -1,6 +1,7 @@
 """A view's depth: the present frame's where it is seen, and elsewhere its best source's."""
 
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,11 +11,11 @@ from outframe.common.arrays import Floats, Mask
 from outframe.common.grids import padded_crop
 from outframe.common.jit import kernel
 from outframe.common.simd import lane, sample_pixel
+from outframe.engines.recall.geometry.blending import BEST_INVERSE_DEPTH, POSITION_VARIANCE, Blend
 from outframe.engines.recall.geometry.depth_map import INVERSE_DEPTH, is_ranged
 from outframe.engines.recall.geometry.grid import WorkingGrid
 from outframe.engines.recall.geometry.keyframes import Keyframe
 from outframe.engines.recall.geometry.rays import NODE_PX, X, Y
-from outframe.engines.recall.geometry.splatting import KNOWN_INVERSE_DEPTH, SplatBuffers
 from outframe.view import Geometry
 
 
@@ -22,23 +23,21 @@ def geometry_of(
     grid: WorkingGrid,
     camera: Camera,
     present: Keyframe,
-    splats: SplatBuffers,
-    sharpness: Floats,
+    blend: Blend,
     measured: Floats | None = None,
 ) -> Geometry:
-    """The present frame's pose and depth. `sharpness` is the blend's, `measured` a sensor's."""
+    """The present frame's pose and depth. `measured` is a sensor's."""
     pose, unit, metric = present.location
     units = unit, unit / present.rescale  # the splats were drawn before the frame was mapped
-    ranges = _ranges(
-        present.depth, present.measured, grid.seen, grid.corner, splats.best_point, sharpness, units
-    )
-    depth = partial(
-        _depth_image, ranges[grid.border :, grid.border :], grid.factor, camera, measured
-    )
+    inputs = present.depth, present.measured, grid.seen, grid.corner, blend.uncertainty, units
+    depth = partial(_depth_image, inputs, grid.border, grid.factor, camera, measured)
     return Geometry(pose.copy(), present.frame.relative is not None, metric, depth)
 
 
-def _depth_image(ranges: Floats, factor: int, camera: Camera, measured: Floats | None) -> Floats:
+def _depth_image(
+    inputs: tuple[Any, ...], border: int, factor: int, camera: Camera, measured: Floats | None
+) -> Floats:
+    ranges = _ranges(*inputs)[border:, border:]
     # Interpolation would put points in the air between a near surface and a far one.
     full = cv2.resize(ranges, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST)
     depth: Floats = padded_crop(full, 0, 0, (camera.height, camera.width)) * depth_per_range(camera)
@@ -51,8 +50,7 @@ def _ranges(
     measured: bool,
     seen: Mask,
     corner: tuple[int, int],
-    best_point: Floats,
-    sharpness: Floats,
+    uncertainty: Floats,
     units: tuple[float, float],
 ) -> Floats:
     """(H, W) over the working grid. `units` are the lengths of `depth`'s and of the splats'."""
@@ -64,6 +62,6 @@ def _ranges(
                 node = sample_pixel(depth, i, j)
                 if is_ranged(node, measured):
                     ranges[y, x] = units[0] / lane(node, INVERSE_DEPTH)
-            elif sharpness[y, x] > 0:
-                ranges[y, x] = units[1] / best_point[y, x, KNOWN_INVERSE_DEPTH]
+            elif uncertainty[y, x, POSITION_VARIANCE] > 0:
+                ranges[y, x] = units[1] / uncertainty[y, x, BEST_INVERSE_DEPTH]
     return ranges

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from outframe.common.arrays import Floats
 from outframe.common.jit import inline, kernel
+from outframe.common.parallel import parallel_for, parallel_map
 from outframe.common.simd import (
     Vector,
     accumulate,
@@ -56,7 +57,11 @@ X_ACROSS, Y_ACROSS, X_DOWN, Y_DOWN = range(4)  # `jacobian`
 KNOWN_INVERSE_DEPTH, OBJECT_SPEED = 0, 1  # `best_point`; the first is NaN unless `is_ranged`
 
 _VERTEX_INVERSE_DEPTH, _VERTEX_VARIANCE = 2, 3  # a vertex starts with its X and Y on the grid
-_CELL_WEIGHT, _CELL_VARIANCE, _CELL_SECONDS = range(3)
+# The parts of a shape. `_POINT` is what `best_point` gets where the shape weighs most.
+_CENTRE, _JACOBIAN, _REACH, _TRAITS, _POINT = range(5)
+_SOURCE_X, _SOURCE_Y = 2, 3  # of its centre, after the X and Y on the grid
+_WIDE, _HIGH = 2, 3  # of its reach on the grid, after the X and Y of that in the keyframe
+_CELL_WEIGHT, _CELL_VARIANCE, _CELL_SECONDS = range(3)  # its traits
 
 
 class SplatBuffers(NamedTuple):
@@ -80,6 +85,8 @@ class SplatBuffers(NamedTuple):
 class SplatSource(NamedTuple):
     """A keyframe, and how it relates to the present frame. See `Keyframe`."""
 
+    cells: Cells
+    lens: LensTable  # its rays, and the present camera's projection
     colour: Floats
     depth: Floats
     motion: Floats  # laid out by `as_columns`
@@ -93,25 +100,44 @@ class SplatSource(NamedTuple):
     doubt: float = 0.0  # px^2 added to the variances, for a `motion` that is only roughly known
 
 
+class Footprints(NamedTuple):
+    """Where a keyframe's cells land."""
+
+    shapes: Floats  # (n, 5, 4), of those that land on the canvas
+    rows: Cells  # (n, 2): the first row of the grid that each may touch, and the one past its last
+    kept: Cells  # the cells still worth keeping
+    area: float  # px that they cover
+
+
+def project_cells(grid: WorkingGrid, source: SplatSource) -> Footprints:
+    """Those that land well inside the seen part are dropped."""
+    return Footprints(*_project(grid.mask_distance, grid.corner, source))
+
+
+def splat(splats: SplatBuffers, grid: WorkingGrid, sources: list[SplatSource]) -> list[Footprints]:
+    """Add keyframes to `splats`. Each pixel takes them in order, however the rows are shared."""
+
+    def project_share(first: int) -> list[Footprints]:
+        return [project_cells(grid, source) for source in sources[first :: _P.shares]]
+
+    def draw_rows(start: int, stop: int) -> None:
+        for source, (shapes, rows, _, _) in zip(sources, footprints, strict=True):
+            _draw_rows(start, stop, shapes, rows, source.colour, source.gain, source.slot, *splats)
+
+    shares = list(parallel_map(project_share, range(_P.shares)))
+    footprints = [shares[n % _P.shares][n // _P.shares] for n in range(len(sources))]
+    parallel_for(draw_rows, len(grid.seen))
+    return footprints
+
+
 @kernel
-def splat(
-    splats: SplatBuffers,
-    mask_distance: Floats,
-    corner: tuple[int, int],
-    lens: LensTable,
-    source: SplatSource,
-    cells: Cells,
-) -> tuple[Cells, int]:
-    """Add a keyframe's cells to `splats`, but for those that land where `mask_distance` is not 0.
-
-    `corner` is the (left, top) of the keyframe's window on the grid.
-
-    Returns:
-        The cells still worth keeping, and the number of pixels that they touched.
-    """
-    _, depth, motion, steps, unit, _, _, age, seconds, measured, doubt = source
+def _project(
+    mask_distance: Floats, corner: tuple[int, int], source: SplatSource
+) -> tuple[Floats, Cells, Cells, float]:
+    cells, lens, _, depth, motion, steps, unit, _, _, age, seconds, measured, doubt = source
+    shapes, rows = np.empty((len(cells), 5, 4), np.float32), np.empty_like(cells)
     kept = np.empty_like(cells)
-    count = touched = 0
+    count, drawn, covered = 0, 0, 0.0
     last_row = last_column = resume = end = -9
     height, width = mask_distance.shape
     margin = _P.canvas_margin
@@ -171,15 +197,37 @@ def splat(
         weight = priority * np.sqrt(priority) / (variance * variance)
         if seconds == 0:
             weight = _P.live_priority * priority * priority / (distortion + _P.base_variance) ** 2
-        traits = pixel(weight, variance + _P.object_variance * (speed * steps) ** 2, seconds, 0)
+        variance += _P.object_variance * (speed * steps) ** 2
+        known = inverse_depth if doubt == 0 and is_ranged(node, measured) else np.nan
         twist = (top_left + bottom_right - top_right - bottom_left) * 0.25
-        row, column = NODE_PX * i + 1.5, NODE_PX * j + 1.5
-        point = pixel(
-            inverse_depth if doubt == 0 and is_ranged(node, measured) else np.nan, speed, 0, 0
-        )
-        shape = centre, across, down, twist
-        touched += _rasterise(splats, source, shape, row, column, traits, point)
-    return kept[:count], touched
+        jacobian, reach = _outline(across, down, twist, area)
+        store(shapes, drawn, _CENTRE, pixel(x, y, NODE_PX * j + 1.5, NODE_PX * i + 1.5))
+        store(shapes, drawn, _JACOBIAN, jacobian)
+        store(shapes, drawn, _REACH, reach)
+        store(shapes, drawn, _TRAITS, pixel(weight, variance, seconds, 0))
+        store(shapes, drawn, _POINT, pixel(known, speed, 0, 0))
+        rows[drawn, 0] = max(y - lane(reach, _HIGH) + 1, 0)
+        rows[drawn, 1] = max(y + lane(reach, _HIGH) + 1, 0)
+        drawn += 1
+        covered += NODE_PX * NODE_PX * area * inside
+    return shapes[:drawn], rows[:drawn], kept[:count], covered
+
+
+@inline
+def _outline(across: Vector, down: Vector, twist: Vector, area: float) -> tuple[Vector, Vector]:
+    """A shape's `_JACOBIAN` and `_REACH`.
+
+    Args:
+        across, down: Where a step of one px leads.
+        twist: How far the corners lie from that parallelogram's.
+    """
+    ax, ay, bx, by = lane(across, X), lane(across, Y), lane(down, X), lane(down, Y)
+    jacobian, one = pixel(by, -ay, -bx, ax) / area, np.float32(1)
+    # Reaching as far as the corners leaves no cracks between cells.
+    twist_u = lane(jacobian, X_ACROSS) * lane(twist, X) + lane(jacobian, X_DOWN) * lane(twist, Y)
+    twist_v = lane(jacobian, Y_ACROSS) * lane(twist, X) + lane(jacobian, Y_DOWN) * lane(twist, Y)
+    u, v = one + min(abs(twist_u), one), one + min(abs(twist_v), one)
+    return jacobian, pixel(u, v, abs(ax) * u + abs(bx) * v, abs(ay) * u + abs(by) * v)
 
 
 @inline
@@ -230,7 +278,7 @@ def _is_gone(lens: LensTable, motion: Floats, depth: Floats, i: int, j: int) -> 
 
 
 @inline
-def exposed(colour: Vector, gain: float | np.float32) -> Vector:
+def exposed(colour: Vector, gain: float) -> Vector:
     """Opaque `colour` at another exposure. What is close to white was clipped, and stays so."""
     squared = colour * colour * 255.0**-2
     eighth = squared * squared * (squared * squared)
@@ -238,63 +286,56 @@ def exposed(colour: Vector, gain: float | np.float32) -> Vector:
     return colour * (1 + (clipped - 1) * (pixel(1, 1, 1, 0) * (1 - gain)))
 
 
-@inline
-def _rasterise(
-    splats: SplatBuffers,
-    source: SplatSource,
-    shape: tuple[Vector, ...],
-    row: float,
-    column: float,
-    traits: Vector,
-    point: Vector,
-) -> int:
-    """Draw the 2x2 pixels of `source` around (row, column), and count the pixels that they cover.
-
-    Args:
-        shape: Where their centre lands, where a step across and a step down lead from there, and
-            how far the corners lie from that parallelogram's.
-        traits: Their weight, position variance and age.
-        point: What `SplatBuffers.best_point` gets where they weigh most.
-    """
-    centre, across, down, twist = shape
-    x0, y0, one = lane(centre, X), lane(centre, Y), np.float32(1)
-    ax, ay, bx, by = lane(across, X), lane(across, Y), lane(down, X), lane(down, Y)
-    jacobian = pixel(by, -ay, -bx, ax) / (ax * by - ay * bx)
-    # Reaching as far as the corners leaves no cracks between cells.
-    twist_u = lane(jacobian, X_ACROSS) * lane(twist, X) + lane(jacobian, X_DOWN) * lane(twist, Y)
-    twist_v = lane(jacobian, Y_ACROSS) * lane(twist, X) + lane(jacobian, Y_DOWN) * lane(twist, Y)
-    reach_u, reach_v = one + min(abs(twist_u), one), one + min(abs(twist_v), one)
-    wide, high = abs(ax) * reach_u + abs(bx) * reach_v, abs(ay) * reach_u + abs(by) * reach_v
-    height, width = splats.colour.shape[:2]
-    weight, variance = lane(traits, _CELL_WEIGHT), lane(traits, _CELL_VARIANCE)
-    colour, gain, slot, touched = source.colour, np.float32(source.gain), source.slot, 0
-    for y in range(int(max(y0 - high + one, 0)), min(int(y0 + high + one), height)):
-        for x in range(int(max(x0 - wide + one, 0)), min(int(x0 + wide + one), width)):
-            dx, dy = np.float32(x) - x0, np.float32(y) - y0
-            u = lane(jacobian, X_ACROSS) * dx + lane(jacobian, X_DOWN) * dy
-            v = lane(jacobian, Y_ACROSS) * dx + lane(jacobian, Y_DOWN) * dy
-            if (abs(u) > reach_u) | (abs(v) > reach_v):
-                continue
-            source_x, source_y = np.float32(column) + u, np.float32(row) + v
-            sample = sample_pixel(colour, source_y, source_x)
-            cover = lane(sample, ALPHA)
-            if cover < _P.min_cover:
-                continue
-            sample, share = sample * (1 / cover), weight * cover
-            if abs(gain - 1) > _P.min_gain_change:
-                sample = exposed(sample, gain)
-            accumulate(splats.colour, y, x, sample * share)
-            squared = dot(sample, sample) - one  # less its alpha
-            moments = pixel(
-                share * squared,
-                share * variance,
-                share * lane(traits, _CELL_SECONDS),
-                cover / variance,
-            )
-            accumulate(splats.moments, y, x, moments)
-            if share > splats.best_source[y, x, BEST_WEIGHT]:
-                store(splats.best_source, y, x, pixel(source_x, source_y, slot, share))
-                store(splats.jacobian, y, x, jacobian)
-                store(splats.best_point, y, x, point)
-            touched += 1
-    return touched
+@kernel
+def _draw_rows(
+    start: int,
+    stop: int,
+    shapes: Floats,
+    rows: Cells,
+    colour: Floats,
+    gain: float,
+    slot: int,
+    colours: Floats,
+    moments: Floats,
+    best_source: Floats,
+    jacobians: Floats,
+    best_point: Floats,
+) -> None:
+    """Draw a keyframe's `Footprints` on some rows of the `SplatBuffers`."""
+    one, width = np.float32(1), colours.shape[1]
+    for n in range(len(rows)):
+        top, bottom = max(int(rows[n, 0]), start), min(int(rows[n, 1]), stop)
+        if top >= bottom:
+            continue
+        centre, jacobian = load_pixel(shapes, n, _CENTRE), load_pixel(shapes, n, _JACOBIAN)
+        reach, traits = load_pixel(shapes, n, _REACH), load_pixel(shapes, n, _TRAITS)
+        x0, y0, wide = lane(centre, X), lane(centre, Y), lane(reach, _WIDE)
+        weight, variance = lane(traits, _CELL_WEIGHT), lane(traits, _CELL_VARIANCE)
+        for y in range(top, bottom):
+            for x in range(int(max(x0 - wide + one, 0)), min(int(x0 + wide + one), width)):
+                dx, dy = np.float32(x) - x0, np.float32(y) - y0
+                u = lane(jacobian, X_ACROSS) * dx + lane(jacobian, X_DOWN) * dy
+                v = lane(jacobian, Y_ACROSS) * dx + lane(jacobian, Y_DOWN) * dy
+                if (abs(u) > lane(reach, X)) | (abs(v) > lane(reach, Y)):
+                    continue
+                source_x, source_y = lane(centre, _SOURCE_X) + u, lane(centre, _SOURCE_Y) + v
+                sample = sample_pixel(colour, source_y, source_x)
+                cover = lane(sample, ALPHA)
+                if cover < _P.min_cover:
+                    continue
+                sample, share = sample * (one / cover), weight * cover
+                if abs(gain - 1) > _P.min_gain_change:
+                    sample = exposed(sample, gain)
+                accumulate(colours, y, x, sample * share)
+                squared = dot(sample, sample) - one  # less its alpha
+                sums = pixel(
+                    share * squared,
+                    share * variance,
+                    share * lane(traits, _CELL_SECONDS),
+                    cover / variance,
+                )
+                accumulate(moments, y, x, sums)
+                if share > best_source[y, x, BEST_WEIGHT]:
+                    store(best_source, y, x, pixel(source_x, source_y, slot, share))
+                    store(jacobians, y, x, jacobian)
+                    store(best_point, y, x, load_pixel(shapes, n, _POINT))

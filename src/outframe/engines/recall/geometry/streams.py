@@ -11,7 +11,7 @@ import numpy as np
 from outframe.common.arrays import Floats, Image
 from outframe.common.parallel import submit
 from outframe.engines.base import Canvas
-from outframe.engines.recall.geometry.blending import Blend, blend
+from outframe.engines.recall.geometry.blending import Blend, blend, seam_of
 from outframe.engines.recall.geometry.confidence import rate
 from outframe.engines.recall.geometry.grid import WorkingGrid, plan_grid
 from outframe.engines.recall.geometry.intrusions import Intrusions
@@ -81,17 +81,16 @@ class LiveGeometry:
         def remember() -> Keyframe:
             measured = None if frame.depth is None else on_nodes(grid, canvas.camera, frame.depth)
             mapped = odometry.update_depth(tracked, measured)
-            return keyframes.store(
-                slot, grid, tracked, image, colour, mapped, odometry.reckoning.location
-            )
+            return keyframes.keyframe(slot, tracked, mapped, odometry.reckoning.location)
 
         @cache
         def admitted() -> Keyframe:
+            storing()
             keyframes.admit(keyframe := remembering())
             return keyframe
 
         clearing()
-        remembering = submit(remember)
+        remembering, storing = submit(remember), submit(keyframes.store, slot, grid, image, colour)
         keyframes.draw_past(grid, lens, tracked, splats)
         pictures = [keyframes.pictures]
         if frame.exchange:  # the other cameras need this frame's depth at once
@@ -103,9 +102,7 @@ class LiveGeometry:
                 odometry.reckoning.suggest_unit(unit)
         blended = self._composer.merge(grid, lens, colour, keyframes)
         view = self._composer.view(grid, image, blended, pictures)
-        geometry = geometry_of(
-            grid, canvas.camera, admitted(), splats, blended.sharpness, frame.depth
-        )
+        geometry = geometry_of(grid, canvas.camera, admitted(), blended, frame.depth)
         return replace(view, geometry=geometry), blended
 
 
@@ -133,8 +130,9 @@ class LookAheadGeometry:
         colour, lens = grid.shrink(image), odometry.lens
         tracked = odometry.track(colour, frame.time, frame.pose)
         mapped, slot = odometry.update_depth(tracked), keyframes.free_slot()
+        keyframes.store(slot, grid, image, colour)
         keyframes.upcoming.append(
-            keyframes.store(slot, grid, tracked, image, colour, mapped, odometry.reckoning.location)
+            keyframes.keyframe(slot, tracked, mapped, odometry.reckoning.location)
         )
         self._waiting.append((frame, colour, lens))
         if len(self._waiting) > keyframes.max_upcoming:
@@ -161,7 +159,7 @@ class LookAheadGeometry:
             keyframes.draw_upcoming(lens, keyframe, splats)
             blended = self._composer.merge(grid, lens, colour, keyframes)
             view = self._composer.view(grid, frame.image(), blended, [keyframes.pictures])
-            geometry = geometry_of(grid, self._canvas.camera, keyframe, splats, blended.sharpness)
+            geometry = geometry_of(grid, self._canvas.camera, keyframe, blended)
             result = Result.of_view(frame, replace(view, geometry=geometry))
         keyframes.admit(keyframe)
         return result
@@ -177,10 +175,10 @@ class _Composer:
     def merge(
         self, grid: WorkingGrid, lens: LensTable, colour: Floats, store: KeyframeStore
     ) -> Blend:
-        gains = self._shading.gains(colour, self.splats, len(store.pictures.ages))
-        latest = store.past[-1] if store.past else None
-        signs = self._intrusions.signs(grid, lens, latest, colour, self.splats)
-        return blend(grid, colour, self.splats, gains, signs)
+        splats, latest = self.splats, store.past[-1] if store.past else None
+        gains = submit(self._shading.gains, colour, splats, len(store.pictures.ages))
+        signs = submit(self._intrusions.signs, grid, lens, latest, colour, splats)
+        return blend(grid, colour, splats, seam_of(grid, colour, splats), gains(), signs())
 
     def view(
         self, grid: WorkingGrid, image: Image, blended: Blend, pictures: list[SlotPictures]

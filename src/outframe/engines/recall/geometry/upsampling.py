@@ -4,17 +4,21 @@ The detail is that keyframe less its own working copy: the finest band of a Lapl
 (Burt and Adelson, 1983, "The Laplacian Pyramid as a Compact Image Code").
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from outframe.common.arrays import Floats, Image, Mask, white_level
-from outframe.common.jit import kernel
+from outframe.common.jit import inline, kernel
 from outframe.common.parallel import parallel_for
 from outframe.common.simd import (
+    Vector,
     lane,
     load_pixel,
-    sample_cubic,
+    pixel,
     sample_pixel,
+    store,
     store_colour,
     where_finite,
 )
@@ -33,6 +37,12 @@ from outframe.engines.recall.geometry.splatting import (
 from outframe.view import Origin, View
 
 _RECALLED, _INVENTED = int(Origin.RECALLED), int(Origin.INVENTED)
+_SPARE = 1e-3  # of the corner before, which stands in for one that the keyframe did not see
+_PHASE_BITS = 6
+_PHASES = 1 << _PHASE_BITS  # positions from one pixel to the next
+_CATMULL_ROM = [[-0.5, 1.5, -1.5, 0.5], [1, -2.5, 2, -0.5], [-0.5, 0, 0.5, 0], [0, 1, 0, 0]]
+_WEIGHTS = (np.vander(np.arange(_PHASES) / _PHASES, 4) @ _CATMULL_ROM).astype(np.float32)
+_unsigned: Any = np.uintp  # such an index spares the check for a negative one
 
 
 def full_size_view(
@@ -53,18 +63,10 @@ def full_size_view(
     )
     for each in pictures:
         tall = each._replace(colours=_stacked(each.colours), pixels=_stacked(each.pixels))
-        layout = grid.hole, grid.factor, grid.border
-        parallel_for(
-            _fill_rows,
-            shape[0],
-            *layout,
-            rated,
-            sharpness,
-            splats,
-            tall,
-            white_level(image),
-            *view.planes,
-        )
+        layout = grid.hole, grid.seen, grid.factor, grid.border
+        drawn = rated, sharpness, splats.best_source, splats.jacobian, tall
+        rows = -(-shape[0] // grid.factor)
+        parallel_for(_fill_rows, rows, *layout, *drawn, white_level(image), *view.planes)
     return view
 
 
@@ -77,11 +79,13 @@ def _fill_rows(
     start: int,
     stop: int,
     hole: Mask,
+    seen: Mask,
     factor: int,
     border: int,
     rated: Floats,
     sharpness: Floats,
-    splats: SplatBuffers,
+    best_source: Floats,
+    jacobian: Floats,
     pictures: SlotPictures,
     white: float,
     image: Image,
@@ -89,46 +93,86 @@ def _fill_rows(
     age: NDArray[np.uint16],
     confidence: Floats,
 ) -> None:
-    """Write the pixels that come from `pictures`, which hold their keyframes one below another.
+    """Write the blocks that come from `pictures`, which hold their keyframes one below another.
 
-    The camera's own also stand for what is seen or invented.
+    A block is one working pixel. The camera's own pictures also stand for what is seen or invented.
     """
     colours, pixels, gains, ages, source_factor, source_white, first_slot = pictures
     rows, full_rows = len(colours) // len(gains), len(pixels) // len(gains)
-    scale, sharp_scale = white / 255, white / source_white
-    for y in range(start, stop):
-        grid_y = (y + 0.5) / factor - 0.5 + border
-        i = int(grid_y + 0.5)
-        for x in range(hole.shape[1]):
-            if not hole[y, x]:
-                confidence[y, x] = 1
+    to_white, half = pixel(white / 255, white / 255, white / 255, 1), 0.5 - 0.5 / factor
+    step = np.float32(1 / max(factor - 1, 1))
+    corners, sharp = np.zeros((1, 4, 4), np.float32), np.zeros((factor, factor, 4), np.float32)
+    for i in range(start + border, stop + border):
+        top = (i - border) * factor
+        if first_slot == 0:
+            confidence[top : top + factor] = 1
+        for j in range(border, border + (hole.shape[1] + factor - 1) // factor):
+            recalled, left = sharpness[i, j] > 0, (j - border) * factor
+            slot = (int(best_source[i, j, SLOT]) if recalled else 0) - first_slot
+            if seen[i, j] or not 0 <= slot < len(gains):
                 continue
-            grid_x = (x + 0.5) / factor - 0.5 + border
-            j = int(grid_x + 0.5)
-            slot = (int(splats.best_source[i, j, SLOT]) if sharpness[i, j] > 0 else 0) - first_slot
-            if not 0 <= slot < len(gains):
-                continue
-            sample = sample_pixel(rated, grid_y, grid_x)
-            confidence[y, x] = lane(sample, CONFIDENCE)
-            colour = sample * scale
-            origin[y, x] = _INVENTED
-            if sharpness[i, j] > 0:
-                best, slope = (
-                    load_pixel(splats.best_source, i, j),
-                    load_pixel(splats.jacobian, i, j),
-                )
-                dx, dy = grid_x - j, grid_y - i
-                source_x = lane(best, X) + lane(slope, X_ACROSS) * dx + lane(slope, X_DOWN) * dy
-                source_y = lane(best, Y) + lane(slope, Y_ACROSS) * dx + lane(slope, Y_DOWN) * dy
-                row = min(max(source_y, 0.0), rows - 1.0) + slot * rows
-                soft = sample_pixel(colours, row, source_x)
-                # The limits keep the bicubic taps inside the keyframe.
-                full_x = min(
-                    max((source_x + 0.5) * source_factor - 0.5, 1.0), pixels.shape[1] - 4.0
-                )
-                full_y = min(max((source_y + 0.5) * source_factor - 0.5, 1.0), full_rows - 3.0)
-                sharp = sample_cubic(pixels, full_y + slot * full_rows, full_x)
-                detail = sharp * sharp_scale - soft * (scale / lane(soft, ALPHA))
-                colour = colour + where_finite(detail) * (gains[slot] * sharpness[i, j])
-                origin[y, x], age[y, x] = _RECALLED, ages[slot]
-            store_colour(image, y, x, colour, white)
+            source, slope = load_pixel(best_source, i, j), load_pixel(jacobian, i, j)
+            across = pixel(lane(slope, X_ACROSS), lane(slope, Y_ACROSS), 0, 0)
+            down = pixel(lane(slope, X_DOWN), lane(slope, Y_DOWN), 0, 0)
+            middle, detail = load_pixel(rated, i, j), pixel(1, 1, 1, 0) * sharpness[i, j]
+            detail = detail * gains[slot]
+
+            # What is left without the keyframe's working copy is smooth: the corners tell it.
+            soft = pixel(0, 0, 0, 0)
+            for n in range(4 if factor > 1 else 1):
+                dx, dy = half * (2 * (n % 2) - 1), half * (2 * (n // 2) - 1)
+                rest = sample_pixel(rated, i + dy, j + dx) - middle
+                if recalled:
+                    at = source + across * dx + down * dy
+                    row = min(max(lane(at, Y), 0.0), rows - 1.0) + slot * rows
+                    soft = sample_pixel(colours, row, lane(at, X)) + soft * _SPARE
+                    rest = rest - soft * detail / lane(soft, ALPHA)
+                store(corners, 0, n, rest * to_white)
+            if recalled:
+                first = (source - (across + down) * half + 0.5) * source_factor - 0.5
+                pace = source_factor / factor
+                _resample(pixels, slot, full_rows, first, across * pace, down * pace, sharp)
+
+            middle, detail = middle * to_white, detail * (white / source_white)
+            kind, frames = (_RECALLED if recalled else _INVENTED), ages[slot] * recalled
+            for v in range(min(factor, hole.shape[0] - top)):
+                y, lower = _unsigned(top + v), step * np.float32(v)
+                near, far = load_pixel(corners, 0, 0), load_pixel(corners, 0, 1)
+                near = near + (load_pixel(corners, 0, 2) - near) * lower
+                far = far + (load_pixel(corners, 0, 3) - far) * lower
+                for u in range(min(factor, hole.shape[1] - left)):
+                    x = _unsigned(left + u)
+                    if hole[y, x]:
+                        rest = near + (far - near) * (step * np.float32(u))
+                        if recalled:
+                            rest = rest + load_pixel(sharp, v, u) * detail
+                        colour = middle + where_finite(rest)
+                        store_colour(image, y, x, colour, white)
+                        confidence[y, x] = lane(colour, CONFIDENCE)
+                        origin[y, x], age[y, x] = kind, frames
+
+
+@inline
+def _resample(
+    pixels: Image, slot: int, rows: int, first: Vector, across: Vector, down: Vector, block: Floats
+) -> None:
+    """Fill `block` with bicubic samples of a keyframe, from the position `first` on.
+
+    Latency limits this loop. So weights are looked up, and nothing else is done in it.
+    """
+    for v in range(len(block)):
+        for u in range(len(block)):
+            at = (first + down * v + across * u) * _PHASES + 0.5
+            # The limits keep the taps inside the keyframe.
+            x = min(max(int(lane(at, X)), _PHASES), _PHASES * (pixels.shape[1] - 4))
+            y = min(max(int(lane(at, Y)), _PHASES), _PHASES * (rows - 3))
+            top, left = (y >> _PHASE_BITS) - 1 + slot * rows, (x >> _PHASE_BITS) - 1
+            along = load_pixel(_WEIGHTS, x & (_PHASES - 1), 0)
+            between = load_pixel(_WEIGHTS, y & (_PHASES - 1), 0)
+            sample = pixel(0, 0, 0, 0)
+            for i in range(4):
+                line = load_pixel(pixels, top + i, left) * lane(along, 0)
+                for j in range(1, 4):
+                    line = line + load_pixel(pixels, top + i, left + j) * lane(along, j)
+                sample = sample + line * lane(between, i)
+            store(block, v, u, sample)
