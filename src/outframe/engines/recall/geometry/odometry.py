@@ -1,13 +1,15 @@
 """Visual odometry over a stream of frames: timing, given poses, cuts, exposure and the lens."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
 from outframe.common.arrays import Doubles, Floats
 from outframe.engines.base import Canvas
-from outframe.engines.recall.geometry import ground, mapping, tracking
+from outframe.engines.recall.geometry import depth_edges, ground, mapping, tracking
 from outframe.engines.recall.geometry.autocalibration import LensEstimate
 from outframe.engines.recall.geometry.dead_reckoning import (
     DeadReckoning,
@@ -45,6 +47,7 @@ class VisualOdometry:
         self.lens = grid.lens(canvas.camera)
         self._estimate = None if canvas.calibrated else LensEstimate(canvas.camera)
         self._last: tuple[TrackedFrame, ReferenceFrame] | None = None
+        self.sharpened: Callable[[], Floats] | None = None  # gives a finer depth for the last frame
         self.reckoning = DeadReckoning()
         ground.compile_ahead()
 
@@ -69,7 +72,7 @@ class VisualOdometry:
 
         `measured` is a sensor's, from `measured_depth.on_nodes`.
         """
-        relative, given = frame.relative, None
+        relative, given, self.sharpened = frame.relative, None, None
         if relative is None or relative.restarted:
             self.reckoning.lose_scale()
         if relative is None or self._last is None:
@@ -79,6 +82,9 @@ class VisualOdometry:
             reference = mapping.update_depth(self.lens, earlier, frame.levels, relative, measured)
             assert reference.motion is not None
             given = _between(last.given_pose, frame.given_pose)
+            if reference.metres is None and reference.motion[:3, 3].any():
+                frames = earlier, reference, relative.gain
+                self.sharpened = partial(depth_edges.sharpened, self._grid, self.lens, *frames)
             turns = (
                 np.linalg.norm(cv2.Rodrigues(reference.motion[:3, :3])[0]) > _P.min_lens_rotation
             )

@@ -143,11 +143,23 @@ class DepthFilterParameters(NamedTuple):
     relative_offset: float = 0.9  # inverse depth added in relative errors, to bound far ones
     outlier_penalty: int = 50  # on the squared relative distance from that median
     smooth_variance: float = 0.002  # relative, on a plain surface
-    edge_variance: float = 4e-06  # relative, per squared grey step: depth breaks at visible edges
+    edge_variance: float = 1.2e-05  # relative, per squared grey step: depth breaks at visible edges
     jump_variance: float = 0.3  # per squared step of the median, so that depth edges stay
     min_novelty: float = 1e-3  # keeps the smoothness weights positive at a standstill
     unseen_smoothness: int = 100  # precision that carries depth flatly into unseen nodes
     shared_precision: float = 0.01  # share of the neighbours' that is kept; it returns each frame
+
+
+class DepthEdgeParameters(NamedTuple):
+    band: int = 12  # px from the hole, within which nodes may leave the view
+    lead: float = 1.3  # and more, in units of their flow
+    factors: tuple[float, ...] = (1.0, 1.05, 0.95)  # of a node's own inverse depth, which are tried
+    reaches: tuple[int, ...] = (2, 4)  # nodes, within which the nearest and the farthest are too
+    max_misfit: int = 40  # grey levels; more is no match at all
+    blur: float = 0.8  # sigma in nodes, over which misfits are averaged
+    noise: int = 2  # grey levels added to them
+    power: int = 12  # of their ratio; that less 1 is a candidate's weight, beside 1 for the own
+    spread_share: float = 0.5  # of the variance of the chosen candidates, added to the node's
 
 
 class GroundParameters(NamedTuple):
@@ -366,6 +378,7 @@ class GeometryParameters(NamedTuple):
     autocalibration: AutocalibrationParameters = AutocalibrationParameters()
     mapping: MappingParameters = MappingParameters()
     depth_filter: DepthFilterParameters = DepthFilterParameters()
+    depth_edges: DepthEdgeParameters = DepthEdgeParameters()
     ground: GroundParameters = GroundParameters()
     measured_depth: MeasuredDepthParameters = MeasuredDepthParameters()
     object_motion: ObjectMotionParameters = ObjectMotionParameters()

@@ -70,10 +70,13 @@ class LiveGeometry:
         )
         keyframes = self._keyframes or KeyframeStore(self.grid, image.dtype, canvas)
         self._keyframes = keyframes
+        sharpening = odometry.sharpened and submit(odometry.sharpened)
         clearing = submit(splats.clear)
         grid = self.grid.with_hole(frame.hole.within(frame.box)) if frame.masked else self.grid
         colour, lens = grid.shrink(image), odometry.lens
         tracked = odometry.track(colour, frame.time, frame.pose)
+        if sharpening:
+            keyframes.past[-1].depth = sharpening()
         keyframes.follow(tracked)
         slot = keyframes.free_slot()
 
@@ -130,6 +133,8 @@ class LookAheadGeometry:
         colour, lens = grid.shrink(image), odometry.lens
         tracked = odometry.track(colour, frame.time, frame.pose)
         mapped, slot = odometry.update_depth(tracked), keyframes.free_slot()
+        if odometry.sharpened:
+            mapped = replace(mapped, depth=odometry.sharpened())
         keyframes.store(slot, grid, image, colour)
         keyframes.upcoming.append(
             keyframes.keyframe(slot, tracked, mapped, odometry.reckoning.location)
