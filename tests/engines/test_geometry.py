@@ -1,13 +1,18 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pictures import shifted, texture
 
 from outframe import Camera
 from outframe.common.grids import positions
 from outframe.engines.recall.geometry import depth_map, mapping, tracking
+from outframe.engines.recall.geometry.depth_edges import sharpened
 from outframe.engines.recall.geometry.egomotion import fit_motion, gather_points
+from outframe.engines.recall.geometry.grid import plan_grid
 from outframe.engines.recall.geometry.rays import as_columns, tabulate
 from outframe.motion import flow
 from outframe.motion.smoothing import spread
@@ -87,3 +92,20 @@ def test_tracking_recovers_a_rendered_turn_and_its_depth():
     distance = shots[-1].depth[::2, ::2]
     ratio = (reference.depth[..., depth_map.INVERSE_DEPTH] * distance)[distance < 25]
     assert np.median(np.abs(ratio / np.median(ratio) - 1)) < 0.08
+
+
+def test_a_depth_edge_is_moved_back_to_where_the_picture_has_it():
+    camera = Camera.pinhole(160, 96, 400, 400, 79.5, 47.5)
+    grid = plan_grid(np.pad(np.zeros((64, 24), bool), ((16, 16), (68, 68)), constant_values=True))
+    x = positions(grid.seen[grid.window].shape)[..., 0] + grid.window_start[0]
+
+    def seen(step):  # a near wall ends at x = 80, and moves by 4 px where the far one moves by 1
+        far, near = (shifted(texture(*x.shape, seed=n), n * n * step, 0)[..., 0] for n in (1, 2))
+        return flow.pyramid(np.float32(np.where(x < 80 - 4 * step, near, far)))
+
+    motion, earlier = rigid((0.0, 0, 0), (0.01, 0, 0)), mapping.first_reference(seen(1))
+    later, columns = replace(mapping.first_reference(seen(0)), motion=motion), x[0, ::2]
+    later.depth[..., depth_map.INVERSE_DEPTH] = np.where(columns < 86, 1, 0.25)  # 6 px too wide
+    found = sharpened(grid, grid.lens(camera), earlier, later, 1.0)[10:-10, :, 0].mean(axis=0)
+    assert found[(columns > 70) & (columns < 78)] == pytest.approx(1, abs=0.05)
+    assert found[(columns > 81) & (columns < 90)] == pytest.approx(0.25, abs=0.05)

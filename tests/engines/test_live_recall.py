@@ -233,3 +233,20 @@ def test_a_lurch_at_the_end_of_a_pan_does_not_send_it_to_geometry():
         frames = [shot.image for shot in clip(route, 14, camera=small)]
         views = Expander(small).views(frames, lookahead="all")
         assert [view.pose is not None for view in views] == [travels] * 14
+
+
+def test_views_are_the_same_on_any_number_of_threads(forward):
+    frames = [cv2.resize(shot.image, (960, 540)) for shot, _ in forward[:6]]
+    spot = inner_mask(CAMERA.resized(960, 540), 0.1)
+
+    def last_view(threads):
+        cv2.setNumThreads(threads)
+        *_, view = Expander(CAMERA.resized(960, 540), by=0.1, mask=spot).views(frames)
+        return *view.planes, view.depth, view.pose
+
+    usual = cv2.getNumThreads()
+    try:
+        for alone, shared in zip(last_view(1), last_view(5), strict=True):
+            np.testing.assert_array_equal(alone, shared)
+    finally:
+        cv2.setNumThreads(usual)

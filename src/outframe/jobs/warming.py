@@ -23,7 +23,8 @@ def warm_up(expander: Expander, sample_type: DTypeLike, *, depth: bool = False) 
     picture = cv2.resize(noise, (width + shift * _STEPS, height)).astype(sample_type)
     metres = np.ones((height, width), np.float32) if depth else None
     for step in range(_STEPS):
-        expander.step(np.ascontiguousarray(picture[:, step * shift :][:, :width]), depth=metres)
+        frame = np.ascontiguousarray(picture[:, step * shift :][:, :width])
+        _ = expander.step(frame, depth=None if step % 2 else metres).depth  # made on demand
     expander.reset()
 
 

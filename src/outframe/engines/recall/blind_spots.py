@@ -21,10 +21,11 @@ from outframe.engines.base import Canvas
 from outframe.engines.recall.geometry.streams import geometry_stream
 from outframe.engines.recall.propagation.online import OnlinePropagation
 from outframe.engines.regions import Hole, regions_around
-from outframe.engines.streams import Fill, Input, Pixels, Result, Stream
+from outframe.engines.streams import Fill, Input, Pixels, Result
 from outframe.view import View
 
-_MARGIN = 48
+_MARGIN = 48  # pixels around a spot
+_GEOMETRY_MARGIN = 4  # or this fraction of the shorter side: a narrow view tells little of a pose
 _SMOOTHING = 40  # the mix changes over this fraction of the frame's shorter side
 
 
@@ -39,12 +40,14 @@ class BlindSpots:
     """A stream for a canvas whose hole holds `spots`, and perhaps more."""
 
     def __init__(self, canvas: Canvas, spots: Mask, lookahead: int) -> None:
-        boxes = regions_around(Hole.of(spots, 0).cells, spots.shape[::-1], _MARGIN)
+        around = partial(regions_around, Hole.of(spots, 0).cells, spots.shape[::-1])
         self._canvas, self.delay = canvas, lookahead
-        self._spots = [_BlindSpot(canvas, spots, box, lookahead) for box in boxes]
-        self._geometry: Stream = _LocalGeometry(self._spots, lookahead)
+        self._spots = [_BlindSpot(canvas, spots, box, lookahead) for box in around(_MARGIN)]
         if (canvas.hole & ~spots).any():
             self._geometry = geometry_stream(canvas, lookahead)
+        else:
+            boxes = around(max(_MARGIN, min(spots.shape) // _GEOMETRY_MARGIN))
+            self._geometry = _LocalGeometry([_Crop(canvas, box) for box in boxes], lookahead)
 
     def push(self, frame: Input) -> Iterator[Result]:
         needs_whole = frame.masked or frame.depth is not None or frame.exchange
@@ -64,29 +67,23 @@ class BlindSpots:
         self, drawn: Iterable[Result], propagated: Iterable[Iterable[Result]]
     ) -> Iterator[Result]:
         for result, *parts in zip(drawn, *propagated, strict=True):
-            is_local = isinstance(self._geometry, _LocalGeometry)
-            for n, (spot, part) in enumerate(zip(self._spots, parts, strict=True)):
-                view = result.fills[n if is_local else 0].view
-                if not is_local:
-                    view = View(*(plane[spot.box.slices()] for plane in view.planes))
-                spot.mix(view, part.view())
+            for spot, part in zip(self._spots, parts, strict=True):
+                spot.mix(_cut_out(result.fills, spot.box), part.view())
             yield result
 
 
-class _BlindSpot:
-    """One box around blind spots, as a canvas of its own."""
+class _Crop:
+    """A box of the canvas, as a canvas of its own."""
 
-    def __init__(self, canvas: Canvas, spots: Mask, box: Box, lookahead: int) -> None:
+    def __init__(self, canvas: Canvas, box: Box) -> None:
         height, width = canvas.hole.shape
         camera = canvas.camera.padded(
             Margins(-box.left, -box.top, box.right - width, box.bottom - height)
         )
-        self.box, self._smoothing = box, min(height, width) // _SMOOTHING | 1
-        self._mask, hole = spots[box.slices()].copy(), canvas.hole[box.slices()].copy()
+        self.box, hole = box, canvas.hole[box.slices()].copy()
         self._hole = Hole.of(hole, 0)
         # So narrow a view cannot tell what the lens is, so a guessed one is left as it is.
         self.canvas = replace(canvas, camera=camera, hole=hole, calibrated=True)
-        self.propagation = OnlinePropagation(self.canvas, (width, height), lookahead)
 
     def part_of(self, frame: Input) -> Input:
         picture = Pixels(frame.picture.crop(self.box))
@@ -95,9 +92,19 @@ class _BlindSpot:
             frame.number, picture, hole, frame.time, frame.pose, frame, masked=frame.masked
         )
 
+
+class _BlindSpot(_Crop):
+    """Propagation in one box around blind spots."""
+
+    def __init__(self, canvas: Canvas, spots: Mask, box: Box, lookahead: int) -> None:
+        super().__init__(canvas, box)
+        self._mask, self._smoothing = spots[box.slices()].copy(), min(spots.shape) // _SMOOTHING | 1
+        self.propagation = OnlinePropagation(self.canvas, spots.shape[::-1], lookahead)
+
     def mix(self, drawn: View, propagated: View) -> None:
         """Blend the box's `propagated` view into the `drawn` one."""
-        ours, theirs = self._odds(drawn), self._odds(propagated)
+        # Their errors partly cancel, so the less sure one gets more than its odds would give it.
+        ours, theirs = np.sqrt(self._odds(drawn)), np.sqrt(self._odds(propagated))
         drawn.mix(propagated, self._mask, theirs / (ours + theirs))
 
     def _odds(self, view: View) -> Floats:
@@ -107,15 +114,15 @@ class _BlindSpot:
 
 
 class _LocalGeometry:
-    """Geometry in each blind spot's box alone. It gives a fill for each."""
+    """Geometry in boxes around the blind spots. It gives a fill for each."""
 
-    def __init__(self, spots: list[_BlindSpot], lookahead: int) -> None:
-        self.delay, self._spots = lookahead, spots
-        self._streams = [geometry_stream(spot.canvas, lookahead) for spot in spots]
+    def __init__(self, crops: list[_Crop], lookahead: int) -> None:
+        self.delay, self._crops = lookahead, crops
+        self._streams = [geometry_stream(crop.canvas, lookahead) for crop in crops]
 
     def push(self, frame: Input) -> Iterator[Result]:
-        pairs = zip(self._spots, self._streams, strict=True)
-        return self._gathered(stream.push(spot.part_of(frame)) for spot, stream in pairs)
+        pairs = zip(self._crops, self._streams, strict=True)
+        return self._gathered(stream.push(crop.part_of(frame)) for crop, stream in pairs)
 
     def flush(self) -> Iterator[Result]:
         return self._gathered(stream.flush() for stream in self._streams)
@@ -123,8 +130,19 @@ class _LocalGeometry:
     def _gathered(self, streams: Iterable[Iterable[Result]]) -> Iterator[Result]:
         for parts in zip(*streams, strict=True):
             frame = parts[0].frame.tag
-            pairs = zip(self._spots, parts, strict=True)
-            yield Result(frame, [_placed(part.view(), spot.box, frame.box) for spot, part in pairs])
+            pairs = zip(self._crops, parts, strict=True)
+            yield Result(frame, [_placed(part.view(), crop.box, frame.box) for crop, part in pairs])
+
+
+def _cut_out(fills: list[Fill], box: Box) -> View:
+    """That part of the fill that holds `box`. They share their arrays."""
+    (left, top, *_), view = next(
+        fill
+        for fill in fills
+        if fill.box.left <= box.left < fill.box.right and fill.box.top <= box.top < fill.box.bottom
+    )
+    within = Box(box.left - left, box.top - top, box.right - left, box.bottom - top).slices()
+    return View(*(plane[within] for plane in view.planes))
 
 
 def _placed(view: View, box: Box, whole: Box) -> Fill:

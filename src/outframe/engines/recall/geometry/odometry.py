@@ -82,7 +82,7 @@ class VisualOdometry:
             reference = mapping.update_depth(self.lens, earlier, frame.levels, relative, measured)
             assert reference.motion is not None
             given = _between(last.given_pose, frame.given_pose)
-            if reference.metres is None and reference.motion[:3, 3].any():
+            if reference.metres is None:
                 frames = earlier, reference, relative.gain
                 self.sharpened = partial(depth_edges.sharpened, self._grid, self.lens, *frames)
             turns = (

@@ -249,8 +249,8 @@ class SplatParameters(NamedTuple):
     base_variance: float = 0.2  # what resampling alone costs
     age_variance: float = 0.03  # for each frame, as the odometry drifts
     depth_floor: float = 0.001  # least variance of inverse depth, over its square
-    zoom_variance: float = 0.1  # per unit of stretch: an enlarged cell is blurred
-    shear_variance: float = 0.3  # per unit of shear: such a cell spans a gap between surfaces
+    zoom_variance: float = 1.0  # per unit of stretch: an enlarged cell is blurred
+    shear_variance: float = 10.0  # per unit of shear: such a cell spans a gap between surfaces
     object_variance: float = 0.4  # per nodes^2 that an object was moved on, as it may have turned
     # Which splat covers which.
     far_priority: float = 0.09  # inverse depth added, so that the sky has some weight

@@ -5,7 +5,7 @@ by inverse depth, so that several frames agree on a colour and near things cover
 Niklaus and Liu, 2020, "Softmax Splatting for Video Frame Interpolation".
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +48,7 @@ _P = PARAMETERS.splatting
 
 Cells = NDArray[np.int16]  # (n, 2): the top-left node of each square between four nodes
 _ROW, _COLUMN = 0, 1
+_as_index: Any = np.intp  # `int` would keep 16 bits, for which helpers are compiled once more
 
 # The channels of the splat buffers. Variances are of a splat's position, in px^2.
 WEIGHT = 3  # `colour` is the sum of weighted RGB, and then of the weights
@@ -144,12 +145,12 @@ def _project(
     top_right = bottom_right = pixel(0, 0, 0, 0)
     gone = False
     for n in range(len(cells)):
-        i, j = np.intp(cells[n, _ROW]), np.intp(cells[n, _COLUMN])
+        i, j = _as_index(cells[n, _ROW]), _as_index(cells[n, _COLUMN])
         # Most cells of an old frame are far off the canvas, so try the ends of a run first.
         if n > end:
             end = _run_end(cells, n)
             gone = _is_gone(lens, motion, depth, i, j) and _is_gone(
-                lens, motion, depth, np.intp(cells[end, _ROW]), np.intp(cells[end, _COLUMN])
+                lens, motion, depth, _as_index(cells[end, _ROW]), _as_index(cells[end, _COLUMN])
             )
         if gone:
             kept[count, _ROW], kept[count, _COLUMN] = i, j

@@ -40,7 +40,7 @@ _RECALLED, _INVENTED = int(Origin.RECALLED), int(Origin.INVENTED)
 _SPARE = 1e-3  # of the corner before, which stands in for one that the keyframe did not see
 _PHASE_BITS = 6
 _PHASES = 1 << _PHASE_BITS  # positions from one pixel to the next
-_CATMULL_ROM = [[-0.5, 1.5, -1.5, 0.5], [1, -2.5, 2, -0.5], [-0.5, 0, 0.5, 0], [0, 1, 0, 0]]
+_CATMULL_ROM = np.array([[-1, 3, -3, 1], [2, -5, 4, -1], [-1, 0, 1, 0], [0, 2, 0, 0]]) / 2
 _WEIGHTS = (np.vander(np.arange(_PHASES) / _PHASES, 4) @ _CATMULL_ROM).astype(np.float32)
 _unsigned: Any = np.uintp  # such an index spares the check for a negative one
 
