@@ -17,6 +17,7 @@ from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
 from outframe.common.boxes import Box
 from outframe.engines.regions import Hole
 from outframe.engines.streams import Fill, Picture, Result, overlaid
+from outframe.fill import poisson
 from outframe.view import Origin, View
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -29,6 +30,8 @@ _OVER_CONTRAST = 2.0  # the most variance of a fill's error, over that of the pi
 _OFFSET = 3.0  # by which all that is restored nearby may be off together
 _CELL, _OFFSET_POOLING = 4, 1.5  # px a side, and cells, over which that is measured
 _POOLING = 3.0  # px, the standard deviation of the window in which a fill's error is estimated
+_TOLERANCE = 0.3  # of a Poisson solve
+_SHEER = 0.25  # the share of an overlay's alpha that can be undone, if it is called translucent
 _RIGHT = 25.5  # confidence is the chance of an error under this
 
 
@@ -56,7 +59,7 @@ class Layer:
         return np.asarray(self.error / np.maximum(1 - opacity * self.alpha, 1e-3))
 
     def is_translucent(self) -> bool:
-        return bool(((self.alpha > 0) & (self.error_at(1) <= _TRUSTED)).any())
+        return bool(self.alpha[self.error_at(1) < _USELESS / 2].sum() > _SHEER * self.alpha.sum())
 
 
 def as_chroma(alpha: Floats) -> Floats:
@@ -145,26 +148,52 @@ def restored(result: Result) -> Result:
 
 
 def _merge(view: View, scene: Image, error: Floats) -> None:
-    """The two errors are independent, so the fill's is what their difference has over the other."""
+    """Move the fill towards the `scene` that was solved for, in luma and in chroma apart.
+
+    Where nothing was solved for, the fill moves with its rim. So a stroke across someone's arm
+    takes the colour that the arm has on both sides of it.
+    """
     usable, filled = (error > 0) & (error < _USELESS), view.origin != Origin.SEEN.value
-    scale = 255 / white_level(scene)
-    difference = (view.image[..., :3] - scene[..., :3].astype(np.float32)) * scale
-    variance, both = error * error, (usable & filled).astype(np.float32)
-    weight = both / np.maximum(variance, 1)
-    excess = cv2.transform(difference * difference, np.full((1, 3), 1 / 3)) - variance
-    pooled, total = (cv2.GaussianBlur(it, (0, 0), _POOLING) for it in (excess * weight, weight))
-    fill_variance = np.maximum(pooled[usable] / (total[usable] + 1e-9), _LEAST_FILL_ERROR**2)
-    # Nor can it be far wrong where all is plain.
-    grey = cv2.cvtColor(view.image[..., :3].astype(np.float32), cv2.COLOR_RGB2GRAY) * scale
-    mean, square = (cv2.GaussianBlur(it, (0, 0), _POOLING)[usable] for it in (grey, grey * grey))
-    fill_variance = np.minimum(
-        fill_variance, _OVER_CONTRAST * np.abs(square - mean**2) + _LEAST_FILL_ERROR**2
-    )
-    share = np.where(filled[usable], fill_variance / (fill_variance + variance[usable]), 1)
-    other = View.of_seen(scene)
-    other.origin[:] = Origin.RESTORED
-    other.confidence[:] = 1 / (1 + (2 * error / _RIGHT) ** 4)  # close to a normal's two tails
-    view.mix(other, usable, share.astype(np.float32))
+    lost, both, unit = filled & (error >= _USELESS), usable & filled, white_level(scene) / 255
+    fill = view.image[..., :3].astype(np.float32)
+    grey = cv2.cvtColor(fill, cv2.COLOR_RGB2GRAY) / unit
+    mean, square = (_windowed(it)[both] for it in (grey, grey * grey))
+    ceiling = _OVER_CONTRAST * np.abs(
+        square - mean**2
+    )  # a fill is not far wrong where all is plain
+    difference = (scene[..., :3][both] - fill[both]) / unit
+    luma = (difference @ LUMA)[:, None]
+    clear = 1 - as_chroma(lost.astype(np.float32))[both]
+    share = _share(luma, error[both], both, ceiling)
+    chroma_share = _share(difference - luma, error[both] / clear**3, both, ceiling)
+    change = np.zeros_like(fill)
+    change[both] = share[:, None] * luma + chroma_share[:, None] * (difference - luma)
+    if lost.any():
+        change = poisson.blend(change, lost, tolerance=_TOLERANCE)
+    other, shares = View.of_seen(scene), np.ones_like(error)
+    other.origin[:], shares[both] = Origin.RESTORED, share
+    other.confidence[usable] = 1 / (1 + (2 * error[usable] / _RIGHT) ** 4)  # about a normal's tails
+    view.mix(other, usable, shares[usable])
+    moved = both | lost
+    view.image[..., :3][moved] = as_type(fill[moved] + unit * change[moved], scene.dtype)
+
+
+def _share(differences: Floats, errors: Floats, where: Mask, ceiling: Floats) -> Floats:
+    """The weight of the solved scene at each of the N pixels `where`, from (N, C) differences.
+
+    Its errors and the fill's are independent, so the fill's variance is the difference's excess.
+    """
+    variance, (excess, weight) = errors * errors, np.zeros((2, *where.shape), np.float32)
+    squares = np.einsum("ij,ij->i", differences, differences) / differences.shape[1]
+    weight[where] = weights = 1 / np.maximum(variance, 1)
+    excess[where] = (squares - variance) * weights
+    pooled = _windowed(excess)[where] / _windowed(weight)[where]
+    fill_variance = np.clip(pooled, 0, ceiling) + _LEAST_FILL_ERROR**2
+    return np.asarray(fill_variance / (fill_variance + variance))
+
+
+def _windowed(values: Floats) -> Floats:
+    return cv2.GaussianBlur(values, (0, 0), _POOLING)
 
 
 def _level(view: View, error: Floats) -> None:

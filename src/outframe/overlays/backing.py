@@ -56,7 +56,7 @@ def backing_of(samples: Samples, ink: Mask) -> Mask | None:
     outer = dilated(backing, 2 * _BAND) & ~dilated(backing, _BAND)
     if not (inner.any() and outer.any()):
         return None
-    contrast = sign * (samples.median[inner].mean() - samples.median[outer].mean())
+    contrast = sign * (np.median(samples.median[inner]) - np.median(samples.median[outer]))
     if contrast < _STEP or samples.bare[inner].mean() > _ALONG:
         return None
     return painted(_trimmed(boxes, down, round(_TRIM * samples.height)), samples.shape)

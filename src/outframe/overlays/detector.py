@@ -14,7 +14,8 @@ import numpy as np
 from outframe.common.arrays import Image
 from outframe.common.boxes import Box
 from outframe.common.extras import require_extra
-from outframe.overlays.geometry import padded
+from outframe.engines.unblending import hull
+from outframe.overlays.geometry import gaps, padded
 
 _MODEL = "models/PP-OCRv6_det_small.onnx"
 _STRIDE = 32  # the network's, of which both sides must be multiples
@@ -24,6 +25,7 @@ _SMALLEST = 3  # px, a core's height
 _PLAIN = 0.85  # the mean probability of plain text, which...
 _LEVEL = 0.15  # ...rises by less than this many heights...
 _LONG = 1.6  # ...and is longer than this many
+_SPACE, _ALIGNED = 0.6, 0.7  # heights between two words of a line, and that they share
 
 
 class TextBox(NamedTuple):
@@ -77,4 +79,22 @@ class TextDetector:
             found.append(
                 TextBox(box, bool(score > _PLAIN and rise < _LEVEL * tall and long > _LONG * tall))
             )
-        return found
+        return _joined(found)
+
+
+def _joined(words: list[TextBox]) -> list[TextBox]:
+    """Wide spaces split a line into its words."""
+    lines: list[TextBox] = []
+    for word in sorted(words, key=lambda it: it.box.left):
+        for index, line in enumerate(lines):
+            (across, down), heights = (
+                gaps(line.box, word.box),
+                (line.box.shape[0], word.box.shape[0]),
+            )
+            is_next = across < _SPACE * min(heights) and -down > _ALIGNED * max(heights)
+            if is_next and (line.is_plain or word.is_plain):
+                lines[index] = TextBox(hull([line.box, word.box]), True)
+                break
+        else:
+            lines.append(word)
+    return lines

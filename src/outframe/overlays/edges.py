@@ -1,7 +1,6 @@
 """Small copies of the frames, and whether the edges of one are still there in another."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -19,20 +18,17 @@ class Thumbnail:
     number: int
     grey: Array  # (H, W) uint8
     gradient: Floats  # (H, W, 2): across and down, each the height of a step in levels
+    strength: Floats  # its length
 
     @classmethod
     def of(cls, number: int, image: Image) -> "Thumbnail":
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         both = [cv2.Sobel(grey, cv2.CV_32F, *way, scale=1 / 4) for way in ((1, 0), (0, 1))]
-        return cls(number, grey, cv2.merge(both))
+        return cls(number, grey, cv2.merge(both), cv2.magnitude(*both))
 
     @property
     def size(self) -> tuple[int, int]:
         return self.grey.shape[1], self.grey.shape[0]
-
-    @cached_property
-    def strength(self) -> Floats:
-        return length_of(self.gradient)
 
 
 def length_of(vectors: Floats) -> Floats:

@@ -1,20 +1,15 @@
-"""The matte of opaque letters: their ink, and then whatever goes with it all along the line.
-
-An outline, a shadow and the codec's bleed each shift the colour at one offset from every stroke,
-while the scene's detail averages out there. So this works over a still scene too.
-"""
+"""The strokes of opaque letters, by the colour that stands out most in their line."""
 
 import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Mask
 from outframe.engines.unblending import LUMA
-from outframe.overlays.geometry import dilated, disc, touching
+from outframe.overlays.geometry import dilated, disc, eroded, touching
 from outframe.overlays.samples import Samples, size_of
 
 # Lengths are in heights of a line's box.
 _WIDEST_STROKE = 0.3
-_WIDEST_RIM = 0.2  # an outline, with a shadow
 _SLACK = 0.2  # by which letters may reach out of their box
 _STRONGEST = 0.04  # the share of a box's pixels that give the ink's colour
 _LEAST_CONTRAST = 12  # levels
@@ -23,10 +18,6 @@ _HAIRLINE = 0.3  # of the contrast: how far a thin stroke stands out
 _FROZEN = 0.5  # the change over time of ink, over that nearby
 _BRIGHT = 2.0, 6.0  # the odds that ink is bright; and if it could be...
 _BRILLIANT = 215  # ...brighter than so many levels
-# Levels: the least mean shift of a layer of pixels that belongs to the letters, over a plain scene
-# and over a busy one. Between these it is the layer's spread.
-_SHIFT = 9.0, 25.0
-_WAYS = (0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)
 
 
 def ink_of(samples: Samples) -> Mask:
@@ -71,37 +62,17 @@ def _bright_strokes(
     colour, contrast = np.median(picture[strongest], 0), float(np.median(relief[strongest]))
     if contrast < _LEAST_CONTRAST:
         return np.zeros_like(zone), 0
-    alike = size_of(picture - colour) < _INK * contrast
-    # Not a patch of the scene that has the same colour.
-    ink = alike & room & ((relief > _INK * contrast) | frozen | ~touching(alike, ~room))
-    ink = touching(ink, zone)
+    distance = size_of(picture - colour)
+    alike = distance < _INK * contrast
+    # Not a patch of the scene that has much the same colour.
+    is_purer = cv2.morphologyEx(distance, cv2.MORPH_BLACKHAT, widest) > _INK / 2 * contrast
+    stands_out = (relief > _INK * contrast) | is_purer | frozen
+    for part in alike, distance < _INK / 2 * contrast:
+        stands_out |= part & ~touching(part, ~room)
+    ink = touching(alike & room & stands_out, zone)
     hairlines = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, disc(1.5)) > _HAIRLINE * contrast
-    hairlines &= zone & (size_of(picture - colour) < 2 * _INK * contrast)
-    stray = alike[~room].mean() if not room.all() else 0
-    return ink | hairlines, float((ink[zone].mean() - stray) * contrast)
-
-
-def with_rim(ink: Mask, samples: Samples, bounds: Mask) -> Mask:
-    """`ink`, grown by every layer of pixels that differs from the scene, as far as `bounds`."""
-    reach = max(round(_WIDEST_RIM * samples.height), 3)
-    near = dilated(ink, reach) & bounds
-    shift = samples.median - samples.behind(near)
-    matte, ways = ink.copy(), list(_WAYS)
-    for _ in range(reach):
-        start = matte.copy()
-        for way in list(ways):
-            layer = np.roll(start, way, (0, 1)) & near & ~matte
-            if _is_shifted(shift[layer]):
-                matte |= layer
-            elif 0 in way:
-                ways.remove(way)
-        if np.array_equal(start, matte):
-            break
-    return matte
-
-
-def _is_shifted(shifts: Floats) -> bool:
-    if not len(shifts):
-        return False
-    mean = np.sqrt(np.mean(shifts.mean(0) ** 2))
-    return bool(mean > np.clip(shifts.std(0).mean(), *_SHIFT))
+    hairlines &= zone & (distance < 2 * _INK * contrast)
+    # The gaps between letters look like strokes too, but their colour fills and frames the line.
+    share, frame = ink[zone].mean(), zone & ~eroded(zone, 1)
+    stray = max((alike[it].mean() for it in (~room, frame) if it.any()), default=0)
+    return ink | hairlines, float(max(min(share, 1 - share) - stray, 0) * contrast)

@@ -7,6 +7,7 @@ import cv2
 
 from outframe.common.arrays import Image, white_level
 from outframe.common.boxes import Box
+from outframe.common.parallel import parallel_map, submit
 from outframe.common.progress import Progress, Stage
 from outframe.media import Clip, Frame, TimedBox, ahead
 from outframe.overlays.candidates import Candidate, Judge
@@ -28,11 +29,12 @@ def scan(
     across, down = clip.size[0] / size[0], clip.size[1] / size[1]
     lines, marks = LineFinder(detector, rate), MarkFinder(rate)
     count = 0
-    with closing(ahead(_shrunk(frame, size) for frame in clip.frames())) as images:
-        for count, image in enumerate(images, 1):
-            thumbnail = Thumbnail.of(count - 1, image)
+    with closing(ahead(clip.frames())) as frames:
+        shrunk = parallel_map(lambda it: _shrunk(*it, size), enumerate(frames))
+        for count, (thumbnail, image) in enumerate(shrunk, 1):
+            marked = submit(marks.push, thumbnail)
             lines.push(thumbnail, image)
-            marks.push(thumbnail)
+            marked()
             SEARCHING.report(progress, min(count, clip.frame_count), clip.frame_count)
 
     def enlarged(box: Box) -> Box:
@@ -58,5 +60,11 @@ def _thumbnail_size(clip: Clip) -> tuple[int, int]:
     return width, height
 
 
-def _shrunk(frame: Frame, size: tuple[int, int]) -> Image:
-    return cv2.resize(as_bytes(frame.rgb()), size, interpolation=cv2.INTER_AREA)
+def _shrunk(number: int, frame: Frame, size: tuple[int, int]) -> tuple[Thumbnail, Image]:
+    layout = replace(frame.layout, chroma_step=(1, 1))
+    planes = tuple(
+        cv2.resize(it.astype(layout.image_type, copy=False), size, interpolation=cv2.INTER_AREA)
+        for it in frame.planes
+    )
+    image = as_bytes(Frame(planes, layout).rgb())
+    return Thumbnail.of(number, image), image

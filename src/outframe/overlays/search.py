@@ -2,13 +2,13 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from outframe.common.arrays import Array
+from outframe.common.parallel import parallel_map
 from outframe.common.progress import Progress, Stage
 from outframe.media import Clip, TimedBox, open_clip
 from outframe.media.boxes import fitted
@@ -16,15 +16,14 @@ from outframe.media.staging import reporting
 from outframe.overlays.candidates import Candidate
 from outframe.overlays.detector import TextDetector
 from outframe.overlays.findings import Finding, Kind, load_layer, save_layer
-from outframe.overlays.geometry import share_inside
 from outframe.overlays.learning import Sampler
 from outframe.overlays.passes import visited
+from outframe.overlays.repeats import without_repeats
 from outframe.overlays.scan import scan
 from outframe.overlays.timing import Timer
 
 LEARNING, TIMING = Stage("Learning"), Stage("Timing")
 _MOST_EVERYWHERE = 8  # logos that are looked for in every frame, which bounds the time
-_SAME = 0.7  # the share of a finding's box and frames that another has, if it is a repeat
 
 
 def find_overlays(
@@ -59,25 +58,30 @@ def find_overlays(
         Timer(it, file, clip.frame_count, float(clip.rate), everywhere=it in longest)
         for it, file in learned
     )
-    lasting, brief = list[Finding](), list[Finding]()
+    lasting, brief = dict[Finding, int](), list[Finding]()
     for timer in visited(clip, timers, TIMING, progress):
-        if finding := _finding(timer, place):
-            (brief if timer.candidate.is_edited or finding.kind != "logo" else lasting).append(
-                finding
-            )
-    found = _named([*brief, *_without_repeats(lasting)])
+        if not (finding := _finding(timer, place)):
+            continue
+        if finding.kind == "logo" and not timer.candidate.is_edited:
+            lasting[finding] = len(timer.candidate.frames)
+        else:
+            brief.append(finding)
+    best_first = sorted(lasting, key=lambda it: -lasting[it])
+    with reporting(folder):
+        found = _named([*brief, *without_repeats(best_first, min(clip.size))])
     return [it for it in found if (subtitles if it.kind == "subtitle" else logos)]
 
 
 def _learned(
     clip: Clip, candidates: list[Candidate], folder: Path, progress: Progress | None
 ) -> Iterator[tuple[Candidate, Path]]:
-    samplers = (Sampler(it, clip.size) for it in candidates)
-    for index, sampler in enumerate(visited(clip, samplers, LEARNING, progress)):
-        if layer := sampler.layer():
+    samplers = visited(clip, (Sampler(it, clip.size) for it in candidates), LEARNING, progress)
+    layers = parallel_map(lambda it: (it.candidate, it.layer()), samplers)
+    for index, (candidate, layer) in enumerate(layers):
+        if layer:
             with reporting(folder):
                 save_layer(file := folder / f"{index}.npz", layer)
-            yield sampler.candidate, file
+            yield candidate, file
 
 
 def _finding(timer: Timer, within: TimedBox | None) -> Finding | None:
@@ -94,21 +98,6 @@ def _finding(timer: Timer, within: TimedBox | None) -> Finding | None:
     return Finding(
         "", kind, layer.box, frames, layer.is_translucent(), opacities[start:stop], timer.file
     )
-
-
-def _without_repeats(findings: Iterable[Finding]) -> list[Finding]:
-    """A logo that comes and goes is found each time, and then each is timed to them all."""
-    kept: list[Finding] = []
-    for one in sorted(findings, key=lambda it: -it.opacities.sum() * np.prod(it.box.shape)):
-        shown = _shown(one)
-        rivals = (it for it in kept if share_inside(one.box, it.box) > _SAME)
-        if all(np.isin(shown, _shown(it)).mean() < _SAME for it in rivals):
-            kept.append(one)
-    return kept
-
-
-def _shown(finding: Finding) -> Array:
-    return np.flatnonzero(finding.opacities) + finding.frames.start
 
 
 def _named(findings: list[Finding]) -> list[Finding]:

@@ -59,7 +59,8 @@ class Timer:
             if is_long or (present & was_seen)[start:stop].any():
                 opacities[start:stop] = 1
         if self.candidate.lines and len(shown := np.flatnonzero(was_seen & (opacities > 0))):
-            opacities[shown[0] : shown[-1]] = 1  # it was tracked throughout
+            # It was tracked throughout, though a logo's ends are known only roughly.
+            opacities[slice(shown[0], shown[-1]) if self.candidate.is_logo else was_seen] = 1
         for start, stop in _runs(opacities > 0):
             middle = (start + stop) // 2
             _fade(opacities[middle:], levels[middle:], stop - middle)
@@ -78,8 +79,12 @@ class Gauge:
         self._box, alpha = layer.box, layer.alpha
         # Letters are measured against their backing box, which the next line may share.
         is_backed = (alpha == 1).any() and layer.is_translucent()
-        solid = alpha == 1 if is_backed else alpha > 0.8 * np.quantile(alpha[alpha > 0], 0.8)
-        outside = ~dilated(solid, 1) if is_backed else alpha == 0
+        solid = (
+            alpha == 1
+            if is_backed
+            else alpha > 0.8 * np.quantile(alpha[alpha > alpha.max() / 5], 0.8)
+        )
+        outside = ~dilated(solid, 1) if is_backed else alpha < _TRACE * alpha.max()
         if not outside.any():
             outside = ~solid if not solid.all() else solid
         solid &= dilated(outside, max(4, min(alpha.shape) / 8))

@@ -24,6 +24,7 @@ _DRIFT = 0.3  # px that an overlay never moves...
 _DRIFTING = 0.15  # ...though it may seem to in this share of frames
 _CHANGED, _CUT = 0.5, 0.3  # the scene's share, under which it has moved on, or been cut away from
 _RING = 0.5, 1.3  # what lies around a line, and beyond its backing
+_BLOCK = 1.5  # around a line, where the rest of its caption may be
 _QUIET = 0.2  # the change in that ring, over that in the letters, when they alone come or go
 _FADE = 6  # frames over which a slow change is measured
 _SEARCH = 24  # px within which a line that has gone is looked for...
@@ -124,7 +125,8 @@ class LineTrack:
         """`shown` are frames with the line, from the one next to `without` on."""
         if self._has_moved(shown[0], without):
             return Ending.MOVING
-        elsewhere = ~painted([self.box], without.grey.shape)
+        room = _BLOCK * self._height
+        elsewhere = ~painted([padded(self.box, room, room, without.size)], without.grey.shape)
         for other in shown[0], shown[-1]:
             scene = EdgeSample.of(other, (other.strength > EDGE) & elsewhere).kept_in(without)
             if other is shown[0] and scene < _CUT:

@@ -28,6 +28,8 @@ NOISE = 1.5  # of any coded pixel
 _THIN_ERROR = 6.0  # at least, in such a mark
 _RINGING = 0.06  # more, as a share of the mark's steps nearby
 
+Planes = tuple[Floats, Floats, Floats]  # the alpha, paint and error of a `Layer`
+
 
 def blend_of(samples: Samples, covered: Mask, added: Floats) -> Ink | None:
     """None if it is opaque, or the scene is so plain that nothing is gained by restoring it."""
@@ -41,10 +43,7 @@ def blend_of(samples: Samples, covered: Mask, added: Floats) -> Ink | None:
     return fit_blend(*samples.pairs(solid, outside), guess=False)
 
 
-def translucent(
-    samples: Samples, covered: Mask, added: Floats, blend: Ink
-) -> tuple[Floats, Floats, Floats]:
-    """The alpha, paint and error of a `Layer`."""
+def translucent(samples: Samples, covered: Mask, added: Floats, blend: Ink) -> Planes:
     room, contrast = dilated(covered, 2) & ~border_of(samples.shape), size_of(added)
     usual = np.quantile(contrast[covered], 0.8)
     inner, near = eroded(covered & (contrast > _FAINT * usual), 1.5), dilated(covered, 1)
