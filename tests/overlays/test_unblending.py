@@ -1,19 +1,21 @@
 """Undoing a known blend, and estimating an unknown one. None of this needs the detector."""
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from overlays.burning import SIZE, lettering, over, psnr, ring, scenery
 
-from outframe import Origin
+from outframe import Origin, View
 from outframe.common.boxes import Box
-from outframe.engines import open_engine
+from outframe.engines import Fill, Input, Result, open_engine
+from outframe.engines.regions import Hole
 from outframe.engines.streams import Pixels
-from outframe.engines.unblending import Layer, Unblended, _disjoint
+from outframe.engines.unblending import Layer, Unblended, _disjoint, restored
 from outframe.marking import Marking
 from outframe.overlays.blends import fit_blend
-from outframe.overlays.geometry import bounds, dilated, nearest, painted
+from outframe.overlays.geometry import bounds, dilated, nearest, padded, painted
 from outframe.overlays.layers import layer_of
 from outframe.overlays.samples import Samples
 
@@ -47,12 +49,12 @@ def test_only_what_no_other_mask_or_overlay_hides_is_restored():
     driver = marking.driver(open_engine("recall", None, None), scenes[0].nbytes, keeps=False)
     pairs = ((Unblended(Pixels(it), layers), mask) for it in frames)
     outside, _, result, _ = driver.results(marking.inputs(pairs))
-    view, restored = result.view(), (first ^ second) & ~mask
+    view, undone = result.view(), (first ^ second) & ~mask
     assert not outside.fills
-    assert np.array_equal(view.origin == Origin.RESTORED, restored)
+    assert np.array_equal(view.origin == Origin.RESTORED, undone)
     assert np.array_equal(view.origin != Origin.SEEN, first | second | mask)
-    assert psnr(view.image, scenes[2], restored) > 40
-    assert not view.age[restored].any()
+    assert psnr(view.image, scenes[2], undone) > 40
+    assert not view.age[undone].any()
 
 
 @pytest.mark.parametrize(
@@ -76,6 +78,46 @@ def test_a_mark_of_two_colours_is_learned_from_a_pan():
     assert np.median(layer.alpha[left + right == 1]) == pytest.approx(0.5, abs=0.05)
     assert not layer.error[~dilated(mark, 4)].any()
     assert psnr(Unblended(Pixels(frames[9]), [(layer, 1)]).crop(WHOLE), scenes[9], mark) > 28
+
+
+@pytest.mark.parametrize(("alpha", "ink"), [(0.5, 255), (0.35, 0)])
+def test_a_veil_is_learned_from_a_still_scene(alpha, ink):
+    cover, scenes = ring((130, 90)) + ring((190, 90)), scenery(5, speed=0)
+    frames = [over(it, alpha * cover, ink) for it in scenes]
+    layer = layer_of(Samples(np.stack(frames), bounds(cover > 0), ()), 180, is_logo=True)
+    assert np.median(layer.alpha[cover == 1]) == pytest.approx(alpha, abs=0.03)
+    assert not layer.error[~dilated(cover > 0, 4)].any()
+    assert psnr(Unblended(Pixels(frames[0]), [(layer, 1)]).crop(WHOLE), scenes[0], cover > 0) > 28
+
+
+def test_an_outline_is_covered_and_a_soft_shadow_is_undone():
+    ink = lettering("Down by the river", (160, 90), 0.9, thickness=2)
+    scenes = [it // 4 + 110 for it in scenery(9)]
+    outline = cv2.dilate(ink, np.ones((3, 3)))
+    shadow = 0.3 * cv2.GaussianBlur(outline, (0, 0), 3)
+    frames = [over(over(over(it, shadow, 0), outline, 0), ink, 255) for it in scenes]
+    line = padded(bounds(ink > 0), 5, 5, SIZE)
+    layer = layer_of(Samples(np.stack(frames), line, (line,)), 180, is_logo=False)
+    assert layer.error_at(1)[outline > 0.3].min() > 5
+    beside = (shadow > 0.02) & (layer.alpha < 1) & (outline == 0)
+    after = Unblended(Pixels(frames[4]), [(layer, 1)]).crop(WHOLE)
+    assert psnr(after, scenes[4], beside) > psnr(frames[4], scenes[4], beside) + 3
+
+
+def test_a_fill_takes_the_brightness_that_its_halo_shows():
+    """As where an arm passes behind a stroke, and the fill is the wall."""
+    (wall,), stroke = scenery(1), painted([Box(100, 60, 104, 120)], SIZE[::-1])
+    arm, hole = wall // 2 + 40, dilated(stroke, 2)
+    alpha = stroke.astype(np.float32)
+    layer = Layer(WHOLE, alpha, np.dstack([255 * alpha] * 3), np.float32(6) * hole)
+    picture = Unblended(Pixels(over(arm, alpha, 255)), [(layer, 1)])
+    view = View.of_seen(np.where(hole[..., None], arm + 40, arm))
+    view.origin[hole] = Origin.RECALLED
+    ((_, merged),) = restored(
+        Result(Input(0, picture, Hole.of(hole, 0)), [Fill(WHOLE, view)])
+    ).fills
+    assert psnr(merged.image, arm, stroke) > 28  # from 16
+    assert (merged.origin[stroke] == Origin.RECALLED).all()
 
 
 def test_a_backing_box_is_restored_and_its_letters_are_filled():

@@ -44,6 +44,7 @@ class Candidate:
         is_logo: Likewise. It may be neither.
         is_proven: Whether it did what the scene cannot. If not, only its place speaks for it.
         is_edited: Whether its letters change in place, as a clock's do.
+        is_faint: Whether no single frame showed it. Then it must prove to be translucent.
         clean: Frames just before and after it, in which nothing was seen in its place.
     """
 
@@ -54,6 +55,7 @@ class Candidate:
     is_logo: bool = False
     is_proven: bool = True
     is_edited: bool = False
+    is_faint: bool = False
     clean: tuple[int, ...] = ()
 
 
@@ -66,7 +68,9 @@ class Judge:
     frame_count: int
     within: Box | None = None
 
-    def candidates(self, lines: list[TextLine], marks: list[StandingMark]) -> list[Candidate]:
+    def candidates(
+        self, lines: list[TextLine], marks: list[StandingMark], faint: list[StandingMark]
+    ) -> list[Candidate]:
         lines = [it for it in lines if self._is_within(it.box)]
         usual = {it.box for it in lines if self._is_proven(it) and self._is_centred(it.box)}
         captions = [it for block in self._blocks(lines) if (it := self._caption(block, usual))]
@@ -87,6 +91,7 @@ class Judge:
         found += [
             each for it in marks if not it.outlasts_scene for each in self._other_looks(it, logos)
         ]
+        found = _with_faint(found, (it for it in faint if self._is_within(it.box)))
         if self.within and not found:
             found = [Candidate(self.within, (), range(self.frame_count), is_logo=True)]
         found.sort(key=lambda it: (it.frames.start, it.box.top, it.box.left))
@@ -239,6 +244,28 @@ class Judge:
         if is_brief and share_inside(caption.box, mark.box) > _SAME:  # with some of the scene
             return True
         return share_inside(mark.box, padded(caption.box, room, room, self.size)) > 0.6
+
+
+def _with_faint(found: list[Candidate], faint: Iterable[StandingMark]) -> list[Candidate]:
+    """With the faint lettering that is in no other candidate's place."""
+    found = list(found)
+    for mark in faint:
+        box, frames = mark.box, mark.frames
+        near = [
+            index
+            for index, it in enumerate(found)
+            if max(gaps(it.box, box)) < 0
+            and it.frames.start < frames.stop
+            and frames.start <= it.frames.stop
+        ]
+        for index in near:
+            if (old := found[index]).is_faint and _is_same_place(old.box, box):
+                found[index] = replace(old, frames=range(old.frames.start, frames.stop))
+        if not near:
+            found.append(
+                Candidate(box, (box,), frames, is_logo=True, is_proven=False, is_faint=True)
+            )
+    return found
 
 
 def _go_together(one: TextLine, other: TextLine, slack: float) -> bool:

@@ -13,15 +13,18 @@ from outframe.overlays.geometry import border_of, dilated, disc, eroded
 from outframe.overlays.letters import ink_of
 from outframe.overlays.rims import Rim, rim_of
 from outframe.overlays.samples import Samples, local_mean, size_of
-from outframe.overlays.shapes import one_ink_shape, shape_of
+from outframe.overlays.shapes import shape_of
 from outframe.overlays.solids import HALO, opaque
-from outframe.overlays.translucency import NOISE, Planes, blend_of, translucent
+from outframe.overlays.translucency import NOISE, Planes, blend_of, flat, is_flat, translucent
+from outframe.overlays.veils import Veil, veil_of
 
 _HALO_WIDTH = 1.5, 1 / 300  # px at least, and as a share of the frame's short side
 _RINGING = 2.5  # px beyond that, in which the codec's ringing shows on a plain scene
 _PLAIN = 1.5  # levels of fine detail in such a scene
 _FINE, _NEARBY = 1.5, 8.0  # px: the size of that detail, and the window in which it is measured
 _PLAIN_FRAMES = 7
+_STILL = 0.25  # the share of the surroundings that are standing edges, in a still and busy scene
+_EXPLAINED = 0.75, 0.4  # the share that a veil must have of a mark's edges, or else of its ink
 
 
 def layer_of(samples: Samples, short_side: int, *, is_logo: bool) -> Layer:
@@ -42,8 +45,8 @@ def _planes(samples: Samples, halo: float, *, is_logo: bool) -> Planes:
         return _backed(samples, rim_of(ink, samples, eroded(backing, 2.5)), backing, halo)
     is_shape = is_logo or not ink.any()
     shape = shape_of(samples) if is_shape or blend_of(samples, ink, samples.median) else None
-    if shape and blend_of(samples, *shape):
-        shape = one_ink_shape(samples, *shape)
+    if (is_shape or shape) and (veil := _veil(samples, shape[0] if shape else None, ink)):
+        return flat(samples, veil)
     if is_shape:
         shape = shape or _by_colour(samples, ink)
     if shape and (blend := blend_of(samples, *shape)):
@@ -51,6 +54,22 @@ def _planes(samples: Samples, halo: float, *, is_logo: bool) -> Planes:
     if shape and is_shape:
         ink = shape[0]
     return opaque(samples, rim_of(ink, samples, ~border_of(samples.shape)), halo)
+
+
+def _veil(samples: Samples, shape: Mask | None, ink: Mask) -> Veil | None:
+    """If the whole mark is one, with no opaque part, shadow or second colour."""
+    if not (veil := veil_of(samples)):
+        return None
+    if not ((blend := blend_of(samples, veil.covered, veil.added)) and veil.is_like(blend)):
+        return None
+    if shape is None or (samples.edges > 0)[~samples.zone].mean() > _STILL:  # edges prove nothing
+        is_whole = (ink & dilated(veil.covered, 1)).sum() >= _EXPLAINED[1] * ink.sum()
+    else:
+        energy = samples.edges**2 * dilated(shape, 1)
+        is_whole = energy[veil.outline].sum() > _EXPLAINED[0] * energy.sum() and is_flat(
+            samples, veil
+        )
+    return veil if is_whole else None
 
 
 def _by_colour(samples: Samples, ink: Mask) -> tuple[Mask, Floats] | None:

@@ -24,6 +24,7 @@ _AROUND_CAPTION = 2.0, 1.4  # heights of a line, across and down: room for a bac
 _AROUND_LOGO = 2.0, 1.0  # room for an emblem
 _AROUND_MARK = 2.0, 0.3  # heights of a mark without text: room for the rest of its letters
 _BOARD = 0.95  # the share of its box that is opaque, if it is a board
+_SPANNED = 0.6  # the share of its box's columns that a whole matte has
 _BRIGHT = 170  # levels that the brightest channel of an overlay's ink reaches
 _DRIFT = 0.2  # px that a mark may seem to move by, in most frames
 _ABSENT = 0.6  # of the usual contrast, to which a still scene adds: the most that a clean frame has
@@ -62,10 +63,13 @@ class Sampler:
     def layer(self) -> Layer | None:
         """In the frame's pixels. None if there is nothing to it."""
         samples, candidate = self.samples(), self.candidate
-        if not candidate.lines and candidate.is_proven and _drifts(samples):
+        is_shape = candidate.is_proven and not candidate.lines
+        if (is_shape or candidate.is_faint) and _drifts(samples):
             return None
         layer = layer_of(samples, min(self._size), is_logo=candidate.is_logo)
         if not layer.alpha.any() or not (candidate.is_proven or _looks_laid_over(samples, layer)):
+            return None
+        if candidate.is_faint and layer.alpha.max() == 1:
             return None
         box = bounds(layer.error > 0)
         planes = (it[box.slices()] for it in (layer.alpha, layer.paint, layer.error))
@@ -75,6 +79,9 @@ class Sampler:
 def _looks_laid_over(samples: Samples, layer: Layer) -> bool:
     """A sign in a still shot has a board, or paint that is as dimly lit as the rest."""
     solid = layer.alpha == 1
+    # Where the matte has only some of the words, neither it nor its look can be trusted.
+    if (layer.error[samples.box.slices()] > 0).any(0).mean() < _SPANNED:
+        return False
     if not solid.any():
         return True
     is_board = solid[bounds(solid).slices()].mean() > _BOARD

@@ -16,6 +16,7 @@ from outframe.overlays.edges import Thumbnail
 from outframe.overlays.geometry import padded, scaled
 from outframe.overlays.lines import LineFinder
 from outframe.overlays.marks import MarkFinder
+from outframe.overlays.watermarks import WatermarkFinder
 
 SEARCHING = Stage("Searching")
 _SHORT_SIDE = 360, 540  # px of a thumbnail; between these it is half the frame's
@@ -28,12 +29,14 @@ def scan(
     size, rate = _thumbnail_size(clip), float(clip.rate)
     across, down = clip.size[0] / size[0], clip.size[1] / size[1]
     lines, marks = LineFinder(detector, rate), MarkFinder(rate)
+    watermarks = WatermarkFinder(detector, rate)
     count = 0
     with closing(ahead(clip.frames())) as frames:
         shrunk = parallel_map(lambda it: _shrunk(*it, size), enumerate(frames))
         for count, (thumbnail, image) in enumerate(shrunk, 1):
             marked = submit(marks.push, thumbnail)
             lines.push(thumbnail, image)
+            watermarks.push(image)
             marked()
             SEARCHING.report(progress, min(count, clip.frame_count), clip.frame_count)
 
@@ -43,7 +46,7 @@ def scan(
     judge = Judge(size, rate, count, scaled(within.box, 1 / across, 1 / down) if within else None)
     return [
         replace(it, box=enlarged(it.box), lines=tuple(map(enlarged, it.lines)))
-        for it in judge.candidates(lines.flush(), marks.flush())
+        for it in judge.candidates(lines.flush(), marks.flush(), watermarks.flush())
     ]
 
 

@@ -8,17 +8,15 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Mask
-from outframe.engines.unblending import LUMA
 from outframe.overlays.geometry import (
     border_of,
     bounds,
     components,
     dilated,
-    eroded,
     painted,
     touching,
 )
-from outframe.overlays.samples import Samples, integrated, median_steps, size_of
+from outframe.overlays.samples import Samples, integrated, size_of
 
 # Tried in turn: the share of the mark's strongest edges under which an edge is not its own, and
 # the density of stronger edges around it, over that in it, which that allows.
@@ -29,11 +27,6 @@ _UNLIKELY = 4.0  # or standard deviations of what is left of the scene, if that 
 _FAINTEST = 4.0  # ...but so many levels at least
 _RING = 8  # px around the mark, in which the scene is measured
 _FROZEN = 0.35  # the change over time in a covered pixel, over that in the scene around it
-_EXPLAINED = 0.75  # the share of a mark's edges that one ink must account for
-_LOG_SCALE, _LOG_FLOOR = 160, 4  # which make steps of the logarithm about as high as in levels
-_HALF = 0.4  # of the usual depth, from which that ink covers a pixel
-_STREAK = 2.0  # px: half the width of a scene's line, which is dropped...
-_THICK = 0.35  # ...if this share of the mark is twice as deep inside
 _MOVING = 4.0  # levels that the scene must change by, for that to tell
 
 
@@ -73,32 +66,6 @@ def _shape(edges: Mask, samples: Samples) -> tuple[Mask, Floats]:
         covered = touching(covered, edges)
         room = dilated(covered | edges, 2)
     return covered, added
-
-
-def one_ink_shape(samples: Samples, covered: Mask, added: Floats) -> tuple[Mask, Floats]:
-    """A better shape for a translucent mark, if all of it lightens, or all darkens.
-
-    Its steps vary with the scene, which leaves a smear. Those of the logarithm of the distance
-    to its ink do not: they are all log(1 - alpha).
-    """
-    edges = samples.edges * dilated(covered, 1)
-    is_light = np.sum((added @ LUMA) * covered * dilated(edges > edges.max() / 4, 3)) > 0
-    first = covered, added
-    levels = np.arange(256, dtype=np.float32)
-    table = -_LOG_SCALE * np.log(_LOG_FLOOR + (255 - levels if is_light else levels))
-    steps = median_steps(np.stack([cv2.LUT(frame, table) for frame in samples.frames]))
-    room = dilated(covered, _RING) & ~border_of(samples.shape)
-    for _ in range(2):
-        field = integrated(steps, room, dilated(samples.edges > 0, 1))
-        depth = field.max(2)
-        covered = depth > _HALF * np.quantile(depth[first[0]], 0.8)
-        if eroded(covered, 2 * _STREAK).sum() > _THICK * covered.sum():
-            covered &= dilated(eroded(covered, _STREAK), _STREAK + 1)
-        room &= dilated(covered, 3)
-    outline = dilated(covered, 2) & ~eroded(covered, 2)
-    if (edges * edges)[outline].sum() <= _EXPLAINED * (edges * edges).sum():
-        return first
-    return covered, np.maximum(field, 0) * dilated(covered, 2)[..., None]
 
 
 def _parts(edges: Mask, samples: Samples) -> Mask:

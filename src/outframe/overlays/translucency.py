@@ -1,5 +1,7 @@
 """The alpha and the paint of a translucent mark, pixel by pixel."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,7 @@ from outframe.engines.unblending import amplified, as_chroma
 from outframe.overlays.blends import Ink, fit_blend
 from outframe.overlays.geometry import border_of, dilated, disc, eroded
 from outframe.overlays.samples import Samples, integrated, local_mean, median_steps, size_of
+from outframe.overlays.veils import Veil
 
 _SOLID = 0.7  # of the contrast nearby, from which a pixel is taken to be fully covered
 _PAIR_REACH = 5  # px: the farthest apart that two pixels have much the same scene
@@ -22,6 +25,7 @@ _NEARBY = 8.0  # px within which both are measured
 _FAINT = 0.25  # of the usual contrast, under which a part is a glow or a shadow
 _THIN = 0.2  # the share of a mark that is well inside it, under which alpha is a guess
 _INDEPENDENT = 0.3  # the share of frames that tell something new
+_FLAT = 0.05  # the most that is left of the energy of a flat veil's edges
 _MOST_ALPHA = 0.97
 # Errors are in levels, before un-blending amplifies them.
 NOISE = 1.5  # of any coded pixel
@@ -67,6 +71,22 @@ def translucent(samples: Samples, covered: Mask, added: Floats, blend: Ink) -> P
     is_thin = inner.sum() < _THIN * covered.sum()
     noise = np.maximum(NOISE + _RINGING * edges, _THIN_ERROR * is_thin * near)
     return alpha, paint, np.hypot(noise, misfit) * room
+
+
+def is_flat(samples: Samples, veil: Veil) -> bool:
+    """Whether undoing it leaves no edges, as a shadow or a second colour would."""
+    alpha = veil.alpha[..., None]
+    left = replace(samples, frames=(samples.frames - alpha * veil.ink) / (1 - alpha), clean=())
+    before, after = (np.sum(it.edges[veil.outline] ** 2) for it in (samples, left))
+    return bool(after < _FLAT * before)
+
+
+def flat(samples: Samples, veil: Veil) -> Planes:
+    """A `veil` as it is. No detail of a still scene can get into its paint."""
+    paint = np.dstack([veil.alpha * veil.ink] * 3)
+    contrast = veil.alpha * size_of(samples.median - veil.ink) / (1 - veil.alpha)
+    edges = cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, disc(1.5)) * veil.outline
+    return veil.alpha, paint, (NOISE + _RINGING * edges) * dilated(veil.covered, 2)
 
 
 def _regressed(samples: Samples, alpha: Floats, doubt: Floats, sure: Mask) -> tuple[Floats, Floats]:
