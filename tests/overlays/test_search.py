@@ -132,6 +132,13 @@ def test_a_logo_that_jumps_is_found_in_each_place(tmp_path):
     assert all(painted([it.box], LOGO.shape)[places[it.frames[0]] > 0].all() for it in found)
 
 
+def test_translucent_lettering_across_a_still_scene_is_found(tmp_path):
+    scenes, cover = scenery(12, speed=0), lettering("SAMPLE", (160, 80), 1.5, thickness=6)
+    (found,) = search([over(it, 0.4 * cover, 255) for it in scenes], tmp_path)
+    assert (found.kind, found.frames, found.translucent) == ("logo", range(12), True)
+    assert painted([found.box], cover.shape)[cover > 0.5].all()
+
+
 def test_every_time_on_a_clock_is_covered(tmp_path):
     digits = [lettering(f"10:42:{17 + n // 8}", (260, 20), thickness=2) for n in range(24)]
     found = search([over(*pair, 255) for pair in zip(scenery(24), digits, strict=True)], tmp_path)

@@ -76,7 +76,7 @@ def test_a_mark_of_two_colours_is_learned_from_a_pan():
     mark = left + right > 0
     layer = layer_of(Samples(np.stack(frames), bounds(mark), ()), 180, is_logo=True)
     assert np.median(layer.alpha[left + right == 1]) == pytest.approx(0.5, abs=0.05)
-    assert not layer.error[~dilated(mark, 4)].any()
+    assert not layer.alpha[~dilated(mark, 3)].any()
     assert psnr(Unblended(Pixels(frames[9]), [(layer, 1)]).crop(WHOLE), scenes[9], mark) > 28
 
 
@@ -86,7 +86,7 @@ def test_a_veil_is_learned_from_a_still_scene(alpha, ink):
     frames = [over(it, alpha * cover, ink) for it in scenes]
     layer = layer_of(Samples(np.stack(frames), bounds(cover > 0), ()), 180, is_logo=True)
     assert np.median(layer.alpha[cover == 1]) == pytest.approx(alpha, abs=0.03)
-    assert not layer.error[~dilated(cover > 0, 4)].any()
+    assert ((layer.alpha > alpha / 2) != (cover > 0.5)).sum() < 0.06 * cover.sum()
     assert psnr(Unblended(Pixels(frames[0]), [(layer, 1)]).crop(WHOLE), scenes[0], cover > 0) > 28
 
 

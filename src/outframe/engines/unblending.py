@@ -27,8 +27,8 @@ _TRUSTED = 5.0  # up to this, a pixel is no hole
 _USELESS = 40.0  # from this on, it is left to the engine
 _LEAST_FILL_ERROR = 1.0
 _OVER_CONTRAST = 2.0  # the most variance of a fill's error, over that of the picture around it
-_OFFSET = 3.0  # by which all that is restored nearby may be off together
-_CELL, _OFFSET_POOLING = 4, 1.5  # px a side, and cells, over which that is measured
+_PLAIN, _GHOST = 3.5, 8.0  # the spread of a plain scene, and the most that an overlay leaves in it
+_CELL, _CELL_POOLING = 4, 1.5  # px a side, and cells, over which those are measured
 _POOLING = 3.0  # px, the standard deviation of the window in which a fill's error is estimated
 _TOLERANCE = 0.3  # of a Poisson solve
 _SHEER = 0.25  # the share of an overlay's alpha that can be undone, if it is called translucent
@@ -197,36 +197,38 @@ def _windowed(values: Floats) -> Floats:
 
 
 def _level(view: View, error: Floats) -> None:
-    """Take out the step between what is restored and what is seen, as far as the scene is plain.
+    """Where the scene is plain, what is restored takes the colour that is seen around it.
 
-    It is a level or two, but there the eye would read the overlay from it.
+    It is off by a few levels, and there the eye would read the overlay from that.
     """
-    inside, outside = (error > 0) & (error <= _TRUSTED), error == 0
+    inside, where = (error > 0) & (error <= _TRUSTED), (error > 0) & (error < _USELESS)
     if min(error.shape) < 2 * _CELL or not inside.any():
         return
-    scale = 255 / white_level(view.image)
-    colours = view.image[..., :3].astype(np.float32) * scale
-    squares, ones = cv2.transform(colours * colours, np.full((1, 3), 1 / 3)), np.ones_like(error)
-    moments, means, variance = cv2.merge([colours, squares]), [], np.float32(0)
-    for side in inside, outside:
+    unit = white_level(view.image) / 255
+    colours = view.image[..., :3].astype(np.float32) / unit
+    squares = cv2.transform(colours * colours, np.full((1, 3), 1 / 3))
+    moments, ones = cv2.merge([colours, squares]), np.ones_like(error)
+
+    def mean_and_variance(side: Mask) -> tuple[Floats, Floats]:
         sums, total = (_pooled(cv2.copyTo(it, side.view(np.uint8))) for it in (moments, ones))
-        mean = sums / (total[..., None] + 1e-6)
-        means.append(mean[..., :3])
-        variance = (
-            variance + np.abs(mean[..., 3] - (mean[..., :3] ** 2).mean(2)) + 0.1 / (total + 1e-6)
-        )
-    step = means[0] - means[1]
-    variance = variance + (step * step).mean(2) ** 2 / (4 * _OFFSET) ** 2  # too high to be an error
-    step *= (_OFFSET**2 / (_OFFSET**2 + variance))[..., None]
-    share = cv2.blur(inside.astype(np.float32), (3, 3))
-    share[inside], where = 1, ~outside
-    shift = cv2.resize(step, error.shape[::-1])[where] * share[where, None]
-    view.image[..., :3][where] = as_type((colours[where] - shift) / scale, view.image.dtype)
+        mean, doubt = sums / (total[..., None] + 1e-6), 0.005 / (total + 1e-6)
+        return mean[..., :3], np.abs(mean[..., 3] - (mean[..., :3] ** 2).mean(2)) + doubt
+
+    (ours, own_variance), (theirs, variance) = map(mean_and_variance, (where, error == 0))
+    # What differs by more than an error could is something in the scene.
+    excess = np.maximum(own_variance + ((ours - theirs) ** 2).mean(2) - _GHOST**2, 0)
+    flat = 1 / (1 + ((variance + excess) / _PLAIN**2) ** 2)
+    level = (1 - flat) / (1 + (variance + own_variance + excess) / _PLAIN**2)  # then only the mean
+    target = flat[..., None] * theirs + level[..., None] * (theirs - ours)
+    both = cv2.resize(cv2.merge([target, flat]), error.shape[::-1])[where]
+    shift = both[:, :3] - both[:, 3:] * colours[where]
+    view.image[..., :3][where] = as_type((colours[where] + shift) * unit, view.image.dtype)
 
 
 def _pooled(values: Floats) -> Floats:
     cells = cv2.resize(values, None, None, 1 / _CELL, 1 / _CELL, cv2.INTER_AREA)
-    return cv2.GaussianBlur(cells, (0, 0), _OFFSET_POOLING)
+    near, far = (cv2.GaussianBlur(cells, (0, 0), it * _CELL_POOLING) for it in (1, 2.5))
+    return cv2.addWeighted(near, 1, far, 0.05, 0)  # the far cells count where none are near
 
 
 def _disjoint(boxes: list[Box]) -> list[Box]:

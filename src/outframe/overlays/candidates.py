@@ -87,6 +87,11 @@ class Judge:
             if it.outlasts_scene or self.within
         ]
         found = [it for it in _joined([*found, *shapes]) if it.lines or self._is_no_subject(it)]
+        found += [
+            Candidate(it.box, (it.box,), it.frames, is_logo=True, is_proven=False)
+            for it in marks
+            if self._is_lettered_corner(it, lines, found)
+        ]
         logos = [it for it in found if it.is_logo]
         found += [
             each for it in marks if not it.outlasts_scene for each in self._other_looks(it, logos)
@@ -101,6 +106,17 @@ class Judge:
         """What a camera follows stands still too, but not for long, and not in a corner."""
         is_long = len(mark.frames) >= min(_FOLLOWED * self.rate, _SAME * self.frame_count)
         return bool(self.within) or is_long or self._is_in_corner(mark.box)
+
+    def _is_lettered_corner(
+        self, mark: StandingMark, lines: list[TextLine], found: list[Candidate]
+    ) -> bool:
+        """Whether it is a new logo by its place alone, with letters too ornate to be plain."""
+        return (
+            len(mark.frames) >= max(_LASTING * self.rate, _SAME * self.frame_count)
+            and self._is_in_corner(mark.box)
+            and any(share_inside(it.box, mark.box) > _SAME for it in lines)
+            and all(max(gaps(it.box, mark.box)) >= 0 for it in found)
+        )
 
     def _other_looks(self, mark: StandingMark, logos: list[Candidate]) -> Iterator[Candidate]:
         """Over a very different scene, other parts of a logo show, and it must be learned again."""

@@ -31,10 +31,12 @@ def layer_of(samples: Samples, short_side: int, *, is_logo: bool) -> Layer:
     """It covers the whole of the samples' crop."""
     halo = max(_HALO_WIDTH[0], _HALO_WIDTH[1] * short_side)
     alpha, paint, error = _planes(samples, halo, is_logo=is_logo)
-    # Over a plain scene a fill is safe, and the faintest ringing would spell out the letters.
     rim = cv2.morphologyEx(alpha, cv2.MORPH_GRADIENT, disc(1)) > alpha.max() / 4
     rim = dilated(rim, halo + _RINGING)
-    error = np.maximum(error, HALO * (1 - alpha) * (rim & _is_plain(samples, ~rim)))
+    # Over a plain scene the faintest ringing would spell out the letters. There a fill is safe,
+    # and what is restored is levelled.
+    ringing = np.maximum(NOISE * (alpha.max() < 1), HALO * (1 - alpha) * _is_plain(samples, ~rim))
+    error = np.maximum(error, ringing * rim)
     planes = (it.astype(np.float32) for it in (alpha, paint, error))
     return Layer(Box(0, 0, *samples.shape[::-1]), *planes)
 

@@ -32,7 +32,7 @@ def scan(
     watermarks = WatermarkFinder(detector, rate)
     count = 0
     with closing(ahead(clip.frames())) as frames:
-        shrunk = parallel_map(lambda it: _shrunk(*it, size), enumerate(frames))
+        shrunk = parallel_map(lambda it: _shrunk(it[0], it[1], size), enumerate(frames))
         for count, (thumbnail, image) in enumerate(shrunk, 1):
             marked = submit(marks.push, thumbnail)
             lines.push(thumbnail, image)

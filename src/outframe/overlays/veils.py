@@ -81,7 +81,8 @@ class _Steps(NamedTuple):
 
 
 def veil_of(samples: Samples) -> Veil | None:
-    box = padded(samples.box, *(it * samples.height for it in _EMBLEM), samples.shape[::-1])
+    across, down = (it * samples.height for it in _EMBLEM)
+    box = padded(samples.box, across, down, samples.shape[::-1])
     count = np.clip(_MOST_PIXELS // np.prod(box.shape), 3, _MOST_FRAMES)
     frames = samples.frames[(slice(None), *box.slices())]
     some = frames[np.linspace(0, len(frames) - 1, count).round().astype(int)]
@@ -129,15 +130,15 @@ def _likeliest_step(frames: Array, zone: Mask, ink: int) -> tuple[float, float]:
         steps = steps._replace(mean=steps.mean * np.sign(steps.mean.sum(0)))
         none = steps.cost(0)
         sums = [(np.maximum(none - steps.cost(it), 0) ** 2).sum() for it in heights.tolist()]
-        return np.array(sums) / max(len(rows), 1)
+        return np.asarray(np.array(sums) / max(len(rows), 1))
 
     return max(zip((scores(zone) - scores(~zone)).tolist(), heights.tolist(), strict=True))
 
 
 def _cut(limits: Limits, allowed: Mask, zone: Mask, outline: float) -> Mask:
     """The least costly shape, less its doubtful parts."""
-    costs = (np.ascontiguousarray([low - outline, high + outline]) for low, high in limits)
-    shape = _least_costly(*costs, allowed=allowed)
+    down, across = (np.ascontiguousarray([low - outline, high + outline]) for low, high in limits)
+    shape = _least_costly(down, across, allowed)
     if not shape.any():
         return shape
     # A line in the scene may join the mark, or cut through it.
@@ -206,4 +207,4 @@ def _alpha(samples: Samples, covered: Mask, ink: int, step: float) -> Floats:
     across, down = (it[..., None] for it in median_steps(_depths(greys, ink)))
     start = step * covered[..., None].astype(np.float32)
     field = poisson.blend(start, ~inner & ~outer, across, down, tolerance=_TOLERANCE)
-    return np.asarray(1 - np.exp(-field[..., 0].clip(0, step))) * (1 + _FLOOR / 255)
+    return np.asarray((1 - np.exp(-field[..., 0].clip(0, step))) * (1 + _FLOOR / 255))
