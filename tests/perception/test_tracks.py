@@ -88,6 +88,13 @@ def test_an_object_that_is_lost_at_the_edge_of_the_canvas_has_left():
     assert follow(view_at(-9.5), 0.6) == []
 
 
+def test_a_double_detection_does_not_take_an_identity():
+    follow, car, double = follower(), (box_from(0), "car", 0.9), ((380, 80, 420, 110), "car", 0.8)
+    for number, found in enumerate([[car], [car], [car], [car, double]]):
+        follow(view_at(), number / 10, *found)
+    assert [it.id for it in follow(view_at(), 0.4, double)] == [1]
+
+
 def test_one_wrong_depth_does_not_throw_a_prediction_off():
     """As when a post passes before it."""
     follow = follower()

@@ -64,6 +64,10 @@ class _ObjectTrack:
     sighted_at: float = 0
     detected_at: float = 0
 
+    @property
+    def is_confirmed(self) -> bool:
+        return self.sightings >= _P.min_sightings
+
 
 class ObjectTracker:
     """Gives the detections in one camera's views an identity. `camera` is the canvas's."""
@@ -82,7 +86,12 @@ class ObjectTracker:
             self._tracks, self._start = [], seconds
         self._seconds, now = seconds, datetime.min + timedelta(seconds=seconds - self._start)
         self._predict(view, now)
-        matches = _match(self._tracks, sure, view, _P.min_iou)
+        # Confirmed tracks choose first, or a double detection would take an object's identity.
+        confirmed = [track for track in self._tracks if track.is_confirmed]
+        matches = _match(confirmed, sure, view, _P.min_iou)
+        free = [found for found in sure if found not in matches.values()]
+        tentative = [track for track in self._tracks if not track.is_confirmed]
+        matches |= _match(tentative, free, view, _P.min_iou)
         left_over = [track for track in self._tracks if track not in matches]
         weak_matches = _match(left_over, weak, view, _P.min_iou_in_doubt)
         for track in self._tracks:
@@ -142,7 +151,7 @@ class ObjectTracker:
         last, is_sure = track.last, not (track.misses or track.is_weak)
         if is_sure and _sighted(view, last.box) >= _MOSTLY:
             return last
-        if track.sightings < _P.min_sightings:
+        if not track.is_confirmed:
             return None
         filtered = traced(view, self._camera, track.filter.sides.tolist(), last.label, last.score)
         if filtered is None or is_sure:
