@@ -90,8 +90,14 @@ def robot(monkeypatch):
 
 
 @pytest.mark.parametrize("source", [{"odometry": "/odom"}, {"fixed_frame": "odom"}])
-def test_it_publishes_what_the_expander_gives_for_the_same_poses_and_depth(robot, source):
-    shots, expander, views = drive(), Expander(CAMERA), []
+def test_it_steps_with_each_pose_and_depth_and_publishes_the_view(robot, source, monkeypatch):
+    shots, steps, step = drive(), [], Expander.step
+
+    def spy(self, frame, timestamp=None, pose=None, *, depth=None):
+        steps.append((pose, depth, step(self, frame, timestamp, pose, depth=depth)))
+        return steps[-1][-1]
+
+    monkeypatch.setattr(Expander, "step", spy)
     with robot.node(depth="/depth", **source) as run:
         robot.info("/front/camera_info")
         robot.static("base_link", "optical", OPTICAL)
@@ -102,17 +108,19 @@ def test_it_publishes_what_the_expander_gives_for_the_same_poses_and_depth(robot
             robot.moving(stamp - 10**10, "map", "odom", np.eye(4))  # stale, and not needed
             robot.show(number, "32FC1", shot.depth.astype(np.float32), "/depth")
             robot.step(number)
-            pose = shot.pose if number or "odometry" in source else None  # tf is kept once asked
-            depth = np.where(np.isfinite(shot.depth), shot.depth, np.nan)
-            views.append(expander.step(shot.image, stamp / 1e9, pose, depth=depth))
+            pose, depth, view = steps[-1]
+            if number or "odometry" in source:  # tf is kept once asked
+                assert pose == pytest.approx(shot.pose, abs=1e-5)
+            known = np.isfinite(shot.depth)
+            assert np.allclose(depth[known], shot.depth[known], rtol=1e-4)
         robot.says(0, "Running")
     assert run.result() == len(shots)
     image, origin, age = (robot.heard(name)[-1] for name in ("image", "origin", "age"))
     assert stamp_of(image) == stamp_of(origin) == stamp_of(age) == stamp
-    assert np.mean(pixels(image) == views[-1].image) > 0.999
-    assert np.mean(pixels(origin) == views[-1].origin) > 0.999
-    assert np.mean(age.data.view("<u2") == views[-1].age.ravel()) > 0.999
-    assert views[-1].age.any()
+    assert np.array_equal(pixels(image), view.image)
+    assert np.array_equal(pixels(origin), view.origin)
+    assert np.array_equal(age.data.view("<u2"), view.age.ravel())
+    assert view.age.any()
 
 
 def test_a_busy_node_goes_on_with_the_newest_frame_and_its_objects(robot, monkeypatch):
