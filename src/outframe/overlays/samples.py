@@ -10,14 +10,14 @@ import numpy as np
 from outframe.common.arrays import Array, Floats, Image, Mask
 from outframe.common.boxes import Box
 from outframe.fill import poisson
-from outframe.overlays.geometry import border_of, bounds, dilated, nearest, padded, painted
+from outframe.overlays.geometry import border_of, bounds, disc, nearest, padded, painted
 
 _AGREEING = 0.85  # the share of the frames that have an edge, for it to stand
 _SAME = 10  # levels within which a pixel is as in a clean frame...
 _PATCH = 3  # ...if all in a square of this side are
 _MOST_PAIRS = 2000
 _SMOOTH = 2.0  # levels: the step from which it is doubted
-_TOLERANCE = 0.05  # levels, of a Poisson solve
+_TOLERANCE, _ROUGHLY = 0.05, 0.5  # levels, of a Poisson solve for the paint, and for the scene
 _LOCAL = 5.0  # px, the standard deviation of a local mean's window
 _FAINTEST = 5  # levels: the least step of such an edge
 
@@ -104,14 +104,15 @@ class Samples:
     def behind(self, mask: Mask) -> Floats:
         """The median picture, with `mask` filled: from a clean frame that fits, or smoothly."""
         mask = mask & ~border_of(self.shape)
-        ring = dilated(mask, 2) & ~mask
-        guides = [np.zeros_like(self.median), *(it.astype(np.float32) for it in self.clean)]
-        guide = min(
-            guides, key=lambda it: float(np.abs(cv2.Laplacian(self.median - it, -1)[ring]).sum())
-        )
-        return np.asarray(
-            guide + poisson.blend(self.median - guide, mask, tolerance=4 * _TOLERANCE)
-        )
+        ring = cv2.dilate(mask.view(np.uint8), disc(2)) * ~mask
+        rest, _ = min(self._rests, key=lambda it: cv2.norm(it[1], cv2.NORM_L1, ring))
+        return np.asarray(self.median - rest + poisson.blend(rest, mask, tolerance=_ROUGHLY))
+
+    @cached_property
+    def _rests(self) -> list[tuple[Floats, Floats]]:
+        """The median picture less nothing, and less each clean frame; with their Laplacians."""
+        rests = [self.median, *(self.median - it for it in self.clean)]
+        return [(it, cv2.Laplacian(it, -1)) for it in rests]
 
 
 def median_of(stack: Array) -> Floats:

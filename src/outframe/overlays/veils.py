@@ -143,7 +143,7 @@ def _cut(limits: Limits, allowed: Mask, zone: Mask, outline: float) -> Mask:
         return shape
     # A line in the scene may join the mark, or cut through it.
     radius = _STREAK * np.quantile(distance_to(~shape)[shape], 0.95)
-    closed = cv2.morphologyEx(shape.view(np.uint8), cv2.MORPH_CLOSE, disc(min(radius, _SOFT)))
+    closed = cv2.morphologyEx(shape.view(np.uint8), cv2.MORPH_CLOSE, disc(min(radius / 2, _SOFT)))
     thick = cv2.morphologyEx(closed * allowed, cv2.MORPH_OPEN, disc(radius)) > 0
     (labels, boxes), (thin_labels, thin_boxes) = components(thick), components(shape & ~thick)
     labels = np.where(thin_labels, thin_labels + len(boxes), labels)
