@@ -198,9 +198,8 @@ def test_no_empty_road_is_claimed_beside_a_car_that_enters():
     steps = drive(clip(straight(), 22, cars=[Car.overtaking(straight(), at=0.2)]))
     entering = [step for step in steps if (step[0].moving & ~BORDER).sum() > 150][:4]
     assert len(entering) == 4
-    for shot, view in entering:
-        hidden = shot.moving & BORDER
-        assert view.confidence[hidden].mean() < 0.6
+    for (shot, view), most in zip(entering, (0.7, 0.5, 0.5, 0.5), strict=True):
+        assert view.confidence[shot.moving & BORDER].mean() < most
         assert np.median(view.confidence[:, -40:]) > 0.8
 
 

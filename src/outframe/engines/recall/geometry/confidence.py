@@ -98,9 +98,9 @@ def invented_odds(weights: InventedOdds, cues: ErrorCues) -> float:
 
 
 def rate(grid: WorkingGrid, blend: Blend, splats: SplatBuffers) -> Floats:
-    """(H, W, 4): the blend's colours and their confidence. Only the grid's wanted part is set."""
+    """(H, W, 4): the blend's colours and their confidence. Only the grid's sampled part is set."""
     rated = np.empty_like(blend.picture)
-    parallel_for(_rate, len(rated), _evidence(grid, blend, splats), grid.wanted, rated)
+    parallel_for(_rate, len(rated), _evidence(grid, blend, splats), grid.sampled, rated)
     return rated
 
 
@@ -178,11 +178,11 @@ def _cues(evidence: _Evidence, y: int, x: int) -> ErrorCues:
 
 
 @kernel
-def _rate(start: int, stop: int, evidence: _Evidence, wanted: Mask, rated: Floats) -> None:
+def _rate(start: int, stop: int, evidence: _Evidence, sampled: Mask, rated: Floats) -> None:
     picture, uncertainty = evidence.blend.picture, evidence.blend.uncertainty
     for y in range(start, stop):
         for x in range(picture.shape[1]):
-            if not wanted[y, x]:
+            if not sampled[y, x]:
                 continue
             cues = _cues(evidence, y, x)
             store(rated, y, x, load_pixel(picture, y, x))

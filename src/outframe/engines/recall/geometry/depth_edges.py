@@ -30,8 +30,8 @@ def sharpened(
     assert later.motion is not None
     back = as_columns(scaled(np.linalg.inv(later.motion), 1 / later.rescale))
     own = cv2.extractChannel(later.depth, INVERSE_DEPTH)
-    squares = [np.ones((2 * reach + 1,) * 2, np.uint8) for reach in _P.reaches]
-    around = [extreme(own, square) for square in squares for extreme in (cv2.dilate, cv2.erode)]
+    square = np.ones((2 * _P.reach + 1,) * 2, np.uint8)
+    around = [cv2.dilate(own, square), cv2.erode(own, square)]
     candidates = np.array([own * np.float32(factor) for factor in _P.factors] + around)
     before, now = (
         flow.unpadded(earlier.levels[0]) * np.float32(gain),

@@ -57,6 +57,14 @@ class WorkingGrid:
         return np.ascontiguousarray(np.argwhere(self.seen & self.wanted))
 
     @cached_property
+    def sampled(self) -> Mask:
+        """(H, W): the working pixels that the canvas's hole is interpolated from."""
+        ends = (self.border + -(-side // self.factor) for side in self.hole.shape)
+        hidden, canvas = np.zeros_like(self.seen), tuple(slice(self.border, end) for end in ends)
+        hidden[canvas] = ~self.seen[canvas]
+        return dilated(hidden, 1)
+
+    @cached_property
     def rim(self) -> tuple[Array, Array]:
         """Flat indices in the full-size window: hidden pixels near seen ones, and the nearest."""
         hidden = padded_crop(self.hole.view(np.uint8), *self.window_start, self.window_size)

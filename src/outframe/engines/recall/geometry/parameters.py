@@ -15,7 +15,7 @@ from typing import NamedTuple
 class GridParameters(NamedTuple):
     seen_pixels: int = 110_000  # px that the seen part is shrunk to; sets the cost of a frame
     border: int = 4  # px around the canvas, so that interpolation stays on the grid
-    seam: int = 5  # px of seen pixels that are drawn as well, to measure the drawing's error
+    seam: int = 3  # px of seen pixels that are drawn as well, to measure the drawing's error
     window_margin: int = 4  # px added to the seen part's box, so that cells cover its edge
     min_side: int = 48  # px; the flow's pyramid needs a few levels
     rim: int = 4  # canvas pixels, beyond one px, by which bicubic taps pass the seen part
@@ -151,10 +151,10 @@ class DepthFilterParameters(NamedTuple):
 
 
 class DepthEdgeParameters(NamedTuple):
-    band: int = 12  # px from the hole, within which nodes may leave the view
-    lead: float = 1.3  # and more, in units of their flow
+    band: int = 8  # px from the hole, within which nodes may leave the view
+    lead: float = 1.1  # and more, in units of their flow
     factors: tuple[float, ...] = (1.0, 1.05, 0.95)  # of a node's own inverse depth, which are tried
-    reaches: tuple[int, ...] = (2, 4)  # nodes, within which the nearest and the farthest are too
+    reach: int = 3  # nodes, within which the nearest and the farthest are too
     max_misfit: int = 40  # grey levels; more is no match at all
     blur: float = 0.8  # sigma in nodes, over which misfits are averaged
     noise: int = 2  # grey levels added to them
@@ -316,7 +316,7 @@ class IntrusionParameters(NamedTuple):
     min_ground: float = 0.3  # inverse depth of the plane, for a thing to be on the road
     keeping_pace: float = 0.2  # of that inverse depth, under which the thing hardly flows out
     tolerance: int = 2000  # squared colour error that half contradicts: 10% of white
-    weight: float = 0.5  # of a seam's pixel in `push_pull`, so that its cell keeps its own
+    weight: float = 0.85  # of a seam's pixel in `push_pull`, so that its cell keeps its own
     decay: float = 0.8  # per frame; once its nose is tracked, a car is no surprise
 
 
