@@ -139,6 +139,15 @@ def test_translucent_lettering_across_a_still_scene_is_found(tmp_path):
     assert painted([found.box], cover.shape)[cover > 0.5].all()
 
 
+def test_a_line_ends_where_one_with_the_same_words_begins(tmp_path):
+    texts = ["We left the house today"] * 7 + ["We left the river again"] * 7
+    found = search([subtitled(*it)[0] for it in zip(scenery(14), texts, strict=True)], tmp_path)
+    assert len(found) == 2
+    assert all(found[number // 7].shows(number) for number in range(14))
+    assert not found[0].shows(9)
+    assert not found[1].shows(4)
+
+
 def test_every_time_on_a_clock_is_covered(tmp_path):
     digits = [lettering(f"10:42:{17 + n // 8}", (260, 20), thickness=2) for n in range(24)]
     found = search([over(*pair, 255) for pair in zip(scenery(24), digits, strict=True)], tmp_path)

@@ -203,8 +203,10 @@ class Judge:
         is_usual = bool(self.within) or is_low or self._is_in_corner(line.box)
         if not (line.is_plain or is_usual):
             return False
+        # A centred line seems to move if the next one has some of its words.
+        sliding = _PLACED if line.is_plain and self._is_centred(line.box) else _SLIDING
         if line.outlasts_scene and seconds >= (
-            _SLIDING if Ending.MOVING in endings else _OUTLASTING
+            sliding if Ending.MOVING in endings else _OUTLASTING
         ):
             return True
         if Ending.MOVING in endings or seconds < _ALONE:

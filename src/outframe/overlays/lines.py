@@ -96,6 +96,8 @@ class LineFinder:
         for text in texts[: _MOST_TRACKS - len(self._tracks)]:
             if track := LineTrack.begin(text, scene, self._past, before):
                 self._tracks.append(track)
+                for line in self._lines[-_MOST_TRACKS:]:
+                    track.succeed(line)
 
     def _in_corners(self, image: Image) -> Iterator[TextBox]:
         """A logo's letters may be too small for the detector, until they are enlarged."""

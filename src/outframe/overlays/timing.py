@@ -15,6 +15,7 @@ from outframe.overlays.geometry import dilated, nearest
 from outframe.overlays.scan import as_bytes
 
 _SLACK = 1.0  # s before and after a caption, in which it may be fading
+_CROSSING = 2  # frames, likewise, where another comes at once
 _MOST_PAIRS = 600
 _VISIBLE = 10.0  # levels: the step at its edge under which it cannot be seen
 _FULL, _PRESENT, _TRACE = 0.85, 0.6, 0.06  # opacities: as good as 1; surely there; as good as 0
@@ -33,8 +34,12 @@ class Timer:
         slack, seen = frame_count if everywhere else round(_SLACK * rate), candidate.frames
         if candidate.is_logo and candidate.is_edited:  # a clock, whose next time looks the same
             slack = 1
+        before = after = slack
+        if not candidate.is_logo:  # without a gap, what lies beyond is its neighbour
+            before = slack if any(it < seen.start for it in candidate.clean) else _CROSSING
+            after = slack if any(it >= seen.stop for it in candidate.clean) else _CROSSING
         self.frames = range(
-            max(seen.start - slack, 0), min(seen.stop + slack, max(frame_count, seen.stop))
+            max(seen.start - before, 0), min(seen.stop + after, max(frame_count, seen.stop))
         )
         self._measured = array("f")  # in turn, a frame's level and whether its pairs agree
 

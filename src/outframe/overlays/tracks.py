@@ -11,7 +11,7 @@ from outframe.common.arrays import Floats
 from outframe.common.boxes import Box
 from outframe.overlays.detector import TextBox
 from outframe.overlays.edges import EDGE, EdgeSample, Thumbnail
-from outframe.overlays.geometry import bounds, moved, padded, painted
+from outframe.overlays.geometry import bounds, moved, padded, painted, share_inside
 
 # Shares are of edge pixels that are still there. Lengths are in heights of the line.
 _STRONG = 0.35  # of the box's strongest edges, from which an edge is taken for the text's
@@ -89,6 +89,12 @@ class LineTrack:
             track._beginning = Ending.BOUNDARY
         track._shares = shares
         return track
+
+    def succeed(self, line: TextLine) -> None:
+        """Begin no earlier than the end of a `line` in this place, with some of its letters."""
+        is_there = share_inside(self.box, line.box) > 0.5 and line.is_plain and self._is_plain
+        if is_there and self._first < line.frames.stop <= self._last:
+            self._first, self._beginning = line.frames.stop, line.endings[1]
 
     def follow(self, past: Sequence[Thumbnail]) -> Ending | None:
         """Take in the last frame. If the line is no longer there, say how it went."""
