@@ -55,8 +55,7 @@ class LineFinder:
         for track in list(self._tracks):
             if ending := track.follow(self._past):
                 self._end(track, ending)
-                if ending is not Ending.MOVING:  # its successor may have much the same edges
-                    self._seen[track.box.slices()] = 0
+                self._seen[track.box.slices()] = 0  # its successor may have much the same edges
         if now.number and now.number % self._step == 0:
             self._look(image)
 

@@ -93,7 +93,10 @@ class LineTrack:
     def succeed(self, line: TextLine) -> None:
         """Begin no earlier than the end of a `line` in this place, with some of its letters."""
         is_there = share_inside(self.box, line.box) > 0.5 and line.is_plain and self._is_plain
-        if is_there and self._first < line.frames.stop <= self._last:
+        # A line that was lost against its scene is found again with the same box.
+        is_other = abs(self.box.shape[1] - line.box.shape[1]) > self._height / 2
+        is_other |= line.endings[1] in (Ending.ALONE, Ending.EDITED)
+        if is_there and is_other and self._first < line.frames.stop <= self._last:
             self._first, self._beginning = line.frames.stop, line.endings[1]
 
     def follow(self, past: Sequence[Thumbnail]) -> Ending | None:
