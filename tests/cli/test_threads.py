@@ -8,7 +8,7 @@ import pytest
 from cli.commands import outframe
 
 from outframe import Camera
-from outframe.media import write_video
+from outframe.media import open_clip, open_writer, write_video
 from outframe.scenes import Scene, carried, straight
 
 
@@ -41,3 +41,24 @@ def test_the_file_is_the_same_whatever_the_number_of_threads(job, tmp_path, monk
     finally:
         cv2.setNumThreads(usual)
     assert Path("1.mp4").read_bytes() == Path("7.mp4").read_bytes()
+
+
+@pytest.mark.parametrize("output", ["frames", "film.gif"])
+def test_pictures_keep_their_order_when_written_side_by_side(output, tmp_path):
+    rng = np.random.default_rng(0)
+    # Flat frames are done sooner than the noisy ones before them. All fit a GIF's palette.
+    greys = [rng.integers(n, n + 1 + 200 * (n % 2), (90, 160), np.uint8) for n in range(20)]
+    (tmp_path / "in").mkdir()
+    for number, grey in enumerate(greys):
+        cv2.imwrite(str(tmp_path / f"in/{number}.png"), cv2.merge([grey] * 3))
+    clip, usual = open_clip(tmp_path / "in"), cv2.getNumThreads()
+    cv2.setNumThreads(7)
+    try:
+        with open_writer(tmp_path / output, clip) as write:
+            for frame in clip.frames():
+                write(frame, [])
+    finally:
+        cv2.setNumThreads(usual)
+    written = list(open_clip(tmp_path / output).frames())
+    np.testing.assert_array_equal([frame.rgb()[..., 0] for frame in written], greys)
+    assert [frame.time * 25 for frame in written] == list(range(20))

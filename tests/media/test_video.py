@@ -687,7 +687,7 @@ def test_no_frame_waits_for_the_garbage_collector(source, output):
     try:
         before = held()
         at_once(source, output)
-        assert held() - before < 10
+        assert held() - before < 20  # a GIF keeps up to eight graphs, whatever its length
     finally:
         gc.enable()
 

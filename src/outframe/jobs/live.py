@@ -169,5 +169,5 @@ def _saving_maps(folder: Path, size: tuple[int, int]) -> Iterator[Callable[[int,
 
     with reporting(folder):
         save_legend(folder)
-    with Background() as background:
+    with Background(in_order=False) as background:
         yield lambda number, view: background.submit(save, number, view)

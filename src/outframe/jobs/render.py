@@ -196,7 +196,7 @@ class Renderer:
                 save_maps(folder, self._stems[number], self.target.size, fills)
 
         tally = Tally()
-        with self.target.painting(output) as write, Background() as background:
+        with self.target.painting(output) as write, Background(in_order=False) as background:
             for number, (frame, fills) in enumerate(filled, start):
                 if (overscan := self.target.overscan(number)) is not None:
                     fills = [_seen_in(overscan, fill) for fill in fills]

@@ -1,9 +1,10 @@
 """Writing a folder of frames."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from fractions import Fraction
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import islice, repeat
 from pathlib import Path
 
 import cv2
@@ -18,7 +19,7 @@ from outframe.media.pictures.animation import Animation
 from outframe.media.pictures.header import Header
 from outframe.media.pictures.library import PictureFile, open_picture
 from outframe.media.pictures.rewriting import Rewriting, convert
-from outframe.media.sequence import Pictures, Sequence
+from outframe.media.sequence import Pages, Pictures, Sequence
 from outframe.media.staging import frame_stem, link_files
 from outframe.media.stills import kind_of, write_pixels
 
@@ -41,9 +42,14 @@ _OPAQUE = (".hdr", ".pfm")
 _LEAST_JPEG_2000 = 32  # pixels a side; OpenImageIO writes a smaller one as a broken file
 _MOST_NAMED = 12
 
+_Source = tuple[AbstractContextManager[PictureFile | None], Header | None]
+
 
 class FolderOutput:
-    """An open folder. Paint the planes of `blank()`, then `save` it."""
+    """An open folder. Paint the planes of `blank()`, then call what `saver()` gives.
+
+    Those calls may run side by side, unless the frames `share_a_source`.
+    """
 
     def __init__(
         self,
@@ -66,6 +72,7 @@ class FolderOutput:
         self._folder, self._margins, self._layer = folder, margins, layer
         self._size = clip.size[0] + left + right, clip.size[1] + top + bottom
         self._sources, self._format = _sources(clip, start), _FORMATS[kind]
+        self.share_a_source = isinstance(clip, Pages | Animation)
         headers = clip.headers if isinstance(clip, Pictures) else ()
         self._layout = Layout(
             "grey" if source.model == "grey" and not source.alpha else "rgb",
@@ -83,10 +90,19 @@ class FolderOutput:
         self._next = Frame(tuple(np.empty(shape, layout.sample_type) for _ in layout.steps), layout)
         return self._next
 
-    def save(self, time: Fraction, duration: Fraction) -> None:
-        path, layout = next(self._paths), self._layout
-        samples = _interleaved([self._next.planes[index] for index in self._order])
-        picture, header = next(self._sources, (None, None))
+    def saver(self) -> Callable[[], None]:
+        return partial(self._save, self._next, next(self._paths), next(self._sources))
+
+    def _save(self, frame: Frame, path: Path, source: _Source) -> None:
+        opening, header = source
+        samples = _interleaved([frame.planes[index] for index in self._order])
+        with opening as picture:
+            self._write(path, samples, picture, header)
+
+    def _write(
+        self, path: Path, samples: Array, picture: PictureFile | None, header: Header | None
+    ) -> None:
+        layout = self._layout
         if self._layer and self._is_premultiplied(picture, header):
             colours = samples[..., :-1] * (samples[..., -1:] / np.float32(layout.peak))
             samples[..., :-1] = as_type(colours, samples.dtype)
@@ -152,14 +168,18 @@ def _output_kind(clip: Clip) -> str:
     return ".exr" if clip.layout.floating else ".png"
 
 
-def _sources(clip: Clip, start: int) -> Iterator[tuple[PictureFile, Header | None]]:
+def _sources(clip: Clip, start: int) -> Iterator[_Source]:
     """The pictures whose attributes the frames take, if any. An animation's are the same."""
-    if isinstance(clip, Pictures):
-        yield from clip.opened(start)
+    if isinstance(clip, Sequence):
+        yield from zip(map(open_picture, clip.files[start:]), clip.headers[start:], strict=True)
+    elif isinstance(clip, Pages):
+        with open_picture(clip.files[0]) as picture:
+            yield from ((nullcontext(picture), header) for header in clip.headers[start:])
     elif isinstance(clip, Animation):
         with open_picture(clip.path) as picture:
-            while True:
-                yield picture, None
+            yield from repeat((nullcontext(picture), None))
+    else:
+        yield from repeat((nullcontext(), None))
 
 
 def _interleaved(planes: list[Array]) -> Array:

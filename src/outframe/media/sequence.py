@@ -1,7 +1,6 @@
 """Reading a folder of frames, one picture, or the pages of one file."""
 
 import re
-from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from outframe.common.errors import InputError
+from outframe.common.parallel import parallel_map
 from outframe.media.clip import MAX_FILES, Clip
 from outframe.media.frame import Frame
 from outframe.media.layout import Layout
@@ -42,10 +42,6 @@ class Pictures(Clip):
             headers=tuple(headers),
         )
 
-    @abstractmethod
-    def opened(self, start: int) -> Iterator[tuple[PictureFile, Header]]:
-        """Each frame's file from `start` on, open until the next is asked for."""
-
     @property
     def can_seek(self) -> bool:
         return True
@@ -53,26 +49,30 @@ class Pictures(Clip):
     def frames(self) -> Iterator[Frame]:
         return self.frames_from(0)
 
-    def frames_from(self, start: int) -> Iterator[Frame]:
-        for index, (picture, header) in enumerate(self.opened(start), start):
-            yield replace(frame_of(picture, header), time=index / self.rate, duration=1 / self.rate)
+    def _frame(self, picture: PictureFile, index: int) -> Frame:
+        frame = frame_of(picture, self.headers[index])
+        return replace(frame, time=index / self.rate, duration=1 / self.rate)
 
 
 class Sequence(Pictures):
     """Files in the order of their numbers."""
 
-    def opened(self, start: int) -> Iterator[tuple[PictureFile, Header]]:
-        for index in range(start, self.frame_count):
-            with open_picture(self.files[index]) as picture:
-                yield picture, self.headers[index]
+    def frames_from(self, start: int) -> Iterator[Frame]:
+        indices = range(start, self.frame_count)
+        yield from map(self._read, indices[:1])  # many callers want only this one
+        yield from parallel_map(self._read, indices[1:])
+
+    def _read(self, index: int) -> Frame:
+        with open_picture(self.files[index]) as picture:
+            return self._frame(picture, index)
 
 
 class Pages(Pictures):
     """The pages of one TIFF."""
 
-    def opened(self, start: int) -> Iterator[tuple[PictureFile, Header]]:
+    def frames_from(self, start: int) -> Iterator[Frame]:
         with open_picture(self.files[0]) as picture:
-            yield from ((picture, header) for header in self.headers[start:])
+            yield from (self._frame(picture, index) for index in range(start, self.frame_count))
 
 
 def open_pictures(path: Path, rate: Fraction) -> Pictures:

@@ -5,10 +5,13 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, ParamSpec, Self, TypeVar
 
+import cv2
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
 QUEUE_LENGTH = 3
+_MOST_WRITERS = 8  # each holds a frame
 _END: Any = object()
 
 
@@ -26,14 +29,19 @@ def ahead(items: Iterable[T]) -> Generator[T, None, None]:
 
 
 class Background:
-    """Runs calls in order on another thread. Their errors are raised by `submit` or on leaving."""
+    """Runs calls on other threads. Their errors are raised by `submit` or on leaving.
 
-    def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(1, thread_name_prefix="outframe-write")
+    Unless `in_order`, they run side by side, on as many threads as OpenCV uses.
+    """
+
+    def __init__(self, *, in_order: bool = True) -> None:
+        threads = 1 if in_order else max(1, min(cv2.getNumThreads(), _MOST_WRITERS))
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="outframe-write")
+        self._length = QUEUE_LENGTH + threads - 1
         self._queue: deque[Future[None]] = deque()
 
     def submit(self, function: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
-        if len(self._queue) == QUEUE_LENGTH:
+        if len(self._queue) == self._length:
             self._queue.popleft().result()
         self._queue.append(self._pool.submit(function, *args, **kwargs))
 

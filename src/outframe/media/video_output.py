@@ -6,14 +6,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
 import av
 from av.codec.context import Flags, ThreadType
 from av.container import InputContainer, OutputContainer
-from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from outframe.common.errors import OutputError
@@ -21,9 +19,9 @@ from outframe.media.codecs import Encoder, label_dnxhr
 from outframe.media.demuxing import open_container, picture_stream
 from outframe.media.encoders import CONTAINERS
 from outframe.media.frame import Frame, planes_of
-from outframe.media.layout import Layout
 from outframe.media.orientation import UPRIGHT, Orientation
 from outframe.media.packets import Packets, PacketWriter, read_packets
+from outframe.media.palettes import Palettes
 from outframe.media.priority import scheduling_kept
 from outframe.media.signalling import Marker
 from outframe.media.splicing import Splice
@@ -111,7 +109,7 @@ class VideoOutput:
         if encoder.codec == "libx265" and container.format.name in ("mp4", "mov"):
             context.codec_tag = "hvc1"  # the only tag that Apple's players accept
         self._marker = Marker(layout, size, signalling.field_order)
-        self._palette = _Palette(layout, size) if encoder.packed_format == "pal8" else None
+        self._palettes = Palettes() if encoder.packed_format == "pal8" else None
         if original and source:
             copy_tags(original, source, stream)
             self._tracks = Tracks(original, container, form.tracks, form.origin)
@@ -144,9 +142,7 @@ class VideoOutput:
             frame, self._captions = self._marker.marked(frame, self._captions), b""
         frame.colorspace, frame.color_range = layout.matrix, layout.range
         frame.color_primaries, frame.color_trc = layout.primaries, layout.transfer
-        if self._palette:
-            frame = self._palette.reduced(frame)
-        elif self._encoder.packed_format:
+        if self._encoder.packed_format and not self._palettes:
             frame = self._reformatter.reformat(frame, format=self._encoder.packed_format)
         frame.time_base = self._time_base
         frame.pts = round(time / self._time_base)
@@ -154,7 +150,8 @@ class VideoOutput:
         self._emit(self._encoded(frame), time)
 
     def _encoded(self, frame: av.VideoFrame | None) -> Packets:
-        packets = self._stream.encode(frame)
+        ready = self._palettes.push(frame) if self._palettes else [frame]
+        packets = [packet for each in ready for packet in self._stream.encode(each)]
         if self._encoder.options.get("profile", "").startswith("dnxhr"):
             for packet in packets:
                 label_dnxhr(packet, self._encoder.layout)
@@ -284,22 +281,3 @@ def _abandon(file: OutputContainer | BinaryIO) -> None:
     """Close a file that may be unfinished, without hiding the reason why it is."""
     with suppress(av.FFmpegError, OSError):
         file.close()
-
-
-class _Palette:
-    """Reduces each frame to the 256 colours that suit it best."""
-
-    def __init__(self, layout: Layout, size: tuple[int, int]) -> None:
-        self._graph, self._numbers = Graph(), count()
-        graph, (width, height), form = self._graph, size, av.VideoFormat(layout.pixel_format)
-        source = graph.add_buffer(width=width, height=height, format=form, time_base=Fraction(1))
-        split, choose = graph.add("split"), graph.add("palettegen", "stats_mode=single")
-        apply = graph.add("paletteuse", "new=1")
-        graph.link_nodes(source, split, apply, graph.add("buffersink"))
-        split.link_to(choose, 1, 0)
-        choose.link_to(apply, 0, 1)
-
-    def reduced(self, frame: av.VideoFrame) -> av.VideoFrame:
-        frame.pts = next(self._numbers)  # by which it meets its palette
-        self._graph.vpush(frame)
-        return self._graph.vpull()

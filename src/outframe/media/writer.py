@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from outframe.common.arrays import Mask
@@ -187,7 +187,7 @@ class Target:
 
     @contextmanager
     def painting(self, output: Output) -> Iterator[Write]:
-        """Yield `write(frame, patches)`, which composes and saves on another thread."""
+        """Yield `write(frame, patches)`, which composes and saves on other threads."""
         by_fields = self.video is not None and self.video.has_fields_in_rows
 
         def compose(frame: Frame, patches: list[Patch]) -> None:
@@ -202,10 +202,17 @@ class Target:
                 place(canvas, frame, self.margins[:2])
             for patch in patches:
                 paint(canvas, patch, exact=self.lossless, matte=self.layer)
-            with reporting(self.path):
-                output.save(frame.time, frame.duration)
+            if isinstance(output, VideoOutput):
+                save(partial(output.save, frame.time, frame.duration))
+            else:
+                files.submit(save, output.saver())
 
-        with Background() as background:
+        def save(saver: Callable[[], None]) -> None:
+            with reporting(self.path):
+                saver()
+
+        in_order = isinstance(output, VideoOutput) or output.share_a_source
+        with Background(in_order=in_order) as files, Background() as background:
             yield lambda frame, patches: background.submit(compose, frame, list(patches))
 
     @cached_property
