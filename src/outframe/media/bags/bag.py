@@ -43,7 +43,8 @@ class Bag:
         return next((each for each in self.types if each.lstrip("/") == name.lstrip("/")), None)
 
     def listed(self, topics: Iterable[str]) -> str:
-        return ", ".join(f"{topic} ({self.counts[topic]} messages)" for topic in topics) or "none"
+        counts = ((topic, self.counts[topic]) for topic in topics)
+        return ", ".join(f"{topic} ({n} message{'s' * (n != 1)})" for topic, n in counts) or "none"
 
     def messages(self, topic: str) -> Generator[tuple[int, Message], None, None]:
         """Each message with the nanosecond it was recorded at. Each call is a pass of its own."""
