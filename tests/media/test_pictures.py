@@ -394,6 +394,14 @@ def test_exr_keeps_channels_and_each_frames_attributes(options, caplog):
             np.testing.assert_array_equal(after[name], padded, strict=True)
 
 
+@pytest.mark.parametrize("date", [None, "2020:01:02 03:04:05"])
+def test_an_exr_has_only_the_date_of_its_source(date):
+    attributes = {"capDate\0string": date.encode()} if date else {}
+    write_exr("in/0.exr", planes("RGB"), attributes=attributes)
+    rewrite("in")
+    assert read_exr("out/0.exr")[0].get("DateTime") == date
+
+
 @each_canvas
 @pytest.mark.parametrize("corner", [(-4, -1), (10, 20), (20, 35), (100, -90)])
 def test_exr_keeps_its_windows(corner, margins, caplog):

@@ -88,6 +88,9 @@ def save(
     spec, suffix = specs[0], path.suffix.lower()
     if source is None:
         spec.attribute("oiio:UnassociatedAlpha", int(suffix != ".exr"))
+    if suffix in (".exr", ".tif", ".tiff"):
+        for each in specs:  # or an undated picture is given the present
+            each.attribute("DateTime", each.get_string_attribute("DateTime"))
     if suffix == ".png":  # seven times as quick as the default, and a quarter larger
         spec.attribute("compression", "rle")
         spec.attribute("png:compressionLevel", 1)
@@ -113,7 +116,6 @@ def _save_tiff(path: Path, spec: "ImageSpec", pixels: Array, source: PictureFile
     spec.attribute("tiff:half", 1)
     spec.attribute("tiff:write_exif", 0)  # it fails, unless there are tags of certain types
     date = spec.get_string_attribute("DateTime")
-    spec.attribute("DateTime", date)  # or it is the present
     inverted = is_white_at_zero(spec) and spec.nchannels == 1
     if inverted and pixels.dtype in (np.uint8, np.uint16):
         pixels = ~pixels
