@@ -33,6 +33,7 @@ class BallFinder:
     def __init__(self, monkeypatch, pause_at=None):
         self.pause_at, self.go_on, self.tracked = pause_at, threading.Event(), []
         monkeypatch.setattr("outframe.ui.actions.require_extra", lambda *_: None)
+        monkeypatch.setattr("outframe.ui.project.lacking", lambda *_: [])
         monkeypatch.setattr("outframe.ui.following.selector", lambda: self)
         monkeypatch.setattr("outframe.ui.following.follow", self.follow)
 

@@ -129,6 +129,14 @@ def test_bridged_gaps_and_borders_are_shown_where_pixels_are_not_square(tmp_path
 
 
 @needs_ffmpeg
+@pytest.mark.parametrize(("found", "tool"), [(True, "click"), (None, "brush")])
+def test_the_first_tool_is_one_that_is_installed(tmp_path, monkeypatch, found, tool):
+    monkeypatch.setattr("outframe.common.extras.find_spec", lambda name: found)
+    with closing(Session(tmp_path, scenery(1))) as session:
+        assert session.project.settings.tool == tool
+
+
+@needs_ffmpeg
 def test_a_brush_is_as_wide_as_it_says(tmp_path):
     video = open_clip(encode(tmp_path / "in.mp4", scenery(1)))
     for width in (1, 2, 3, 4, 9, 30):

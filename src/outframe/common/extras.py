@@ -7,9 +7,13 @@ from importlib.util import find_spec
 from outframe.common.errors import OutframeError
 
 
+def lacking(*modules: str) -> list[str]:
+    return [name for name in modules if not find_spec(name)]
+
+
 def require_extra(extra: str, subject: str, *modules: str) -> None:
     """`subject` opens the message, as in "Training needs"."""
-    if missing := [name for name in modules if not find_spec(name)]:
+    if missing := lacking(*modules):
         raise OutframeError(
             f"{subject} {', '.join(missing)}, which this Python lacks. "
             "In the outframe folder, run: "

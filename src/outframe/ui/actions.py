@@ -14,7 +14,7 @@ from outframe.ui.marks import Item, Marks, Stroke
 from outframe.ui.masks import painted
 from outframe.ui.pictures import scrubber
 from outframe.ui.project import Project
-from outframe.ui.settings import Settings
+from outframe.ui.settings import CLICK_MODULES, Settings
 
 ACTIONS: dict[str, Callable[..., None]] = {}
 _SETTINGS = TypeAdapter(Settings)
@@ -36,7 +36,7 @@ def click(
     project: Project, x: int, y: int, frame: int, how: Literal["new", "add", "subtract"]
 ) -> None:
     """Select a new object or choose the one that is there; or correct an object."""
-    require_extra("click", "The brush works as it is, but clicking needs", "torch", "transformers")
+    require_extra("click", "The brush works as it is, but clicking needs", *CLICK_MODULES)
     check_prompts([Click(x, y, frame)], project.video)
     under, chosen = project.plan.selection.item_at(x, y, frame), project.marks.item(project.chosen)
     chosen = chosen if chosen and chosen.clicks else None

@@ -8,6 +8,7 @@ from math import ceil
 from typing import Literal, NamedTuple
 
 from outframe.common.errors import InputError
+from outframe.common.extras import lacking
 from outframe.common.messages import hearing_warnings
 from outframe.media.video import Video
 from outframe.overlays.findings import Kind
@@ -20,7 +21,7 @@ from outframe.ui.planning import Attachments, Planner
 from outframe.ui.processes import JobProcesses
 from outframe.ui.rendering import render, render_preview, search
 from outframe.ui.results import Rendering
-from outframe.ui.settings import Settings
+from outframe.ui.settings import CLICK_MODULES, Settings
 from outframe.ui.storage import File, Folder, open_video
 from outframe.ui.tasks import BackgroundTask
 
@@ -52,7 +53,10 @@ class Project:
         self._numbers = count(1)
         with hearing_warnings(lambda text: self.tell("warning", text), own_thread=True):
             self.video = open_video(source.path)
-        self.settings = Settings(brush=str(ceil(_BRUSH_SHARE * max(self.video.display_size))))
+        self.settings = Settings(
+            tool="brush" if lacking(*CLICK_MODULES) else "click",
+            brush=str(ceil(_BRUSH_SHARE * max(self.video.display_size))),
+        )
         self.history, self.attached = History(), Attachments()
         self.chosen: int | None = None  # the item that the tools work on
         self.renderings: list[Rendering] = []  # the runs, and the last preview

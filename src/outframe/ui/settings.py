@@ -19,6 +19,7 @@ CODECS = [
     for profile in ("", *family.profiles)
     if name != "gif"
 ]
+CLICK_MODULES = ("torch", "transformers")
 _MOST_PIXELS = 1000  # of growth or feather
 
 
