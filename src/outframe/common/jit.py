@@ -13,6 +13,7 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 from outframe.common.compiling import economically
 from outframe.common.progress import announce_compiling
@@ -51,6 +52,12 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         self._current = f"{self._name}-{_digest(function.__code__.co_filename)}"
         base = f"{self._current}.{sys.implementation.cache_tag}"
         self._cache_file = IndexDataCacheFile(self.cache_path, base, None)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would load its whole compiler too, which takes half a second.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def save_overload(self, *args: Any) -> None:
         with suppress(OSError):  # a full disk only costs the next run its compilation
