@@ -20,15 +20,11 @@ _COMPILED, _WRAPPER = "_ZN", "_ZN7cpython"
 class _ThriftyLibrary(JITCodeLibrary):  # type: ignore[misc]
     """One function, with its wrapper and all that it calls."""
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
+    def add_ir_module(self, module: Any) -> None:
         for function in _defined_in(module):
             if function.name.startswith(_WRAPPER):  # long, and it only unpacks the arguments
-                function.add_function_attribute("noinline")
-                function.add_function_attribute("optnone")
-            else:
-                passes, builder = self._codegen._function_pass_manager()
-                passes.run(function, builder)
+                function.attributes |= {"noinline", "optnone"}
+        super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
         functions = _defined_in(self._final_module)
