@@ -2,4 +2,4 @@
 
 from outframe.common.extras import require_extra
 
-require_extra("bags", "Bags need", "rosbags")
+require_extra("bags", "Bags and the node need", "rosbags")
