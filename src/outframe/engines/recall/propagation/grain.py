@@ -12,37 +12,69 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
+from outframe.common.arrays import Array, Floats, Image, Mask, as_type, white_level
 from outframe.common.grids import positions, touched_blocks, upsample
+from outframe.common.jit import kernel
 from outframe.common.parallel import parallel_map
+from outframe.common.simd import load_pixel, pixel, store_colour
 from outframe.engines.base import Window
 from outframe.engines.recall.propagation import chains
 from outframe.engines.recall.propagation.completion import FB_ERROR
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.locking import has_stayed
 from outframe.engines.recall.propagation.parameters import PARAMETERS
+from outframe.engines.recall.propagation.region import HoleRegion
 from outframe.motion import flow
+from outframe.view import Origin, View
 
 _P = PARAMETERS.grain
+_TILE = 256  # px a side
+_SEEN = int(Origin.SEEN)
 
 
 class Grain(NamedTuple):
-    """Gaussian noise that is new in each frame."""
+    """Gaussian noise. As in AV1's film grain, each frame takes it from a random place in a tile."""
 
-    mixing: Floats  # (3, 3): from three independent unit noises to RGB, with white at 255
-    size: float  # px: the sigma of the Gaussian that smooths it
+    tile: Floats  # (N, N, 4): RGB with white at 255, and a 0
+    strength: float  # its standard deviation in grey
 
-    @property
-    def strength(self) -> float:
-        """Its standard deviation in grey."""
-        return float(np.linalg.norm(self.mixing.mean(axis=0)))
-
-    def sample(self, shape: tuple[int, ...], seed: int) -> Floats:
-        """(H, W, 3) of it."""
-        noise = np.random.default_rng(seed).standard_normal((*shape, 3), np.float32)
-        taps = cv2.getGaussianKernel(7, self.size)
+    @classmethod
+    def of(cls, mixing: Floats, size: float) -> "Grain":
+        """`mixing` takes three unit noises to RGB. A Gaussian of sigma `size` px smooths them."""
+        noise = np.random.default_rng(0).standard_normal((_TILE, _TILE, 3), np.float32)
+        taps = cv2.getGaussianKernel(7, size)
         taps = taps / np.linalg.norm(taps)
-        return cv2.transform(cv2.sepFilter2D(noise, -1, taps, taps), self.mixing)
+        smooth = cv2.sepFilter2D(noise, -1, taps, taps)
+        tile = cv2.transform(smooth, np.pad(mixing, [(0, 1), (0, 0)]))
+        return cls(tile, float(np.linalg.norm(mixing.mean(axis=0))))
+
+    def add_to(self, view: View, region: HoleRegion, shares: Floats, seed: int) -> None:
+        """To what is filled. `shares` of its variance are (H, W) over the region."""
+        down, across = np.random.default_rng(seed).integers(_TILE, size=2).tolist()
+        white = white_level(view.image)
+        scales = np.sqrt(shares) * np.float32(white / 255)
+        tile = np.roll(self.tile, (down, across), (0, 1))
+        _add(view.image, view.origin, white, region.corner, region.factor, scales, tile)
+
+
+@kernel
+def _add(
+    image: Image,
+    origin: Array,
+    white: float,
+    corner: chains.Corner,
+    factor: int,
+    scales: Floats,
+    tile: Floats,
+) -> None:
+    left, top = corner[0] * factor, corner[1] * factor
+    for y in range(top, min(top + scales.shape[0] * factor, image.shape[0])):
+        for x in range(left, min(left + scales.shape[1] * factor, image.shape[1])):
+            if origin[y, x] != _SEEN:
+                scale = scales[(y - top) // factor, (x - left) // factor]
+                colour = pixel(image[y, x, 0], image[y, x, 1], image[y, x, 2], 0)
+                noise = load_pixel(tile, y % _TILE, x % _TILE) * scale
+                store_colour(image, y, x, colour + noise, white)
 
 
 def measure_grain(buffer: FrameBuffer, window: Window) -> Grain | None:
@@ -65,7 +97,7 @@ def measure_grain(buffer: FrameBuffer, window: Window) -> Grain | None:
     neighbours = np.mean(grey[:, 1:] * grey[:, :-1]) + np.mean(grey[..., 1:] * grey[..., :-1])
     correlation = np.clip(neighbours / (2 * np.mean(grey * grey)), 0.01, 0.9)
     # White noise under a Gaussian of this sigma has that correlation between neighbours.
-    return Grain(vectors * np.sqrt(values.clip(0)), float(np.sqrt(-0.25 / np.log(correlation))))
+    return Grain.of(vectors * np.sqrt(values.clip(0)), float(np.sqrt(-0.25 / np.log(correlation))))
 
 
 def denoised(buffer: FrameBuffer, number: int) -> Image:
@@ -81,11 +113,11 @@ def denoised(buffer: FrameBuffer, number: int) -> Image:
             chains.extend(chain, (0, 0), motion.flow, everywhere)
             shifts = upsample(chain[..., :FB_ERROR] * factor, flow.STRIDE * factor, own.shape)
             other, hidden = _aligned(buffer.frames[at].pixels, buffer.frames[at].mask, shifts)
-            change = np.where(
-                hidden | buffer.frames[number].mask, 0, np.mean((other - own) ** 2, axis=2)
-            )
-            same = ~hidden & (cv2.blur(np.nan_to_num(change), (5, 5)) < most)
-            np.add(sums, other, out=sums, where=same[..., None])
+            other = other.astype(np.float32)
+            change = cv2.transform(np.square(other - own), np.full((1, 3), 1 / 3))
+            change[hidden | buffer.frames[number].mask | np.isnan(change)] = 0
+            same = ~hidden & (cv2.blur(change, (5, 5)) < most)
+            cv2.accumulate(other, sums, same.view(np.uint8))
             counts += same
     return as_type(sums / counts[..., None], pixels.dtype)
 

@@ -6,8 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from outframe.common.arrays import Image, as_type, white_level
-from outframe.common.grids import upsample
+from outframe.common.arrays import Image
 from outframe.common.parallel import parallel_map, submit
 from outframe.engines.base import GrainyView, Window
 from outframe.engines.painters import Painter
@@ -21,7 +20,7 @@ from outframe.engines.recall.propagation.synthesis import (
     add_key_frames,
     keep_key_frame,
 )
-from outframe.view import Origin, View
+from outframe.view import View
 
 
 def fill(window: Window, painter: Painter | None = None) -> Iterator[View]:
@@ -78,11 +77,8 @@ def _opening(buffer: FrameBuffer, window: Window) -> Image | None:
 
 def _with_grain(filled: FilledFrame, grain: Grain, seed: int) -> View:
     view, region = GrainyView(*filled.view.planes, filled.view.image.copy()), filled.draft.region
-    image, hole = view.image[region.full_box], view.origin[region.full_box] != Origin.SEEN.value
     missing = np.maximum(1 - PARAMETERS.grain.steadied_share * filled.draft.grain_left, 0)
-    scale = upsample(np.sqrt(missing), region.factor, hole.shape) * (white_level(image) / 255)
-    noise = grain.sample(hole.shape, seed)[hole] * scale[hole, None]
-    image[hole] = as_type(image[hole] + noise, image.dtype)
+    grain.add_to(view, region, missing, seed)
     return view
 
 

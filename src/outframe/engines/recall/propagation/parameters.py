@@ -158,7 +158,8 @@ class SourceParameters(NamedTuple):
     least_trust: float = 0.05  # that a chain kept to one layer, for its end to count as a view
     least_need: float = 0.002  # at which the search ends
     least_gain: float = 0.035  # the need that a frame must meet, to be worth realigning
-    grain_scale: float = 3.0  # levels of grain at which a view is worth half, and ages lie closer
+    faint_grain: float = 1.0  # levels, which are not worth more sources
+    grain_scale: float = 2.5  # further levels at which a view is worth half, and ages lie closer
     age_growth: float = 0.5  # the next age to try is this share later, as neighbours are alike,
     age_step: float = 0.5  # plus this many frames
     # Between those ages, a moving mask may uncover something briefly. A frame is then taken if...

@@ -83,7 +83,7 @@ def _search(
     chain = np.zeros((*hidden.shape, 4), np.float32)
     views = np.zeros(hidden.shape, np.float32)
     # Grain is averaged out of more sources, and closer ones.
-    worth = 1 / (1 + buffer.grain_strength / _P.grain_scale)
+    worth = 1 / (1 + max(buffer.grain_strength - _P.faint_grain, 0) / _P.grain_scale)
     plate_ahead = any((plate - region.number) * direction > 0 for plate in buffer.plates)
     due_age, last_age, taken, satisfied = 1.0, 0, 0, False
     for age, (number, motion) in enumerate(buffer.walk(region.number, direction), start=1):
