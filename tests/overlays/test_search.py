@@ -176,3 +176,11 @@ def test_without_the_extra_the_message_says_what_to_install(film, tmp_path, monk
 def test_options_that_cannot_work_are_refused(film, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         inpaint_file(film[0], tmp_path / "out", **options)
+
+
+def test_a_coloured_mark_as_bright_as_the_scene_is_found(tmp_path):
+    (logo,) = search([over(it, LOGO / 2, (255, 35, 35)) for it in scenery(22)], tmp_path)
+    assert (logo.kind, logo.frames, logo.translucent) == ("logo", range(22), True)
+    matte = painted([], LOGO.shape)
+    matte[logo.box.slices()] = logo.matte(4)
+    assert matte[LOGO > 0.5].all()

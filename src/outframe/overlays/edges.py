@@ -9,6 +9,7 @@ from outframe.common.arrays import Array, Floats, Image, Mask
 from outframe.common.boxes import Box
 
 EDGE = 12  # levels: the least step that is told from noise
+_CHROMA = 1.5  # levels of luma that one of chroma is worth, as codecs blur its edges
 _MOST_POINTS = 1500
 _LEAST_GAIN, _LEAST_COSINE = 0.4, 0.8  # of an edge that is still there
 
@@ -22,13 +23,23 @@ class Thumbnail:
 
     @classmethod
     def of(cls, number: int, image: Image) -> "Thumbnail":
-        grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        both = [cv2.Sobel(grey, cv2.CV_32F, *way, scale=1 / 4) for way in ((1, 0), (0, 1))]
-        return cls(number, grey, cv2.merge(both), cv2.magnitude(*both))
+        grey, *chroma = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb))
+        gradient, strength = _gradient(grey, 1)
+        for plane in chroma:  # for a coloured mark that is as bright as the scene
+            other, length = _gradient(plane, _CHROMA)
+            is_stronger = ((length > strength) & (length > EDGE)).view(np.uint8)
+            cv2.copyTo(other, is_stronger, gradient)
+            cv2.copyTo(length, is_stronger, strength)
+        return cls(number, grey, gradient, strength)
 
     @property
     def size(self) -> tuple[int, int]:
         return self.grey.shape[1], self.grey.shape[0]
+
+
+def _gradient(plane: Array, gain: float) -> tuple[Floats, Floats]:
+    both = [cv2.Sobel(plane, cv2.CV_32F, *way, scale=gain / 4) for way in ((1, 0), (0, 1))]
+    return cv2.merge(both), cv2.magnitude(*both)
 
 
 def length_of(vectors: Floats) -> Floats:
