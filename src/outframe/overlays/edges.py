@@ -23,9 +23,18 @@ class Thumbnail:
 
     @classmethod
     def of(cls, number: int, image: Image) -> "Thumbnail":
+        grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        return cls(number, grey, *_gradient(grey, 1))
+
+    @classmethod
+    def in_colour(cls, number: int, image: Image) -> "Thumbnail":
+        """With chroma's edges where they are stronger, for a mark as bright as the scene.
+
+        That would not suit white letters, whose chroma edges are the scene's and keep changing.
+        """
         grey, *chroma = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb))
         gradient, strength = _gradient(grey, 1)
-        for plane in chroma:  # for a coloured mark that is as bright as the scene
+        for plane in chroma:
             other, length = _gradient(plane, _CHROMA)
             is_stronger = ((length > strength) & (length > EDGE)).view(np.uint8)
             cv2.copyTo(other, is_stronger, gradient)

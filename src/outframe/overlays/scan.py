@@ -33,8 +33,8 @@ def scan(
     count = 0
     with closing(ahead(clip.frames())) as frames:
         shrunk = parallel_map(lambda it: _shrunk(it[0], it[1], size), enumerate(frames))
-        for count, (thumbnail, image) in enumerate(shrunk, 1):
-            marked = submit(marks.push, thumbnail)
+        for count, (thumbnail, coloured, image) in enumerate(shrunk, 1):
+            marked = submit(marks.push, coloured)
             lines.push(thumbnail, image)
             watermarks.push(image)
             marked()
@@ -63,11 +63,11 @@ def _thumbnail_size(clip: Clip) -> tuple[int, int]:
     return width, height
 
 
-def _shrunk(number: int, frame: Frame, size: tuple[int, int]) -> tuple[Thumbnail, Image]:
+def _shrunk(number: int, frame: Frame, size: tuple[int, int]) -> tuple[Thumbnail, Thumbnail, Image]:
     layout = replace(frame.layout, chroma_step=(1, 1))
     planes = tuple(
         cv2.resize(it.astype(layout.image_type, copy=False), size, interpolation=cv2.INTER_AREA)
         for it in frame.planes
     )
     image = as_bytes(Frame(planes, layout).rgb())
-    return Thumbnail.of(number, image), image
+    return Thumbnail.of(number, image), Thumbnail.in_colour(number, image), image
