@@ -2,6 +2,7 @@
 
 Samples are spread over each video, and scored as in validation. A gain is the mean over
 the videos of each one's gain on the plain fill, with the standard error of that mean.
+Train each with the recipe beside this file: outframe train NAME --data DIR --config NAME.yaml
 """
 
 import argparse
