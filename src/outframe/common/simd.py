@@ -227,11 +227,20 @@ def sample_pixel(image: Array, y: float, x: float) -> Vector:
     return upper + (lower - upper) * (y - row)
 
 
+# Keys' kernel with a = -0.5, the sharpest of its family that amplifies no frequency. A row has the
+# four taps' factors of t^3, t^2, t and 1.
+CATMULL_ROM = (
+    (-0.5, 1.5, -1.5, 0.5),
+    (1.0, -2.5, 2.0, -0.5),
+    (-0.5, 0.0, 0.5, 0.0),
+    (0.0, 1.0, 0.0, 0.0),
+)
+
+
 @inline
 def cubic_weights(t: float) -> Vector:
-    """Keys' kernel with a = -0.5, the sharpest of its family that amplifies no frequency."""
-    cubed, squared = pixel(-0.5, 1.5, -1.5, 0.5), pixel(1, -2.5, 2, -0.5)
-    return ((cubed * t + squared) * t + pixel(-0.5, 0, 0.5, 0)) * t + pixel(0, 1, 0, 0)
+    cubed, squared, linear, constant = CATMULL_ROM
+    return ((pixel(*cubed) * t + pixel(*squared)) * t + pixel(*linear)) * t + pixel(*constant)
 
 
 @inline

@@ -13,6 +13,7 @@ from outframe.common.arrays import Floats, Image, Mask, white_level
 from outframe.common.jit import inline, kernel
 from outframe.common.parallel import parallel_for
 from outframe.common.simd import (
+    CATMULL_ROM,
     Vector,
     lane,
     load_pixel,
@@ -40,8 +41,7 @@ _RECALLED, _INVENTED = int(Origin.RECALLED), int(Origin.INVENTED)
 _SPARE = 1e-3  # of the corner before, which stands in for one that the keyframe did not see
 _PHASE_BITS = 6
 _PHASES = 1 << _PHASE_BITS  # positions from one pixel to the next
-_CATMULL_ROM = np.array([[-1, 3, -3, 1], [2, -5, 4, -1], [-1, 0, 1, 0], [0, 2, 0, 0]]) / 2
-_WEIGHTS = (np.vander(np.arange(_PHASES) / _PHASES, 4) @ _CATMULL_ROM).astype(np.float32)
+_WEIGHTS = (np.vander(np.arange(_PHASES) / _PHASES, 4) @ np.array(CATMULL_ROM)).astype(np.float32)
 _unsigned: Any = np.uintp  # such an index spares the check for a negative one
 
 
