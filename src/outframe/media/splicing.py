@@ -11,7 +11,7 @@ import av
 from outframe.common.errors import OutputError
 from outframe.media.avc import AvcHeader, is_idr, repacked
 from outframe.media.codecs import Encoder
-from outframe.media.demuxing import open_container, picture_stream
+from outframe.media.demuxing import exact, open_container, picture_stream
 from outframe.media.packets import packet_of
 from outframe.media.video import Video
 
@@ -89,9 +89,9 @@ def plan_splice(source: Video, encoder: Encoder, container: str, edited: range) 
         stream = picture_stream(original, source.path)
         context = stream.codec_context
         header = None if stands_alone else AvcHeader.parse(context.extradata or b"")
-        aspect = Fraction(str(context.sample_aspect_ratio)) if context.sample_aspect_ratio else None
+        aspect = exact(context.sample_aspect_ratio) if context.sample_aspect_ratio else None
         # A container can override the pixel aspect in the packets, and ours may not.
-        is_overridden = (aspect or 1) != Fraction(str(stream.sample_aspect_ratio or 1))
+        is_overridden = (aspect or 1) != exact(stream.sample_aspect_ratio or 1)
         if not stands_alone and (header is None or is_overridden):
             return None
         times, entries = _listed(original.demux(stream), header)
