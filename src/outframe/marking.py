@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Array, Image, Mask
+from outframe.common.boxes import Box
 from outframe.common.errors import InputError
 from outframe.common.parallel import parallel_map
 from outframe.common.validation import size_of
@@ -76,6 +77,9 @@ class Marking:
     def _inputs(
         self, pairs: Iterable[tuple[Picture, Array]], first: int, keeps: Iterator[Array] | None
     ) -> Iterator[Input]:
+        last: tuple[object, Hole, BoxedMatte] | None = (
+            None  # most frames have the last one's overlays
+        )
         for number, (picture, mask, hole, share) in enumerate(self._all_grown(pairs), start=first):
             if hole.is_everything and not mask.all():
                 raise InputError(
@@ -83,7 +87,13 @@ class Marking:
                 )
             frame = Input(number, picture, hole, tag=picture)
             if isinstance(picture, Unblended):
-                frame, share = self._with_overlays(frame, picture, share)
+                if last is None or last[0] != (picture.layers, hole):
+                    last = (picture.layers, hole), *self._with_overlays(picture, hole, share)
+                unblended, (_, hole, share) = (
+                    picture._replace(hidden=hole if hole.mask.size else None),
+                    last,
+                )
+                frame = Input(number, unblended, hole, tag=picture.picture)
             keep = None if keeps is None else next(keeps, None)
             if keeps is not None and keep is None:
                 raise InputError(f"The mattes to keep end at frame {number}. Give one per frame.")
@@ -106,18 +116,18 @@ class Marking:
         return _Grown(picture, mask, *grown(mask, grow, self.feather))
 
     def _with_overlays(
-        self, frame: Input, picture: Unblended, share: BoxedMatte
-    ) -> tuple[Input, BoxedMatte]:
+        self, picture: Unblended, given: Hole, share: BoxedMatte
+    ) -> tuple[Hole, BoxedMatte]:
         """Their mattes fit closely, and grow only if asked to."""
-        changed, opaque = picture.masks(frame.hole.size)
+        changed, opaque = picture.masks(given.size)
         hole, fill_share = grown(opaque, self.grow or 0, self.feather)
-        if frame.hole.mask.size:
-            hole = Hole.of(hole.within(frame.box) | frame.hole.within(frame.box), 0)
-            picture = picture._replace(hidden=frame.hole)
+        if given.mask.size:
+            whole = Box(0, 0, *given.size)
+            hole = Hole.of(hole.within(whole) | given.within(whole), 0)
         box = hull(it for it in (picture.box, share.box, fill_share.box) if all(it.shape))
         shares = np.maximum(share.within(box), fill_share.within(box))
         values = np.maximum(shares, changed[box.slices()]).astype(np.float16)
-        return Input(frame.number, picture, hole, tag=picture.picture), BoxedMatte(box, values)
+        return hole, BoxedMatte(box, values)
 
     def _matted(self, frame: Input, mask: Array, share: BoxedMatte, keep: Array | None) -> Input:
         hole, subject = frame.hole, None

@@ -1,5 +1,6 @@
 """The commands, and how a run ends when it is refused or stopped."""
 
+import gc
 import os
 import signal
 import sys
@@ -23,6 +24,8 @@ from outframe.cli.train import train
 from outframe.cli.ui import ui
 from outframe.common.errors import OutframeError
 from outframe.common.messages import printable
+
+_COLLECT_EVERY = 20_000  # new objects
 
 app = typer.Typer(
     cls=DiscreetGroup,
@@ -72,8 +75,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # PyTorch reads this on import, here and in a batch's workers. Left to spin, its threads slow
     # down severalfold as soon as another program takes a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    for thread in "MAIN", "WORKER":  # OpenCV's would likewise spin while ours want the cores
+        os.environ.setdefault(f"OPENCV_THREAD_POOL_ACTIVE_WAIT_{thread}", "0")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # and NumPy's; 2^4 cycles is the least
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report its faults
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "0" if sys.stderr.isatty() else "1")
+    gc.set_threshold(_COLLECT_EVERY)  # or importing searches the libraries' objects over and over
     try:
         with _stopping_on_signals():
             app(arguments, prog_name="outframe")

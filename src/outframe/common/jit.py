@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
@@ -19,6 +20,8 @@ from outframe.common.compiling import economically
 from outframe.common.progress import announce_compiling
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+unsigned: Any = np.uintp  # such an index spares the check for a negative one
 
 # NaN marks missing pixels throughout, so the flags that assume finite values stay off.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}

@@ -1,4 +1,4 @@
-"""Short float32 vectors for kernels: an 8x8 patch, or one RGBA pixel, as a single value.
+"""Short float32 vectors for kernels: an 8x8 patch, an RGBA pixel, or a quad of four in a row.
 
 Numba does not vectorise loops this short. These types map to LLVM's portable vectors, which
 become whatever the processor has. They support `+ - * /` with each other and with scalars.
@@ -38,7 +38,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, kind.llvm)
 
 
-_PATCH, _PIXEL = _VectorType(PATCH * PATCH), _VectorType(4)
+_PATCH, _QUAD, _PIXEL = _VectorType(PATCH * PATCH), _VectorType(16), _VectorType(4)
 
 
 def _builtin(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -59,13 +59,25 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, to: _VectorType) 
     return _shuffle(builder, single, single, [0] * to.lanes)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, lanes: int, down: int) -> Any:
-    """A pointer to `lanes` elements at array[y + down, x], from the arguments (array, y, x)."""
+def _address(
+    context: Any,
+    builder: Any,
+    signature: Any,
+    args: Any,
+    lanes: int,
+    down: int = 0,
+    channels: int = 4,
+) -> Any:
+    """A pointer to `lanes` elements at array[y + down, x], from the arguments (array, y, x).
+
+    The `channels` of a 3-D array are compiled in, so that neighbouring taps share one address.
+    """
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, args[0])
     y, x = (context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2))
-    index = [builder.add(y, y.type(down)), x] + [x.type(0)] * (kind.ndim - 2)
-    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
+    row = builder.mul(builder.add(y, y.type(down)), builder.extract_value(array.shape, 1))
+    offset = builder.mul(builder.add(row, x), x.type(channels if kind.ndim == 3 else 1))
+    pointer = builder.gep(array.data, [offset])
     element = context.get_data_type(kind.dtype)
     return builder.bitcast(pointer, ir.VectorType(element, lanes).as_pointer())
 
@@ -86,21 +98,47 @@ def load_patch(_: Any, image: Any, y: Any, x: Any) -> Any:
     return _PATCH(image, y, x), build
 
 
+def _as_floats(builder: Any, value: Any, kind: _VectorType) -> Any:
+    return value if value.type == kind.llvm else builder.uitofp(value, kind.llvm)
+
+
 @_builtin
 def load_pixel(_: Any, image: Any, y: Any, x: Any) -> Any:
-    """Four consecutive values from image[y, x] on, converted to float32."""
+    """image[y, x] of an (H, W, 4) image, or four values from there on of a 2-D one, as float32."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = builder.load(_address(context, builder, signature, args, 4, 0), align=1)
-        return value if image.dtype == types.float32 else builder.uitofp(value, _PIXEL.llvm)
+        value = builder.load(_address(context, builder, signature, args, 4), align=1)
+        return _as_floats(builder, value, _PIXEL)
 
     return _PIXEL(image, y, x), build
 
 
+def _quad_loader(channels: int) -> Callable[..., Any]:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, 4 * channels, channels=channels)
+        value = builder.load(address, align=1)
+        lanes = (n // 4 * channels + min(n % 4, channels - 1) for n in range(_QUAD.lanes))
+        return _as_floats(builder, _shuffle(builder, value, value, lanes), _QUAD)
+
+    return build
+
+
+@_builtin
+def load_quad(_: Any, image: Any, y: Any, x: Any) -> Any:
+    """image[y, x : x + 4] of an (H, W, 4) image, as float32."""
+    return _QUAD(image, y, x), _quad_loader(4)
+
+
+@_builtin
+def load_rgb_quad(_: Any, image: Any, y: Any, x: Any) -> Any:
+    """Likewise of an (H, W, 3) image. Blue is repeated in place of alpha."""
+    return _QUAD(image, y, x), _quad_loader(3)
+
+
 @_builtin
 def store(_: Any, image: Any, y: Any, x: Any, vector: Any) -> Any:
-    """Write a patch or pixel back to where it would be loaded from in a float32 image."""
-    width = PATCH if vector == _PATCH else 4
+    """Write a vector back to where it would be loaded from in a float32 image."""
+    width = PATCH if vector == _PATCH else vector.lanes
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         for row in range(vector.lanes // width):
@@ -108,6 +146,28 @@ def store(_: Any, image: Any, y: Any, x: Any, vector: Any) -> Any:
             builder.store(part, _address(context, builder, signature, args, width, row), align=4)
 
     return types.void(image, y, x, vector), build
+
+
+def _prefetcher(channels: int) -> Callable[..., Any]:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, 4, channels=channels)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        purpose = _INT(0), _INT(3), _INT(1)  # to read, into the nearest cache, as data
+        builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *purpose])
+
+    return build
+
+
+@_builtin
+def prefetch(_: Any, image: Any, y: Any, x: Any) -> Any:
+    """Start fetching what `load_pixel` will read. Here (y, x) may lie outside the image."""
+    return types.void(image, y, x), _prefetcher(4)
+
+
+@_builtin
+def prefetch_rgb(_: Any, image: Any, y: Any, x: Any) -> Any:
+    return types.void(image, y, x), _prefetcher(3)
 
 
 @_builtin
@@ -132,18 +192,44 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
     )
 
 
+def _folded(builder: Any, value: Any, lanes: int) -> Any:
+    """The sum of a vector's halves, and of theirs, down to so many lanes."""
+    while (half := value.type.count // 2) >= lanes:
+        low, high = (_shuffle(builder, value, value, range(n, n + half)) for n in (0, half))
+        value = builder.fadd(low, high)
+    return value
+
+
 @_builtin
 def total(_: Any, vector: Any) -> Any:
     """The sum of the elements."""
 
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        value = args[0]
-        while (half := value.type.count // 2) > 0:
-            low, high = (_shuffle(builder, value, value, range(n, n + half)) for n in (0, half))
-            value = builder.fadd(low, high)
-        return builder.extract_element(value, _INT(0))
+        return builder.extract_element(_folded(builder, args[0], 1), _INT(0))
 
     return types.float32(vector), build
+
+
+@_builtin
+def pixel_sum(_: Any, quad: Any) -> Any:
+    """The sum of a quad's pixels."""
+    return _PIXEL(quad), lambda _c, builder, _s, args: _folded(builder, args[0], 4)
+
+
+def _widener(lanes: list[int]) -> Callable[..., Any]:
+    return lambda _c, builder, _s, args: _shuffle(builder, args[0], args[0], lanes)
+
+
+@_builtin
+def by_pixel(_: Any, values: Any) -> Any:
+    """A quad, in which all channels of each pixel have one of four values."""
+    return _QUAD(values), _widener(sorted([0, 1, 2, 3] * 4))
+
+
+@_builtin
+def repeated(_: Any, colour: Any) -> Any:
+    """A quad of one pixel."""
+    return _QUAD(colour), _widener([0, 1, 2, 3] * 4)
 
 
 @_builtin
@@ -187,6 +273,19 @@ _define(operator.truediv, "fdiv")
 def where_finite(value: Vector) -> Vector:
     """`value`, with 0 for NaN and infinity."""
     return where_known(value * 0, value)
+
+
+@inline
+def pixel_at(quad: Vector, n: int) -> Vector:
+    return pixel(
+        lane(quad, 4 * n), lane(quad, 4 * n + 1), lane(quad, 4 * n + 2), lane(quad, 4 * n + 3)
+    )
+
+
+@inline
+def mix(quad: Vector, weights: Vector) -> Vector:
+    """The sum of a quad's pixels, each times its lane of `weights`."""
+    return pixel_sum(quad * by_pixel(weights))
 
 
 @inline
@@ -248,10 +347,7 @@ def sample_cubic(image: Array, y: float, x: float) -> Vector:
     """The bicubic sample. The caller keeps its 4x4 taps inside the image."""
     row, column = int(y), int(x)
     across, down = cubic_weights(x - column), cubic_weights(y - row)
-    result = pixel(0, 0, 0, 0)
-    for i in range(4):
-        line = pixel(0, 0, 0, 0)
-        for j in range(4):
-            line = line + load_pixel(image, row + i - 1, column + j - 1) * lane(across, j)
-        result = result + line * lane(down, i)
-    return result
+    columns = load_quad(image, row - 1, column - 1) * lane(down, 0)
+    for i in range(1, 4):
+        columns = columns + load_quad(image, row + i - 1, column - 1) * lane(down, i)
+    return mix(columns, across)

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from outframe.common.arrays import as_type, white_level
+from outframe.common.arrays import Floats, Image, Mask, as_type, white_level
 from outframe.engines.driver import Driver
 from outframe.engines.mattes import BoxedMatte, MattedInput
 from outframe.engines.streams import Fill, Picture, Result, Stream
@@ -49,15 +49,21 @@ def _composited(result: Result, *, layer: bool) -> Result:
         share = (matte or BoxedMatte(frame.hole.box, frame.hole.mask)).within(box)
         if not share.any():
             continue
-        source, filled = frame.picture.crop(box), view.origin != Origin.SEEN.value
-        soft, unused = filled & (share > 0) & (share < 1), filled & (share == 0)
-        colours = view.image[soft]
-        view.image[unused], view.confidence[unused] = source[unused], 1
-        view.origin[unused], view.age[unused] = Origin.SEEN, 0
-        view.mix(replace(view, image=source, confidence=np.ones_like(share)), soft, 1 - share[soft])
+        if (partly := (view.origin != Origin.SEEN.value) & (share < 1)).any():
+            _give_back(view, frame.picture.crop(box), share, partly, layer=layer)
         if layer:
-            view.image[soft] = colours
-            alpha = as_type(share * white_level(source), source.dtype)
+            alpha = as_type(share * white_level(view.image), view.image.dtype)
             view = View(np.dstack([view.image[..., :3], alpha]), *view.planes[1:])
         fills.append(Fill(box, view))
     return Result(frame, fills)
+
+
+def _give_back(view: View, source: Image, share: Floats, where: Mask, *, layer: bool) -> None:
+    """Mix the frame's own pixels into those of a fill that have less than a whole share."""
+    soft, unused = where & (share > 0), where & (share == 0)
+    colours = view.image[soft]
+    view.image[unused], view.confidence[unused] = source[unused], 1
+    view.origin[unused], view.age[unused] = Origin.SEEN, 0
+    view.mix(replace(view, image=source, confidence=np.ones_like(share)), soft, 1 - share[soft])
+    if layer:
+        view.image[soft] = colours

@@ -10,10 +10,11 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import chain, count, groupby, islice
 from typing import NamedTuple
 
 from outframe.common.arrays import Image
+from outframe.common.parallel import parallel_map
 from outframe.engines.base import Canvas, Engine
 from outframe.engines.budget import frames_within
 from outframe.engines.fading import CrossFade
@@ -98,10 +99,15 @@ class Driver:
         for part in count(first_part):
             wanted = plan.filled(part)
             stream = self.stream_for(wanted, self._first_fill if part else None)
-            results = map(self.finish, map(self._noted, run(stream, read(part))))
+            results = self._finished(map(self._noted, run(stream, read(part))))
             yield islice((it for it in results if it.frame.number in wanted), len(wanted))
             if not shared or shared[-1].number < plan.filled(part + 1).start:
                 return
+
+    def _finished(self, results: Iterable[Result]) -> Iterator[Result]:
+        """Side by side, but with no delay for frames that had nothing to fill."""
+        for is_filled, each in groupby(results, lambda result: bool(result.fills)):
+            yield from parallel_map(self.finish, each) if is_filled else map(self.finish, each)
 
     def _noted(self, result: Result) -> Result:
         if result.frame.number == 0:

@@ -94,13 +94,14 @@ class Unblended(NamedTuple):
         for layer, opacity in self.layers:
             if shared := _overlap(layer.box, box):
                 ours, theirs = (_slices(shared, it) for it in (layer.box, box))
-                colours, where = image[theirs][..., :3], layer.error[ours] > 0
+                colours = image[theirs][..., :3]
                 luma, chroma = (
-                    np.maximum(1 - opacity * it[ours][where], 1e-3)
+                    np.maximum(1 - opacity * it[ours], 1e-3)
                     for it in (layer.alpha, layer.chroma_alpha)
                 )
-                scene = colours[where] - opacity * unit * layer.paint[ours][where]
-                colours[where] = as_type(amplified(scene, 1 / luma, 1 / chroma), image.dtype)
+                scene = colours - np.float32(opacity * unit) * layer.paint[ours]
+                scene = as_type(amplified(scene, 1 / luma, 1 / chroma), image.dtype)
+                np.copyto(colours, scene, where=layer.error[ours][..., None] > 0)
         return image
 
     def error(self, box: Box) -> Floats:
@@ -133,9 +134,10 @@ def restored(result: Result) -> Result:
     for box in _disjoint([*(it.box for it in fills), *(layer.box for layer, _ in picture.layers)]):
         view = next((it.view for it in fills if it.box == box), None)
         view = view or overlaid(View.of_seen(picture.crop(box)), box, fills)
-        left, top, right, bottom = picture.box
-        around = Box(left - 2 * _CELL, top - 2 * _CELL, right + 2 * _CELL, bottom + 2 * _CELL)
-        if shared := _overlap(box, around):
+        if inside := [layer.box for layer, _ in picture.layers if _overlap(layer.box, box)]:
+            (left, top, right, bottom), room = hull(inside), 2 * _CELL
+            shared = _overlap(box, Box(left - room, top - room, right + room, bottom + room))
+            assert shared
             error = picture.error(shared)
             if picture.hidden:
                 error[picture.hidden.within(shared)] = 0

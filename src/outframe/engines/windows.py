@@ -115,7 +115,8 @@ class Windows:
 
     def _window(self, box: Box, stop: int) -> Window:
         images = list(parallel_map(lambda frame: frame.picture.crop(box), self._held))
-        masks = [frame.hole.within(box) for frame in self._held]
+        cut = {hole: hole.within(box) for hole in {frame.hole for frame in self._held}}
+        masks = [cut[frame.hole] for frame in self._held]
         numbers, nothing = [frame.number for frame in self._held], np.zeros(box.shape, bool)
         opening = first_fill = None
         if self._overlap and self._overlap[0]:

@@ -268,26 +268,30 @@ def certainties(matches: Matches) -> Floats:
     return found
 
 
-@kernel
+@inline
 def rematch(
     targets: tuple[Floats, Floats],
     sources: tuple[Floats, Floats],
     corner: tuple[int, int],
     guesses: Floats,
     active: Mask,
-) -> Floats:
+    first_row: int,
+    first_column: int,
+    found: Floats,
+) -> None:
     """Correct the (h, w, 4) guesses of a box's `active` patches, on two levels of each pyramid.
 
-    `corner` is the box's (left, top) in pixels. `active` is (h, w), and both sides are even.
-
-    Returns:
-        (h, w, 4): the change in `DX` and `DY`; `REMATCH_MISFIT`, the mean squared error, which is
-        negative where there was too little to compare; and `REMATCH_CERTAINTY`.
+    Args:
+        corner: The box's (left, top) in pixels.
+        found: Covers an even number of its rows and columns, from the first ones on. It gets the
+            change in `DX` and `DY`; `REMATCH_MISFIT`, the mean squared error, which is negative
+            where there was too little to compare; and `REMATCH_CERTAINTY`.
     """
-    found = np.zeros_like(guesses)
-    found[..., REMATCH_MISFIT] = -1
-    for row in range(0, active.shape[0], 2):
-        for column in range(0, active.shape[1], 2):
+    for i in range(found.shape[0]):
+        for j in range(found.shape[1]):
+            store(found, i, j, pixel(0, 0, -1, 0))
+    for row in range(first_row, first_row + found.shape[0], 2):
+        for column in range(first_column, first_column + found.shape[1], 2):
             rough, tried = pixel(0, 0, 0, 0), False
             for n in range(2):  # patches overlap, so every other one will do
                 i, j = row + n, column + n
@@ -314,10 +318,8 @@ def rematch(
                 best, moments = _refine(targets[0], sources[0], top, left, start, start)
                 if total(moments):
                     sure = certainty(_information(moments, contrast))
-                    store(
-                        found, i, j, best - guess + pixel(0, 0, max(lane(moments, _ERROR), 0), sure)
-                    )
-    return found
+                    match = best - guess + pixel(0, 0, max(lane(moments, _ERROR), 0), sure)
+                    store(found, i - first_row, j - first_column, match)
 
 
 @kernel

@@ -26,20 +26,19 @@ class Thumbnail:
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         return cls(number, grey, *_gradient(grey, 1))
 
-    @classmethod
-    def in_colour(cls, number: int, image: Image) -> "Thumbnail":
+    def in_colour(self, image: Image) -> "Thumbnail":
         """With chroma's edges where they are stronger, for a mark as bright as the scene.
 
         That would not suit white letters, whose chroma edges are the scene's and keep changing.
         """
-        grey, *chroma = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb))
-        gradient, strength = _gradient(grey, 1)
+        _, *chroma = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb))
+        gradient, strength = self.gradient.copy(), self.strength.copy()
         for plane in chroma:
             other, length = _gradient(plane, _CHROMA)
             is_stronger = ((length > strength) & (length > EDGE)).view(np.uint8)
             cv2.copyTo(other, is_stronger, gradient)
             cv2.copyTo(length, is_stronger, strength)
-        return cls(number, grey, gradient, strength)
+        return Thumbnail(self.number, self.grey, gradient, strength)
 
     @property
     def size(self) -> tuple[int, int]:

@@ -90,9 +90,10 @@ def _looks_laid_over(samples: Samples, layer: Layer) -> bool:
 
 def _drifts(samples: Samples) -> bool:
     """Whether it is a subject that the camera follows, which is never quite still."""
-    common = Thumbnail.in_colour(0, samples.median.astype(np.uint8))
-    edges = EdgeSample.of(common, samples.zone & (samples.edges > 0))
-    offsets = np.array([edges.offset_in(Thumbnail.in_colour(0, it)) for it in samples.frames])
+    pictures = samples.median.astype(np.uint8), *samples.frames
+    each = (Thumbnail.of(0, it).in_colour(it) for it in pictures)
+    edges = EdgeSample.of(next(each), samples.zone & (samples.edges > 0))
+    offsets = np.array([edges.offset_in(it) for it in each])
     return (
         not len(edges) or np.quantile(np.abs(offsets - np.median(offsets, 0)).max(1), 0.8) > _DRIFT
     )

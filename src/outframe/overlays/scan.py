@@ -70,4 +70,5 @@ def _shrunk(number: int, frame: Frame, size: tuple[int, int]) -> tuple[Thumbnail
         for it in frame.planes
     )
     image = as_bytes(Frame(planes, layout).rgb())
-    return Thumbnail.of(number, image), Thumbnail.in_colour(number, image), image
+    thumbnail = Thumbnail.of(number, image)
+    return thumbnail, thumbnail.in_colour(image), image

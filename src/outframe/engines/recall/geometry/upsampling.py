@@ -4,19 +4,19 @@ The detail is that keyframe less its own working copy: the finest band of a Lapl
 (Burt and Adelson, 1983, "The Laplacian Pyramid as a Compact Image Code").
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from outframe.common.arrays import Floats, Image, Mask, white_level
-from outframe.common.jit import inline, kernel
+from outframe.common.jit import inline, kernel, unsigned
 from outframe.common.parallel import parallel_for
 from outframe.common.simd import (
     CATMULL_ROM,
     Vector,
     lane,
     load_pixel,
+    load_rgb_quad,
+    mix,
     pixel,
     sample_pixel,
     store,
@@ -42,7 +42,6 @@ _SPARE = 1e-3  # of the corner before, which stands in for one that the keyframe
 _PHASE_BITS = 6
 _PHASES = 1 << _PHASE_BITS  # positions from one pixel to the next
 _WEIGHTS = (np.vander(np.arange(_PHASES) / _PHASES, 4) @ np.array(CATMULL_ROM)).astype(np.float32)
-_unsigned: Any = np.uintp  # such an index spares the check for a negative one
 
 
 def full_size_view(
@@ -136,12 +135,12 @@ def _fill_rows(
             middle, detail = middle * to_white, detail * (white / source_white)
             kind, frames = (_RECALLED if recalled else _INVENTED), ages[slot] * recalled
             for v in range(min(factor, hole.shape[0] - top)):
-                y, lower = _unsigned(top + v), step * np.float32(v)
+                y, lower = unsigned(top + v), step * np.float32(v)
                 near, far = load_pixel(corners, 0, 0), load_pixel(corners, 0, 1)
                 near = near + (load_pixel(corners, 0, 2) - near) * lower
                 far = far + (load_pixel(corners, 0, 3) - far) * lower
                 for u in range(min(factor, hole.shape[1] - left)):
-                    x = _unsigned(left + u)
+                    x = unsigned(left + u)
                     if hole[y, x]:
                         rest = near + (far - near) * (step * np.float32(u))
                         if recalled:
@@ -169,10 +168,7 @@ def _resample(
             top, left = (y >> _PHASE_BITS) - 1 + slot * rows, (x >> _PHASE_BITS) - 1
             along = load_pixel(_WEIGHTS, x & (_PHASES - 1), 0)
             between = load_pixel(_WEIGHTS, y & (_PHASES - 1), 0)
-            sample = pixel(0, 0, 0, 0)
-            for i in range(4):
-                line = load_pixel(pixels, top + i, left) * lane(along, 0)
-                for j in range(1, 4):
-                    line = line + load_pixel(pixels, top + i, left + j) * lane(along, j)
-                sample = sample + line * lane(between, i)
-            store(block, v, u, sample)
+            columns = load_rgb_quad(pixels, top, left) * lane(between, 0)
+            for i in range(1, 4):
+                columns = columns + load_rgb_quad(pixels, top + i, left) * lane(between, i)
+            store(block, v, u, mix(columns, along))

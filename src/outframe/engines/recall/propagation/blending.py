@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outframe.common.arrays import Floats
+from outframe.common.arrays import Array, Floats
 from outframe.common.jit import inline, kernel
 from outframe.common.simd import (
     ALPHA,
@@ -18,17 +18,16 @@ from outframe.common.simd import (
     lane,
     load_pixel,
     pixel,
-    sample_cubic,
-    sample_pixel,
     store,
     total,
 )
-from outframe.engines.recall.propagation.chains import Corner, at_pixel
+from outframe.engines.recall.propagation.chains import Corner
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.region import HoleRegion
 from outframe.engines.recall.propagation.sources import Source
+from outframe.engines.recall.propagation.warping import warp_line
 from outframe.fill.poisson import solve
-from outframe.motion.flow import DX, DY, STRIDE
+from outframe.motion.flow import STRIDE
 
 _P = PARAMETERS.blending
 # Of `SourceSums.statistics`: the weighted squared colour, the best source's weight and age, and
@@ -70,23 +69,6 @@ def _opaque(colour: Vector) -> Vector:
     return colour * pixel(1, 1, 1, 0) + pixel(0, 0, 0, 1)
 
 
-@inline
-def sample_linear(colour: Floats, y: float, x: float) -> Vector:
-    """The bilinear sample of an RGBA picture; all 0 outside it."""
-    inside = -0.5 < x < colour.shape[1] - 0.5 and -0.5 < y < colour.shape[0] - 0.5
-    return sample_pixel(colour, y, x) * inside
-
-
-@inline
-def sample_seen(colour: Floats, y: float, x: float) -> Vector:
-    """Cubic where all its taps are seen, and linear beside a hole or an edge."""
-    if 1 <= x < colour.shape[1] - 2 and 1 <= y < colour.shape[0] - 2:
-        sample = sample_cubic(colour, y, x)
-        if abs(lane(sample, ALPHA) - 1) < 1e-3:
-            return sample
-    return sample_linear(colour, y, x)
-
-
 @kernel
 def _add(
     sums: SourceSums,
@@ -98,43 +80,50 @@ def _add(
     age: int,
 ) -> None:
     height, width = sums.colour.shape[:2]
-    # One warped patch, with a further row and column for its differences: RGB, and how well seen.
-    tile = np.zeros((STRIDE + 1, STRIDE + 1, 4), np.float32)
+    # A row of patches, with a further row and column for differences: RGB, and how well seen.
+    band, columns = np.zeros((STRIDE + 1, width + 1, 4), np.float32), np.empty(width, np.int64)
     for i in range(chain.shape[0]):
+        top, count = i * STRIDE, _columns_of(weights, i, columns)
+        for row in range(STRIDE + 1):
+            warp_line(colour, chain, corner, top + row, columns, count, band, row)
+            for n in range(count):
+                sample = load_pixel(band, row, columns[n])
+                alpha = lane(sample, ALPHA)
+                if alpha > _P.least_alpha and top + row < height:
+                    sample = sample / alpha * load_pixel(gain, 0, 0) * pixel(1, 1, 1, alpha**4)
+                else:
+                    sample = pixel(0, 0, 0, 0)
+                store(band, row, columns[n], sample)
         for j in range(chain.shape[1]):
-            weight, top, left = weights[i, j], i * STRIDE, j * STRIDE
-            if weight <= 0:
-                continue
-            follows = j > 0 and weights[i, j - 1] > 0  # then the first column is known already
-            for row in range(STRIDE + 1):
-                if follows:
-                    store(tile, row, 0, load_pixel(tile, row, STRIDE))
-                for column in range(follows, STRIDE + 1):
-                    y, x = top + row, left + column
-                    shift = at_pixel(chain, y, x)
-                    to_y, to_x = y + corner[1] + lane(shift, DY), x + corner[0] + lane(shift, DX)
-                    sample = sample_seen(colour, to_y, to_x)
-                    alpha = lane(sample, ALPHA)
-                    sample = sample / (alpha + 1e-20) * load_pixel(gain, 0, 0)
-                    seen = alpha > _P.least_alpha and y < height and x < width
-                    store(tile, row, column, sample * pixel(1, 1, 1, alpha**4) * seen)
-            for row in range(STRIDE):
-                for column in range(STRIDE):
-                    y, x, here = top + row, left + column, load_pixel(tile, row, column)
+            weight = weights[i, j]
+            for row in range(STRIDE if weight > 0 else 0):
+                for x in range(j * STRIDE, (j + 1) * STRIDE):
+                    y, here = top + row, load_pixel(band, row, x)
                     share = weight * lane(here, ALPHA)
                     accumulate(sums.colour, y, x, _opaque(here) * share)
-                    right = load_pixel(tile, row, column + 1)
-                    below = load_pixel(tile, row + 1, column)
+                    right, below = load_pixel(band, row, x + 1), load_pixel(band, row + 1, x)
                     right_share = min(share, weight * lane(right, ALPHA))
                     accumulate(sums.across, y, x, _opaque(right - here) * right_share)
                     below_share = min(share, weight * lane(below, ALPHA))
                     accumulate(sums.down, y, x, _opaque(below - here) * below_share)
-                    squared = total(here * here * pixel(1, 1, 1, 0))
-                    sums.statistics[y, x, _SQUARES] += share * squared
-                    sums.statistics[y, x, SQUARED_WEIGHT] += share * share * (age > 0)
+                    squares = pixel(total(here * here * pixel(1, 1, 1, 0)), 0, 0, share * (age > 0))
+                    accumulate(sums.statistics, y, x, squares * share)
                     if share > sums.statistics[y, x, _BEST_WEIGHT]:
                         sums.statistics[y, x, _BEST_WEIGHT] = share
                         sums.statistics[y, x, BEST_AGE] = age
+
+
+@inline
+def _columns_of(weights: Floats, i: int, columns: Array) -> int:
+    """List those of row i's patches that have weight, and the one after each. Returns how many."""
+    count = 0
+    for j in range(weights.shape[1]):
+        if weights[i, j] > 0:
+            follows = j > 0 and weights[i, j - 1] > 0
+            for x in range(j * STRIDE + follows, min((j + 1) * STRIDE + 1, len(columns))):
+                columns[count] = x
+                count += 1
+    return count
 
 
 @kernel

@@ -4,7 +4,6 @@ A chain is (h, w, 4) over the patches of a box. It has a flow field's channels, 
 the way, so that `DX` and `DY` lead from each patch to where it lies in a distant frame.
 """
 
-import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Mask
@@ -91,45 +90,77 @@ def realign(
     Returns:
         (h, w): the mean squared misfit near each patch, in grey levels squared.
     """
-    left, top, width, height = cv2.boundingRect(active.view(np.uint8))
-    left, top, right, bottom = left & ~1, top & ~1, (left + width + 1) & ~1, (top + height + 1) & ~1
-    box, start = (
-        np.s_[top:bottom, left:right],
-        (corner[0] + left * STRIDE, corner[1] + top * STRIDE),
-    )
     misfits = np.zeros(active.shape, np.float32)
-    if width:
-        part, active = chain[box].copy(), active[box].copy()
-        found = rematch((target[0], target[1]), (source[0], source[1]), start, part, active)
-        values, data_weights, (across, down), beliefs = _equations(found, part, active)
-        chain[box] += solve(values, data_weights, across, down, None, None, _P.tolerance)
-        smoothness = np.full(active.shape, _P.misfit_smoothness, np.float32)
-        beliefs = spread(beliefs, smoothness, smoothness)
-        misfits[box] = beliefs[..., 0] / beliefs[..., WEIGHT]
+    box, values, data_weights, (across, down), beliefs = _equations(
+        chain, corner, (target[0], target[1]), (source[0], source[1]), active
+    )
+    if values.size:
+        corrections = solve(values, data_weights, across, down, None, None, _P.tolerance)
+        _correct(chain, misfits, box, corrections, beliefs)
     return misfits
 
 
+@inline
+def _even_bounds(mask: Mask) -> tuple[int, int, int, int]:
+    """The top, left, height and width of a box that holds the mask. All are even."""
+    top, left, bottom, right = mask.shape[0], mask.shape[1], 0, 0
+    for i in range(mask.shape[0]):
+        for j in range(mask.shape[1]):
+            if mask[i, j]:
+                top, left = min(top, i & ~1), min(left, j & ~1)
+                bottom, right = (i | 1) + 1, max(right, (j | 1) + 1)
+    return top, left, max(bottom - top, 0), max(right - left, 0)
+
+
 @kernel
-def _equations(found: Floats, chain: Floats, active: Mask) -> tuple[Floats, Floats, Floats, Floats]:
-    """For `solve`: corrections, data weights and smoothness weights. For `spread`: the misfits."""
-    height, width = active.shape
-    values, misfits = np.zeros_like(found), np.zeros_like(found)
-    data_weights = np.full(active.shape, np.inf, np.float32)
+def _equations(
+    chain: Floats,
+    corner: Corner,
+    targets: tuple[Floats, Floats],
+    sources: tuple[Floats, Floats],
+    active: Mask,
+) -> tuple[tuple[int, int], Floats, Floats, Floats, Floats]:
+    """Over a box of patches, whose (top, left) comes first.
+
+    For `solve`: corrections, data weights and smoothness weights. For `spread`: the misfits.
+    """
+    top, left, height, width = _even_bounds(active)
+    values, misfits = (
+        np.zeros((height, width, 4), np.float32),
+        np.zeros((height, width, 4), np.float32),
+    )
+    data_weights = np.zeros((height, width), np.float32)
     smoothness = np.zeros((2, height, width), np.float32)
+    rematch(targets, sources, corner, chain, active, top, left, values)
     for i in range(height):
         for j in range(width):
-            match = load_pixel(found, i, j)
+            match = load_pixel(values, i, j)
             if lane(match, REMATCH_MISFIT) < 0:
                 store(misfits, i, j, pixel(_P.prior_misfit, 0, 0, 1) * _P.prior_precision)
             else:
                 misfit = min(lane(match, REMATCH_MISFIT), _P.most_misfit)
                 store(misfits, i, j, pixel(misfit, 0, 0, 1) * _P.misfit_precision)
-            if not active[i, j]:
-                continue
             store(values, i, j, match * pixel(1, 1, 0, 0))
+            if not active[top + i, left + j]:
+                data_weights[i, j] = np.inf
+                continue
             data_weights[i, j] = _P.data_weight * lane(match, REMATCH_CERTAINTY) + _P.prior_weight
+            here = load_pixel(chain, top + i, left + j)
             for axis in range(2):
-                y, x = min(i + axis, height - 1), min(j + 1 - axis, width - 1)
-                tear = (load_pixel(chain, y, x) - load_pixel(chain, i, j)) * pixel(1, 1, 0, 0)
+                y, x = top + min(i + axis, height - 1), left + min(j + 1 - axis, width - 1)
+                tear = (load_pixel(chain, y, x) - here) * pixel(1, 1, 0, 0)
                 smoothness[axis, i, j] = active[y, x] / (1 + _P.tear_penalty * total(tear * tear))
-    return values, data_weights, smoothness, misfits
+    return (top, left), values, data_weights, smoothness, misfits
+
+
+@kernel
+def _correct(
+    chain: Floats, misfits: Floats, box: tuple[int, int], corrections: Floats, beliefs: Floats
+) -> None:
+    (top, left), (height, width) = box, corrections.shape[:2]
+    smoothness = np.full((height, width), _P.misfit_smoothness, np.float32)
+    beliefs = spread(beliefs, smoothness, smoothness)
+    for i in range(height):
+        for j in range(width):
+            accumulate(chain, top + i, left + j, load_pixel(corrections, i, j))
+            misfits[top + i, left + j] = beliefs[i, j, 0] / beliefs[i, j, WEIGHT]

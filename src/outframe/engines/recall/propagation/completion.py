@@ -66,7 +66,7 @@ def complete(measured: MeasuredFlow, grey: Floats) -> Floats:
     """
     field = np.zeros_like(measured.residual)
     for done in range(_P.rounds):
-        values, data_weights, across, down = _equations(measured.residual, field, grey, done > 0)
+        values, data_weights, (across, down) = _equations(measured.residual, field, grey, done > 0)
         field = solve(values, data_weights, across, down, None, None, _P.tolerance)
     field[..., SPEED] = np.hypot(field[..., DX], field[..., DY])
     return field + measured.homography
@@ -75,22 +75,19 @@ def complete(measured: MeasuredFlow, grey: Floats) -> Floats:
 @kernel
 def _equations(
     residual: Floats, field: Floats, grey: Floats, reweigh: bool
-) -> tuple[Floats, Floats, Floats, Floats]:
+) -> tuple[Floats, Floats, Floats]:
     """For `solve`: values, data weights and smoothness weights, given the last round's `field`."""
-    weights = residual[..., CERTAINTY].copy()
-    height, width = weights.shape
-    data_weights, values = np.empty_like(weights), field.copy()
+    height, width = grey.shape
+    data_weights, values = np.empty_like(grey), np.empty_like(field)
     smoothness = np.ones((2, height, width), np.float32)
     for y in range(height):
         for x in range(width):
             here, dx, dy = load_pixel(field, y, x), residual[y, x, DX], residual[y, x, DY]
             miss = (lane(here, DX) - dx) ** 2 + (lane(here, DY) - dy) ** 2
-            data_weights[y, x] = weights[y, x] * _P.data_weight / (1 + miss * reweigh)
-            if data_weights[y, x] > _P.least_data_weight:
-                values[y, x, DX], values[y, x, DY] = dx, dy
-            else:
-                data_weights[y, x] = _P.prior_weight
-                values[y, x, DX] = values[y, x, DY] = 0
+            data_weights[y, x] = residual[y, x, CERTAINTY] * _P.data_weight / (1 + miss * reweigh)
+            if not data_weights[y, x] > _P.least_data_weight:
+                data_weights[y, x], dx, dy = _P.prior_weight, 0, 0
+            store(values, y, x, pixel(dx, dy, 0, 0))
             for axis in range(2):
                 i, j = min(y + axis, height - 1), min(x + 1 - axis, width - 1)
                 step, edge = load_pixel(field, i, j) - here, (grey[i, j] - grey[y, x]) ** 2
@@ -100,7 +97,7 @@ def _equations(
                 smoothness[axis, y, x] = (
                     weight / (1 + edge / _P.image_edge_scale) if edge == edge else weight
                 )
-    return values, data_weights, smoothness[0], smoothness[1]
+    return values, data_weights, smoothness
 
 
 @kernel

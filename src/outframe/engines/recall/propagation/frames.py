@@ -14,7 +14,7 @@ from outframe.common.simd import ALPHA
 from outframe.engines.recall.propagation import completion
 from outframe.engines.recall.propagation.foreground import Foreground, foreground
 from outframe.engines.recall.propagation.parameters import PARAMETERS
-from outframe.engines.recall.shrinking import seen_blocks, shrink
+from outframe.engines.recall.shrinking import shrink
 from outframe.motion import flow
 from outframe.motion.cuts import is_cut
 
@@ -37,6 +37,15 @@ class WorkingFrame(NamedTuple):
     def mask_differs(self, other: "WorkingFrame") -> bool:
         """A mask that moves follows an object, which may cast a shadow."""
         return self.mask_checksum != other.mask_checksum
+
+
+class _WorkingMask(NamedTuple):
+    """What frames share if they have one mask."""
+
+    full_size: Mask
+    seen: Mask  # (H, W): the whole blocks that have no part in it
+    hole: Mask
+    distance: Floats
 
 
 class InventedFrame(NamedTuple):
@@ -98,22 +107,32 @@ class FrameBuffer:
         self.key_frames: dict[int, InventedFrame] = {}
         self.anchors: dict[int, int] = {}
         self.grain_strength = 0.0
+        self._last_mask: _WorkingMask | None = None
 
     def _padded(self, blocks: Mask) -> Mask:
-        return np.pad(blocks, [(0, more) for more in np.subtract(self.shape, blocks.shape)])
+        padded = np.zeros(self.shape, bool)
+        padded[: blocks.shape[0], : blocks.shape[1]] = blocks
+        return padded
 
-    def shrink(self, image: Image, mask: Mask) -> Floats:
-        """(H, W, 4) RGBA of a full-size picture, all 0 under its mask."""
-        return shrink(image, self._padded(seen_blocks(mask, self.factor)), self.factor)
+    def shrink(self, image: Image) -> Floats:
+        """(H, W, 4) RGBA of a full-size picture in which nothing is hidden."""
+        return shrink(image, self._padded(np.ones(self.size, bool)), self.factor)
 
     def prepare(self, image: Image, mask: Mask, time: float) -> WorkingFrame:
-        colour = self.shrink(image, mask)
+        last = self._last_mask  # read once, as frames are prepared side by side
+        if last is None or last.full_size is not mask:
+            last = self._last_mask = self._working_mask(mask)
+        colour = shrink(image, last.seen, self.factor)
         pyramid, _ = flow.levelled_pyramid(self._for_matching(colour))
+        checksum = zlib.crc32(last.distance.data)
+        return WorkingFrame(image, mask, time, colour, pyramid, last.hole, last.distance, checksum)
+
+    def _working_mask(self, mask: Mask) -> _WorkingMask:
         hole = self._padded(touched_blocks(mask, self.factor))
+        seen = self._padded(~hole[: self.size[0], : self.size[1]])
         distance = cv2.distanceTransform((~hole).view(np.uint8), cv2.DIST_L2, 3)
         distance = downsample(np.minimum(distance, _P.farthest_mask), flow.STRIDE)
-        checksum = zlib.crc32(distance.data)
-        return WorkingFrame(image, mask, time, colour, pyramid, hole, distance, checksum)
+        return _WorkingMask(mask, seen, hole, distance)
 
     def _for_matching(self, colour: Floats) -> Floats:
         """Heavy grain is smoothed away, or it would pass for texture that finds no match."""

@@ -4,7 +4,7 @@ Grain is what differs between two aligned frames, evenly all over the picture. M
 makes them differ, but only where there is detail, which tells the two apart.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from outframe.common.simd import load_pixel, pixel, store_colour
 from outframe.engines.base import Window
 from outframe.engines.recall.propagation import chains
 from outframe.engines.recall.propagation.completion import FB_ERROR
-from outframe.engines.recall.propagation.frames import FrameBuffer
+from outframe.engines.recall.propagation.frames import FrameBuffer, WorkingFrame
 from outframe.engines.recall.propagation.locking import has_stayed
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.region import HoleRegion
@@ -102,24 +102,33 @@ def measure_grain(buffer: FrameBuffer, window: Window) -> Grain | None:
 
 def denoised(buffer: FrameBuffer, number: int) -> Image:
     """A frame averaged with its neighbours, wherever they differ from it by no more than grain."""
-    pixels, factor = buffer.frames[number].pixels, buffer.factor
-    own = pixels.astype(np.float32)
-    sums, counts = own.copy(), np.ones(own.shape[:2], np.float32)
-    most = _P.most_change * (buffer.grain_strength * white_level(pixels) / 255) ** 2
+    frame, factor = buffer.frames[number], buffer.factor
+    most = _P.most_change * (buffer.grain_strength * white_level(frame.pixels) / 255) ** 2
+
+    def matched(neighbour: tuple[WorkingFrame, Floats]) -> tuple[Image, Mask]:
+        other, shifts = neighbour
+        shifts = upsample(shifts * factor, flow.STRIDE * factor, frame.mask.shape)
+        image, hidden = _aligned(other.pixels, other.mask, shifts)
+        difference = cv2.subtract(image, frame.pixels, dtype=cv2.CV_32F)
+        change = cv2.transform(np.square(difference, out=difference), np.full((1, 3), 1 / 3))
+        change[hidden | frame.mask | np.isnan(change)] = 0
+        return image, ~hidden & (cv2.blur(change, (5, 5)) < most)
+
+    sums, counts = frame.pixels.astype(np.float32), np.ones(frame.mask.shape, np.float32)
+    for image, same in parallel_map(matched, _neighbours(buffer, number)):
+        cv2.accumulate(image, sums, same.view(np.uint8))
+        counts += same
+    return as_type(sums / counts[..., None], frame.pixels.dtype)
+
+
+def _neighbours(buffer: FrameBuffer, number: int) -> Iterator[tuple[WorkingFrame, Floats]]:
+    """Each with the (h, w, 2) flow to it."""
     everywhere = np.ones([side // flow.STRIDE for side in buffer.shape], bool)
     for way in (-1, 1):
         chain = np.zeros((*everywhere.shape, 4), np.float32)
         for at, motion in islice(buffer.walk(number, way), _P.averaged):
             chains.extend(chain, (0, 0), motion.flow, everywhere)
-            shifts = upsample(chain[..., :FB_ERROR] * factor, flow.STRIDE * factor, own.shape)
-            other, hidden = _aligned(buffer.frames[at].pixels, buffer.frames[at].mask, shifts)
-            other = other.astype(np.float32)
-            change = cv2.transform(np.square(other - own), np.full((1, 3), 1 / 3))
-            change[hidden | buffer.frames[number].mask | np.isnan(change)] = 0
-            same = ~hidden & (cv2.blur(change, (5, 5)) < most)
-            cv2.accumulate(other, sums, same.view(np.uint8))
-            counts += same
-    return as_type(sums / counts[..., None], pixels.dtype)
+            yield buffer.frames[at], chain[..., :FB_ERROR].copy()
 
 
 def _aligned(image: Image, mask: Mask, shifts: Floats) -> tuple[Image, Mask]:

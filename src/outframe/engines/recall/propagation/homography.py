@@ -14,31 +14,25 @@ import numpy as np
 
 from outframe.common.arrays import Doubles, Floats
 from outframe.common.grids import positions
-from outframe.common.jit import kernel
+from outframe.common.jit import inline, kernel
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 
 _P = PARAMETERS.homography
-_MONOMIALS = 6  # 1, x, y, x^2, x y and y^2
-# (2, 6, 8): which term multiplies each monomial, in dx and in dy. Row 8 stands for none.
-_TERMS = np.eye(9, 8)[[[0, 1, 2, 6, 7, 8], [3, 4, 5, 8, 6, 7]]]
-_RIDGE = np.diag(_P.term_ridges) * _P.ridge
+_MONOMIALS, _TERMS = 6, 8  # the monomials are 1, x, y, x^2, x y and y^2
+# (2, 6): which term multiplies each monomial, in dx and in dy. Term 8 is always 0.
+_TERM_OF = np.array([[0, 1, 2, 6, 7, 8], [3, 4, 5, 8, 6, 7]])
+_RIDGES = np.array(_P.term_ridges) * _P.ridge
+_ERROR_SCALES = np.array(_P.error_scales, np.float32)
 
 
 def homography_flow(flow: Floats, certainty: Floats) -> Floats:
-    """(h, w, 2): the model's flow that explains most of `flow`, given its (h, w) certainty.
-
-    It is fitted by iteratively reweighted least squares.
-    """
+    """(h, w, 2): the model's flow that explains most of `flow`, given its (h, w) certainty."""
     monomials, sampled = _monomials(flow.shape)
     shifts = flow[::2, ::2].reshape(-1, 2).T.copy()
-    weights = sure = np.minimum(certainty[::2, ::2], _P.most_certainty).ravel()
-    for scale in _P.error_scales:
-        products, moments = _sums(sampled, shifts, weights)
-        system = (_TERMS.transpose(0, 2, 1) @ products @ _TERMS).sum(0) + _RIDGE
-        terms = np.linalg.solve(system, np.einsum("cmt,cm->t", _TERMS, moments))
-        factors = (_TERMS @ terms).astype(np.float32)
-        weights = _reweighted(sampled, shifts, sure, factors, float(scale))
-    return np.asarray(monomials @ factors.T)
+    sure = np.minimum(certainty[::2, ::2], _P.most_certainty).ravel()
+    factors = np.empty((_MONOMIALS, 2), np.float32)
+    _fit(sampled, shifts, sure, sure.copy(), np.zeros((_TERMS + 1, _TERMS + 2)), factors)
+    return np.asarray(monomials @ factors)
 
 
 @lru_cache(8)
@@ -50,28 +44,59 @@ def _monomials(shape: tuple[int, ...]) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _sums(monomials: Floats, shifts: Floats, weights: Floats) -> tuple[Doubles, Doubles]:
-    """Weighted products of the monomials: (6, 6) with each other, and (2, 6) with the shifts."""
-    sums = np.empty((_MONOMIALS + 2, _MONOMIALS))
-    for row in range(len(sums)):
-        other = monomials[row] if row < _MONOMIALS else shifts[row - _MONOMIALS]
-        for column in range(_MONOMIALS):
-            total = np.float32(0)
-            for n in range(len(weights)):
-                total += weights[n] * other[n] * monomials[column, n]
-            sums[row, column] = total
-    return sums[:_MONOMIALS], sums[_MONOMIALS:]
-
-
-@kernel
-def _reweighted(
-    monomials: Floats, shifts: Floats, certainty: Floats, factors: Floats, scale: float
-) -> Floats:
-    weights = np.empty_like(certainty)
-    for n in range(len(weights)):
-        dx, dy = shifts[0, n], shifts[1, n]
+def _fit(
+    monomials: Floats,
+    shifts: Floats,
+    certainty: Floats,
+    weights: Floats,
+    system: Doubles,
+    factors: Floats,
+) -> None:
+    """Write the monomials' (6, 2) `factors`, by iteratively reweighted least squares."""
+    for scale in _ERROR_SCALES:
+        _normal_equations(monomials, shifts, weights, system)
+        _eliminate(system)
         for m in range(_MONOMIALS):
-            dx, dy = dx - factors[0, m] * monomials[m, n], dy - factors[1, m] * monomials[m, n]
-        doubt = np.float32(1 + (dx * dx + dy * dy) / scale)
-        weights[n] = certainty[n] / (doubt * np.sqrt(doubt))
-    return weights
+            for axis in range(2):
+                term = _TERM_OF[axis, m]
+                factors[m, axis] = system[term, -1] if term < _TERMS else 0
+        for n in range(len(weights)):
+            dx, dy = shifts[0, n], shifts[1, n]
+            for m in range(_MONOMIALS):
+                dx, dy = dx - factors[m, 0] * monomials[m, n], dy - factors[m, 1] * monomials[m, n]
+            doubt = np.float32(1) + (dx * dx + dy * dy) / scale
+            weights[n] = certainty[n] / (doubt * np.sqrt(doubt))
+
+
+@inline
+def _normal_equations(monomials: Floats, shifts: Floats, weights: Floats, system: Doubles) -> None:
+    """Write a row for each term. The last column is the right-hand side."""
+    for row in range(_TERMS):
+        for column in range(system.shape[1]):
+            system[row, column] = _RIDGES[row] * (row == column)
+    for m in range(_MONOMIALS):
+        for other in range(_MONOMIALS):
+            product = _weighted_sum(weights, monomials, m, monomials, other)
+            for axis in range(2):
+                system[_TERM_OF[axis, m], _TERM_OF[axis, other]] += product
+        for axis in range(2):
+            system[_TERM_OF[axis, m], -1] += _weighted_sum(weights, monomials, m, shifts, axis)
+
+
+@inline
+def _weighted_sum(weights: Floats, one: Floats, row: int, other: Floats, other_row: int) -> float:
+    total = np.float32(0)
+    for n in range(len(weights)):
+        total += weights[n] * one[row, n] * other[other_row, n]
+    return float(total)
+
+
+@inline
+def _eliminate(system: Doubles) -> None:
+    """Gauss-Jordan, which leaves the terms in the last column. The ridge spares it pivoting."""
+    for pivot in range(_TERMS):
+        for column in range(system.shape[1] - 1, pivot - 1, -1):
+            system[pivot, column] /= system[pivot, pivot]
+            for row in range(_TERMS):
+                if row != pivot:
+                    system[row, column] -= system[row, pivot] * system[pivot, column]

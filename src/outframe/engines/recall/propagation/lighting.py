@@ -7,10 +7,11 @@ from outframe.common.arrays import Array, Floats
 from outframe.common.grids import downsample, upsample
 from outframe.common.jit import kernel
 from outframe.common.simd import ALPHA, WEIGHT, lane, load_pixel, pixel, store, total
-from outframe.engines.recall.propagation.blending import SourceSums, sample_linear
+from outframe.engines.recall.propagation.blending import SourceSums
 from outframe.engines.recall.propagation.chains import Corner
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.region import HoleRegion
+from outframe.engines.recall.propagation.warping import sample_linear
 from outframe.fill.poisson import solve
 from outframe.motion.flow import DX, DY, STRIDE
 
@@ -19,7 +20,7 @@ _P = PARAMETERS.lighting
 
 def match_gain(region: HoleRegion, colour: Floats, chain: Floats, weights: Floats) -> Floats:
     """(1, 1, 4): the factors that bring a source's colours to the region's, on the hole's rim."""
-    return _gain(colour, chain, weights, region.corner, region.colour, region.patches)
+    return _gain(colour, chain, weights, region.corner, region.colour, region.rim)
 
 
 def relight(region: HoleRegion, sums: SourceSums) -> None:
@@ -55,24 +56,22 @@ def relight(region: HoleRegion, sums: SourceSums) -> None:
 
 @kernel
 def _gain(
-    colour: Floats, chain: Floats, weights: Floats, corner: Corner, target: Floats, patches: Array
+    colour: Floats, chain: Floats, weights: Floats, corner: Corner, target: Floats, rim: Array
 ) -> Floats:
     gain = pixel(1, 1, 1, 1)
     for _ in range(2):  # the second round knows better which samples are mismatches
         ours = theirs = pixel(1, 1, 1, 1) * _P.gain_prior
-        for n in range(len(patches)):
-            i, j = patches[n, 0], patches[n, 1]
-            for spot in range(4 if weights[i, j] > 0 else 0):  # the patch's corners
-                y = i * STRIDE + (STRIDE - 1) * (spot // 2)
-                x = j * STRIDE + (STRIDE - 1) * (spot % 2)
-                if target[y, x, ALPHA] > 0:
-                    to_y, to_x = y + corner[1] + chain[i, j, DY], x + corner[0] + chain[i, j, DX]
-                    sample, seen = sample_linear(colour, to_y, to_x), load_pixel(target, y, x)
-                    if lane(sample, ALPHA) > PARAMETERS.blending.least_alpha:
-                        sample = sample / lane(sample, ALPHA)
-                        error = seen - sample * gain
-                        doubt = 1 + total(error * error) / _P.error_scale
-                        ours, theirs = ours + seen / doubt, theirs + sample / doubt
+        for n in range(len(rim)):
+            y, x = rim[n, 0], rim[n, 1]
+            i, j = y // STRIDE, x // STRIDE
+            if weights[i, j] > 0:
+                to_y, to_x = y + corner[1] + chain[i, j, DY], x + corner[0] + chain[i, j, DX]
+                sample, seen = sample_linear(colour, to_y, to_x), load_pixel(target, y, x)
+                if lane(sample, ALPHA) > PARAMETERS.blending.least_alpha:
+                    sample = sample / lane(sample, ALPHA)
+                    error = seen - sample * gain
+                    doubt = 1 + total(error * error) / _P.error_scale
+                    ours, theirs = ours + seen / doubt, theirs + sample / doubt
         gain = ours / theirs
         for channel in range(3):  # floats can be negative
             if not 1 / _P.most_gain**2 < lane(gain, channel) < _P.most_gain**2:

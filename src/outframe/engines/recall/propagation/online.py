@@ -11,7 +11,7 @@ from outframe.engines.recall.geometry.parameters import PARAMETERS as GEOMETRY
 from outframe.engines.recall.propagation.compositing import Draft, draft, finish
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.parameters import PARAMETERS
-from outframe.engines.recall.propagation.particles import ParticleTracker
+from outframe.engines.recall.propagation.particles import ParticleTracker, deposit
 from outframe.engines.streams import Input, Result
 
 _P = PARAMETERS.frames
@@ -39,7 +39,7 @@ class OnlinePropagation:
         )
         if follows and (pair := buffer.measure(before)):
             for tracker, flow in zip(self._trackers, pair, strict=True):
-                tracker.visit(flow)
+                deposit(tracker.visit(flow), flow.residual)
             buffer.flows[before] = buffer.complete(before, pair)
         else:
             self._lose_track()

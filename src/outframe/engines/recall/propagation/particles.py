@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from outframe.common.arrays import Floats
+from outframe.common.arrays import Floats, Mask
 from outframe.common.jit import inline, kernel
-from outframe.common.simd import Vector, lane, load_pixel, pixel, sample_pixel, store
+from outframe.common.parallel import parallel_map
+from outframe.common.simd import Vector, lane, load_pixel, pixel, sample_pixel, store, total
 from outframe.engines.recall.propagation.completion import CERTAINTY, RANK, MeasuredFlow
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.motion.flow import DX, DY, STRIDE
@@ -21,29 +22,37 @@ _X, _Y, _OLD_DX, _OLD_DY, _CHANGE_DX, _CHANGE_DY, _TRACK_WEIGHT = range(7)
 
 
 class ParticleTracker:
-    """Writes into hidden patches the residual flow that their contents had when last seen.
+    """Carries into hidden patches the residual flow that their contents had when last seen.
 
     It visits consecutive flows in the order that they point in or, with `against`, the reverse.
     """
 
     def __init__(self, *, against: bool) -> None:
         self._direction = -1 if against else 1
-        self._particles = np.zeros((0, 5), np.float32)  # each is (x, y, dx, dy, weight)
+        self._particles = np.zeros((0, 5), np.float32)
         self._last: MeasuredFlow | None = None
 
-    def visit(self, new: MeasuredFlow) -> None:
+    def visit(self, new: MeasuredFlow) -> Floats:
+        """(n, 5): the x, y, dx, dy and weight of each particle that is hidden in this flow."""
         if (old := self._last) is not None:
-            way = old, (old if self._direction > 0 else new).homography, self._direction, new
-            self._particles = _advance(self._particles, *way, _seen_tracks(*way))
+            homography = (old if self._direction > 0 else new).homography
+            tracks = _seen_tracks(old, homography, self._direction, new)
+            way = old.residual, old.hidden, homography, self._direction, new.hidden
+            self._particles = _advance(self._particles, *way, tracks).copy()
         self._last = new
+        return self._particles
 
 
 def follow_into_holes(flows: Sequence[MeasuredFlow]) -> None:
     """Visit consecutive flows in both orders. Each starts where the one before it ends."""
-    for against in (False, True):
-        tracker = ParticleTracker(against=against)
-        for flow in reversed(flows) if against else flows:
-            tracker.visit(flow)
+
+    def followed(against: bool) -> list[Floats]:
+        tracker, order = ParticleTracker(against=against), -1 if against else 1
+        return [tracker.visit(flow) for flow in flows[::order]][::order]
+
+    for flow, *both in zip(flows, *parallel_map(followed, (False, True)), strict=True):
+        for particles in both:
+            deposit(particles, flow.residual)
 
 
 def _seen_tracks(
@@ -99,52 +108,55 @@ def _acceleration(tracks: Floats, x: float, y: float, dx: float, dy: float) -> V
 @kernel
 def _advance(
     particles: Floats,
-    old: MeasuredFlow,
+    residual: Floats,
+    was_hidden: Mask,
     homography: Floats,
     direction: int,
-    new: MeasuredFlow,
+    is_hidden: Mask,
     tracks: Floats,
 ) -> Floats:
     """Move the particles and the seen patches on by a frame. Returns those that end up hidden."""
-    height, width = new.hidden.shape
+    height, width = is_hidden.shape
     moved = np.empty((len(particles) + height * width, 5), np.float32)
-    count = 0
+    count, change, asked = 0, pixel(0, 0, 0, 0), pixel(np.inf, 0, 0, 0)
+    units = pixel(_P.alike_distance, _P.alike_distance, _P.alike_velocity, _P.alike_velocity)
     for n in range(len(moved)):
         if n < len(particles):
-            x, y, dx, dy, weight = particles[n]
+            particle, weight = load_pixel(particles, n, 0), particles[n, 4]
         else:
             i, j = divmod(n - len(particles), width)
-            if old.hidden[i, j]:
+            if was_hidden[i, j]:
                 continue
-            x, y, weight = np.float32(j), np.float32(i), old.residual[i, j, CERTAINTY]
-            dx, dy = old.residual[i, j, DX], old.residual[i, j, DY]
-        shift = sample_pixel(homography, y, x)
-        x += np.float32(direction * (lane(shift, DX) + dx) / STRIDE)
-        y += np.float32(direction * (lane(shift, DY) + dy) / STRIDE)
+            particle = pixel(j, i, residual[i, j, DX], residual[i, j, DY])
+            weight = residual[i, j, CERTAINTY]
+        x, y, dx, dy = lane(particle, 0), lane(particle, 1), lane(particle, 2), lane(particle, 3)
+        shift = (sample_pixel(homography, y, x) + pixel(dx, dy, 0, 0)) * (direction / STRIDE)
+        x, y = x + lane(shift, DX), y + lane(shift, DY)
         variance = 1 / (weight + 1e-9) + _P.process_noise
-        weight = np.float32(_P.decay / (variance + _P.process_noise_growth * (dx * dx + dy * dy)))
-        if not (weight > _P.least_weight and -0.5 < x < width - 0.5 and -0.5 < y < height - 0.5):
-            continue
-        i, j = int(y + 0.5), int(x + 0.5)
-        if new.hidden[i, j]:
-            change = _acceleration(tracks, x, y, dx, dy)
-            dx, dy = dx + lane(change, DX), dy + lane(change, DY)
-            store(moved, count, 0, pixel(x, y, dx, dy))
-            moved[count, 4] = weight
+        kept = _P.decay / (variance + _P.process_noise_growth * (dx * dx + dy * dy))
+        is_inside = -0.5 < x < width - 0.5 and -0.5 < y < height - 0.5
+        if kept > _P.least_weight and is_inside and is_hidden[int(y + 0.5), int(x + 0.5)]:
+            gap = (pixel(x, y, dx, dy) - asked) / units
+            if total(gap * gap) > 1:
+                change, asked = _acceleration(tracks, x, y, dx, dy), pixel(x, y, dx, dy)
+            store(moved, count, 0, pixel(x, y, dx + lane(change, DX), dy + lane(change, DY)))
+            moved[count, 4] = kept
             count += 1
-            _deposit(new.residual, i, j, dx, dy, float(weight))
     return moved[:count]
 
 
-@inline
-def _deposit(residual: Floats, i: int, j: int, dx: float, dy: float, weight: float) -> None:
+@kernel
+def deposit(particles: Floats, residual: Floats) -> None:
     """Average particles that agree. Of others, what moves against the background is in front."""
-    held = load_pixel(residual, i, j)
-    rank = weight * (1 + _P.rank_per_speed * min(np.sqrt(dx * dx + dy * dy), _P.most_ranked_speed))
-    gap = (lane(held, DX) - dx) ** 2 + (lane(held, DY) - dy) ** 2
-    if lane(held, RANK) > 0 and gap < _P.agreement + _P.agreement_growth * (dx * dx + dy * dy):
-        share = rank / (rank + lane(held, RANK))
-        mean = pixel(dx - lane(held, DX), dy - lane(held, DY), 0, 0) * share
-        store(residual, i, j, held + mean + pixel(0, 0, rank, weight * _P.certainty))
-    elif rank > lane(held, RANK):
-        store(residual, i, j, pixel(dx, dy, rank, weight * _P.certainty))
+    for n in range(len(particles)):
+        i, j = int(particles[n, 1] + 0.5), int(particles[n, 0] + 0.5)
+        dx, dy, weight = particles[n, 2], particles[n, 3], particles[n, 4]
+        held, squared = load_pixel(residual, i, j), dx * dx + dy * dy
+        rank = weight * (1 + _P.rank_per_speed * min(np.sqrt(squared), _P.most_ranked_speed))
+        gap = (lane(held, DX) - dx) ** 2 + (lane(held, DY) - dy) ** 2
+        if lane(held, RANK) > 0 and gap < _P.agreement + _P.agreement_growth * squared:
+            share = rank / (rank + lane(held, RANK))
+            mean = pixel(dx - lane(held, DX), dy - lane(held, DY), 0, 0) * share
+            store(residual, i, j, held + mean + pixel(0, 0, rank, weight * _P.certainty))
+        elif rank > lane(held, RANK):
+            store(residual, i, j, pixel(dx, dy, rank, weight * _P.certainty))

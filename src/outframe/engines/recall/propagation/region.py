@@ -7,10 +7,13 @@ import numpy as np
 
 from outframe.common.arrays import Array, Floats, Mask
 from outframe.common.grids import dilated, touched_blocks
+from outframe.common.simd import ALPHA
 from outframe.engines.recall.propagation.chains import Corner
 from outframe.engines.recall.propagation.frames import BLOCK, FrameBuffer
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.motion.flow import STRIDE
+
+_CORNERS = np.argwhere(np.ones((2, 2))) * (STRIDE - 1)
 
 
 class HoleRegion(NamedTuple):
@@ -22,6 +25,7 @@ class HoleRegion(NamedTuple):
     hole: Mask  # (H, W) over the box
     colour: Floats  # (H, W, 4) RGBA over the box, all 0 where hidden
     patches: Array  # (n, 2): the row and column of each that has a pixel in or beside the hole
+    rim: Array  # (m, 2): the row and column of each pixel at a corner of those, if it is seen
 
     @classmethod
     def of(cls, buffer: FrameBuffer, number: int) -> "HoleRegion":
@@ -35,7 +39,12 @@ class HoleRegion(NamedTuple):
         box = widened(top, height, buffer.shape[0]), widened(left, width, buffer.shape[1])
         hole = frame.hole[box].copy()
         patches = np.ascontiguousarray(np.argwhere(touched_blocks(dilated(hole, 1), STRIDE)))
-        return cls(number, buffer.factor, box, hole, frame.colour[box].copy(), patches)
+        colour, corners = (
+            frame.colour[box].copy(),
+            (patches[:, None] * STRIDE + _CORNERS).reshape(-1, 2),
+        )
+        rim = corners[colour[corners[:, 0], corners[:, 1], ALPHA] > 0]
+        return cls(number, buffer.factor, box, hole, colour, patches, rim)
 
     @property
     def corner(self) -> Corner:

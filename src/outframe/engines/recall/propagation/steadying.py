@@ -6,19 +6,21 @@ Drafts are made from source frames alone, so nothing compounds from frame to fra
 from collections.abc import Mapping
 from itertools import islice
 
+import cv2
 import numpy as np
 
 from outframe.common.arrays import Floats, Mask
+from outframe.common.grids import upsample
 from outframe.common.jit import kernel
 from outframe.common.simd import ALPHA, WEIGHT, accumulate, lane, load_pixel
 from outframe.engines.recall.propagation import chains
-from outframe.engines.recall.propagation.blending import sample_seen
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.lighting import match_gain
 from outframe.engines.recall.propagation.parameters import PARAMETERS
 from outframe.engines.recall.propagation.region import HoleRegion
+from outframe.engines.recall.propagation.warping import warp_line
 from outframe.engines.recall.propagation.weighting import where_rigid
-from outframe.motion.flow import DX, DY
+from outframe.motion.flow import STRIDE
 
 _P = PARAMETERS.steadying
 
@@ -46,22 +48,38 @@ def steadied(
             weights = np.full(in_front.shape, _P.decay**step, np.float32)
             weights = where_rigid(weights, chain, region.patches)
             gain = match_gain(region, buffer.frames[number].colour, chain, weights)
-            chain_and_weight = np.dstack([chain[..., :WEIGHT], weights])
-            _add(sums, region.hole, region.corner, drafts[number], gain, chain_and_weight)
-    return np.asarray(sums / sums[..., WEIGHT, None])
+            _add(
+                sums,
+                region.hole,
+                region.corner,
+                drafts[number],
+                gain,
+                chain,
+                upsample(weights, STRIDE, own.shape),
+            )
+    return cv2.divide(sums, cv2.merge([cv2.extractChannel(sums, WEIGHT)] * 4))
 
 
 @kernel
 def _add(
-    sums: Floats, hole: Mask, corner: chains.Corner, draft: Floats, gain: Floats, steps: Floats
+    sums: Floats,
+    hole: Mask,
+    corner: chains.Corner,
+    draft: Floats,
+    gain: Floats,
+    chain: Floats,
+    weights: Floats,
 ) -> None:
-    """`steps` is (h, w, 4): a chain's `DX` and `DY`, and a `WEIGHT`."""
-    for y in range(hole.shape[0]):
-        for x in range(hole.shape[1]):
-            if hole[y, x]:
-                step = chains.at_pixel(steps, y, x)
-                to_y, to_x = y + corner[1] + lane(step, DY), x + corner[0] + lane(step, DX)
-                sample = sample_seen(draft, to_y, to_x)
-                if lane(sample, ALPHA) > 0.99:
-                    opaque = sample / lane(sample, ALPHA) * load_pixel(gain, 0, 0)
-                    accumulate(sums, y, x, opaque * lane(step, WEIGHT))
+    height, width = hole.shape
+    line, columns = np.empty((1, width, 4), np.float32), np.empty(width, np.int64)
+    for y in range(height):
+        count = 0
+        for x in range(width):
+            columns[count] = x
+            count += hole[y, x]
+        warp_line(draft, chain, corner, y, columns, count, line, 0)
+        for n in range(count):
+            sample = load_pixel(line, 0, columns[n])
+            if lane(sample, ALPHA) > 0.99:
+                share = weights[y, columns[n]] / lane(sample, ALPHA)
+                accumulate(sums, y, columns[n], sample * load_pixel(gain, 0, 0) * share)

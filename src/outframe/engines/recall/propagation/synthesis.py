@@ -55,7 +55,7 @@ def _lacks_texture(own: Draft) -> bool:
 def keep_key_frame(buffer: FrameBuffer, number: int, image: Image, fresh: Mask) -> None:
     """`fresh` is (H, W): what was invented on this frame, and not copied into it."""
     near = downsample(dilated(fresh, STRIDE).astype(np.float32), STRIDE)
-    colour = buffer.shrink(image, np.zeros(image.shape[:2], bool))
+    colour = buffer.shrink(image)
     copied = _is_background(buffer, number) * np.float32(_P.copied_weight)
     buffer.key_frames[number] = InventedFrame(image, colour, np.maximum(near, copied))
 

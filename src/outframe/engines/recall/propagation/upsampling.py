@@ -13,11 +13,15 @@ from outframe.common.jit import inline, kernel
 from outframe.common.simd import (
     ALPHA,
     Vector,
-    accumulate,
     cubic_weights,
     lane,
     load_pixel,
+    load_quad,
+    load_rgb_quad,
+    mix,
     pixel,
+    prefetch,
+    prefetch_rgb,
     sample_pixel,
     store,
     store_colour,
@@ -32,6 +36,9 @@ from outframe.view import Origin, View
 
 _RECALLED, _INVENTED = int(Origin.RECALLED), int(Origin.INVENTED)
 _LEAST_SHARE = PARAMETERS.least_detail_share
+# Detail is copied in blocks of so many full-size pixels a side. All of a block's pixels have one
+# shift, so they share their weights and most of their taps. A patch holds whole blocks.
+_SIDE = STRIDE
 
 
 def write_hole(
@@ -54,83 +61,81 @@ def write_hole(
     """
     hole, factor = np.ascontiguousarray(mask[region.full_box]), region.factor
     white = white_level(view.image)
-    detail = np.zeros((*hole.shape, 4), np.float32)
+    detail = np.zeros((len(shares) * factor, shares.shape[1] * factor, 4), np.float32)
     for source in sources if factor > 1 else ():
-        _add_detail(detail, hole, factor, region.corner, source, shares, white / 255)
+        _add_detail(detail, factor, region.corner, source, shares, white / 255)
     planes = view.image, view.origin, view.age, view.confidence
     _write(hole, factor, region.corner, picture, detail, ages, confidence, white, *planes)
 
 
 @kernel
 def _add_detail(
-    detail: Floats,
-    hole: Mask,
-    factor: int,
-    corner: Corner,
-    source: Source,
-    shares: Floats,
-    scale: float,
+    detail: Floats, factor: int, corner: Corner, source: Source, shares: Floats, scale: float
 ) -> None:
     pixels, colour, chain, weights = source.pixels, source.colour, source.chain, source.weights
-    lines = np.empty((factor + 3, factor, 4), np.float32)
-    # Each tap reads four values, and so runs into the pixel after an RGB one.
-    last_y, last_x = pixels.shape[0] - factor - 1, pixels.shape[1] - factor - 2
+    sharp, soft = np.empty((_SIDE + 3, _SIDE, 4), np.float32), np.empty((4, _SIDE, 4), np.float32)
+    last_y, last_x, step = pixels.shape[0] - _SIDE - 1, pixels.shape[1] - _SIDE - 1, 1 / factor
     for row in range(weights.shape[0]):
         for column in range(weights.shape[1]):
-            for spot in range(STRIDE * STRIDE if weights[row, column] > 0 else 0):
-                i, j = row * STRIDE + spot // STRIDE, column * STRIDE + spot % STRIDE
-                share = weights[row, column] * shares[i, j]
+            for spot in range(factor * factor if weights[row, column] > 0 else 0):
+                top = (row * factor + spot // factor) * _SIDE
+                left = (column * factor + spot % factor) * _SIDE
+                y, x = (top + _SIDE / 2) * step - 0.5, (left + _SIDE / 2) * step - 0.5
+                share = weights[row, column] * shares[int(y + 0.5), int(x + 0.5)]
                 if share < _LEAST_SHARE:
                     continue
-                shift = at_pixel(chain, i, j)
-                to_y, to_x = i + corner[1] + lane(shift, DY), j + corner[0] + lane(shift, DX)
-                is_inside = 1 <= to_y * factor < last_y and 1 <= to_x * factor < last_x
-                if is_inside and _is_seen_around(colour, round(to_y), round(to_x)):
-                    down = _filter_across(lines, pixels, to_y * factor, to_x * factor)
-                    _add_block(detail, hole, i, j, lines, down, colour, to_y, to_x, scale, share)
+                shift = at_pixel(chain, y, x)
+                down, across = corner[1] + lane(shift, DY), corner[0] + lane(shift, DX)
+                to_y, to_x = top + down * factor, left + across * factor
+                is_inside = 1 <= to_y < last_y and 1 <= to_x < last_x
+                if is_inside and _is_seen_around(colour, round(y + down), round(x + across)):
+                    for n in range(_SIDE):
+                        prefetch(colour, int(y + down) + STRIDE + n, int(x + across))
+                        prefetch_rgb(pixels, int(to_y) + STRIDE * factor + n + 2, int(to_x))
+                    _resample(sharp, pixels, to_y, to_x)
+                    _interpolate(
+                        soft, colour, (to_y + 0.5) * step - 0.5, (to_x + 0.5) * step - 0.5, step
+                    )
+                    for n in range(_SIDE):
+                        lost = where_finite(load_quad(sharp, n, 0) - load_quad(soft, n, 0) * scale)
+                        store(
+                            detail, top + n, left, load_quad(detail, top + n, left) + lost * share
+                        )
 
 
 @inline
-def _filter_across(lines: Floats, pixels: Image, y: float, x: float) -> Vector:
-    """The first half of sampling a block bicubically. Returns the weights for the second.
-
-    All of its pixels have one shift, so they share their weights and most of their taps.
-    """
-    side = lines.shape[1]
-    top, left, across = int(y) - 1, int(x) - 1, cubic_weights(x - int(x))
-    for row in range(side + 3):
-        for column in range(side):
-            line = pixel(0, 0, 0, 0)
-            for tap in range(4):
-                line = line + load_pixel(pixels, top + row, left + column + tap) * lane(across, tap)
-            store(lines, row, column, line)
-    return cubic_weights(y - int(y))
+def _resample(block: Floats, pixels: Image, y: float, x: float) -> None:
+    """Bicubic samples from (y, x) on: across, into three spare rows as well, and then down."""
+    top, left = int(y) - 1, int(x) - 1
+    across, down = cubic_weights(x - int(x)), cubic_weights(y - int(y))
+    for row in range(_SIDE + 3):
+        line = load_rgb_quad(pixels, top + row, left) * lane(across, 0)
+        for tap in range(1, 4):
+            line = line + load_rgb_quad(pixels, top + row, left + tap) * lane(across, tap)
+        store(block, row, 0, line)
+    for row in range(_SIDE):
+        line = load_quad(block, row, 0) * lane(down, 0)
+        for tap in range(1, 4):
+            line = line + load_quad(block, row + tap, 0) * lane(down, tap)
+        store(block, row, 0, line)
 
 
 @inline
-def _add_block(
-    detail: Floats,
-    hole: Mask,
-    i: int,
-    j: int,
-    lines: Floats,
-    down: Vector,
-    colour: Floats,
-    to_y: float,
-    to_x: float,
-    scale: float,
-    share: float,
-) -> None:
-    """Add what working pixel (i, j) lost, given where it lies in a source's `colour`."""
-    side = lines.shape[1]
-    for row in range(min(side, hole.shape[0] - i * side)):
-        for column in range(min(side, hole.shape[1] - j * side)):
-            sharp = pixel(0, 0, 0, 0)
-            for tap in range(4):
-                sharp = sharp + load_pixel(lines, row + tap, column) * lane(down, tap)
-            y, x = to_y + (row + 0.5) / side - 0.5, to_x + (column + 0.5) / side - 0.5
-            lost = sharp - sample_pixel(colour, y, x) * scale
-            accumulate(detail, i * side + row, j * side + column, where_finite(lost) * share)
+def _interpolate(block: Floats, colour: Floats, y: float, x: float, step: float) -> None:
+    """Bilinear samples from (y, x) on, a `step` of at most a half apart: they span one quad."""
+    left = min(int(x), colour.shape[1] - 4)
+    for row in range(_SIDE):
+        at = min(y + row * step, len(colour) - 1.001)
+        upper = load_quad(colour, int(at), left)
+        line = upper + (load_quad(colour, int(at) + 1, left) - upper) * (at - int(at))
+        for column in range(_SIDE):
+            store(block, row, column, mix(line, _tent(min(x + column * step - left, 3))))
+
+
+@inline
+def _tent(at: float) -> Vector:
+    """The weights of a quad's pixels, for linear interpolation."""
+    return pixel(max(1 - at, 0), max(1 - abs(at - 1), 0), max(1 - abs(at - 2), 0), max(at - 2, 0))
 
 
 @inline
