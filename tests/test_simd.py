@@ -48,13 +48,36 @@ def test_samples_beyond_the_image_stay_inside_it():
         assert _patch_sums(image, position, position) == (64, 64)
 
 
-def test_bands_cover_every_row_once():
+@kernel
+def _copy_of_four(lines, scale):
+    result = np.zeros_like(lines)
+    quad = simd.from_rgb(simd.load_quad(lines, 1, 3))
+    for n in range(4):
+        simd.prefetch(lines, 10**6, n)
+        simd.store_colour(result, 0, 3 * n, simd.pixel_at(quad, n) * scale)
+    return result
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("scale", [0.3, 1000.0, -1.0])
+def test_colours_are_stored_rounded_and_clipped_unless_they_are_floats(dtype, scale):
+    image = (np.arange(3 * 8 * 3).reshape(3, 8, 3) * 2).astype(dtype)
+    expected = np.zeros(image.shape)
+    expected[0, :4] = image[1, 1:5] * scale
+    if dtype != np.float32:
+        expected = np.rint(expected).clip(0, np.iinfo(dtype).max)
+    stored = _copy_of_four(simd.as_lines(image), scale).reshape(image.shape)
+    np.testing.assert_allclose(stored, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("uneven", [False, True])
+def test_bands_cover_every_row_once(uneven):
     def count(start, stop, visits):
         visits[start:stop] += 1
 
-    for rows in (1, 31, 16 * cv2.getNumThreads() + 5):
+    for rows in (1, 31, 16 * cv2.getNumThreads() + 5, 1001):
         visits = np.zeros(rows, int)
-        parallel_for(count, rows, visits)
+        parallel_for(count, rows, visits, uneven=uneven)
         assert (visits == 1).all()
 
 

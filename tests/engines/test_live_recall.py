@@ -249,3 +249,15 @@ def test_views_are_the_same_on_any_number_of_threads(forward):
             np.testing.assert_array_equal(alone, shared)
     finally:
         cv2.setNumThreads(usual)
+
+
+def test_fine_detail_is_never_read_from_under_the_mask(forward):
+    camera = CAMERA.resized(1920, 1080)
+    hole = outer_mask(camera, 0.2)
+    dark, bright = Expander(camera, mask=hole), Expander(camera, mask=hole)
+    for shot, _ in forward[:12]:
+        frame = cv2.resize(shot.image, (1920, 1080))
+        np.testing.assert_array_equal(
+            dark.step(frame * ~hole[..., None]).image,
+            bright.step(np.where(hole[..., None], np.uint8(255), frame)).image,
+        )

@@ -13,6 +13,8 @@ import cv2
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_FEWEST_ROWS = 16  # that are worth a thread
+_BANDS_EACH = 8
 _MOST_AHEAD = 16  # items, each of which may be as large as a frame
 
 
@@ -43,12 +45,21 @@ def submit(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Calla
     return lambda: run() if future.cancel() else future.result()
 
 
-def parallel_for(loop: Callable[..., None], rows: int, *args: Any) -> None:
-    """Run `loop(start, stop, *args)` over `range(rows)`, one band for each of OpenCV's threads."""
-    count = max(1, min(cv2.getNumThreads(), rows // 16))
-    first, *others = pairwise(rows * band // count for band in range(count + 1))
-    waits = [submit(loop, *band, *args) for band in others]
-    loop(*first, *args)
+def parallel_for(loop: Callable[..., None], rows: int, *args: Any, uneven: bool = False) -> None:
+    """Run `loop(start, stop, *args)` over `range(rows)`, in bands, on as many threads as OpenCV's.
+
+    If the rows' work is `uneven` there are more bands, and a thread that is done takes the next.
+    """
+    threads = max(1, min(cv2.getNumThreads(), rows // _FEWEST_ROWS))
+    count = max(threads, min(_BANDS_EACH * threads, 2 * rows // _FEWEST_ROWS) * uneven)
+    bands = iter(list(pairwise(rows * band // count for band in range(count + 1))))
+
+    def work() -> None:
+        for band in bands:
+            loop(*band, *args)
+
+    waits = [submit(work) for _ in range(threads - 1)]
+    work()
     for wait in waits:
         wait()
 

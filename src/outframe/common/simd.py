@@ -2,7 +2,8 @@
 
 Numba does not vectorise loops this short. These types map to LLVM's portable vectors, which
 become whatever the processor has. They support `+ - * /` with each other and with scalars.
-Nothing here checks bounds, and arrays must be C-contiguous.
+Nothing here checks bounds. Arrays must be C-contiguous, and either 2-D or (H, W, 4): pass an RGB
+image `as_lines`.
 """
 
 import operator
@@ -41,6 +42,12 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 _PATCH, _QUAD, _PIXEL = _VectorType(PATCH * PATCH), _VectorType(16), _VectorType(4)
 
 
+def as_lines(image: Array) -> Array:
+    """A view of (..., W, 3) pictures, one below another, in which pixel x starts at 3 * x."""
+    assert image.flags.c_contiguous
+    return image.reshape(-1, 3 * image.shape[-2])
+
+
 def _builtin(typer: Callable[..., Any]) -> Callable[..., Any]:
     compiled: Callable[..., Any] = intrinsic(typer)
     return compiled
@@ -60,26 +67,17 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, to: _VectorType) 
 
 
 def _address(
-    context: Any,
-    builder: Any,
-    signature: Any,
-    args: Any,
-    lanes: int,
-    down: int = 0,
-    channels: int = 4,
+    context: Any, builder: Any, signature: Any, args: Any, lanes: int, down: int = 0
 ) -> Any:
-    """A pointer to `lanes` elements at array[y + down, x], from the arguments (array, y, x).
-
-    The `channels` of a 3-D array are compiled in, so that neighbouring taps share one address.
-    """
+    """A pointer to `lanes` elements at array[y + down, x], from the arguments (array, y, x)."""
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, args[0])
     y, x = (context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2))
     row = builder.mul(builder.add(y, y.type(down)), builder.extract_value(array.shape, 1))
-    offset = builder.mul(builder.add(row, x), x.type(channels if kind.ndim == 3 else 1))
-    pointer = builder.gep(array.data, [offset])
-    element = context.get_data_type(kind.dtype)
-    return builder.bitcast(pointer, ir.VectorType(element, lanes).as_pointer())
+    # With the channels compiled in, neighbouring taps share one address.
+    offset = builder.mul(builder.add(row, x), x.type(4 if kind.ndim == 3 else 1))
+    vector = ir.VectorType(context.get_data_type(kind.dtype), lanes)
+    return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
 
 
 @_builtin
@@ -98,41 +96,24 @@ def load_patch(_: Any, image: Any, y: Any, x: Any) -> Any:
     return _PATCH(image, y, x), build
 
 
-def _as_floats(builder: Any, value: Any, kind: _VectorType) -> Any:
-    return value if value.type == kind.llvm else builder.uitofp(value, kind.llvm)
-
-
-@_builtin
-def load_pixel(_: Any, image: Any, y: Any, x: Any) -> Any:
-    """image[y, x] of an (H, W, 4) image, or four values from there on of a 2-D one, as float32."""
-
+def _loader(kind: _VectorType) -> Callable[..., Any]:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = builder.load(_address(context, builder, signature, args, 4), align=1)
-        return _as_floats(builder, value, _PIXEL)
-
-    return _PIXEL(image, y, x), build
-
-
-def _quad_loader(channels: int) -> Callable[..., Any]:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, 4 * channels, channels=channels)
-        value = builder.load(address, align=1)
-        lanes = (n // 4 * channels + min(n % 4, channels - 1) for n in range(_QUAD.lanes))
-        return _as_floats(builder, _shuffle(builder, value, value, lanes), _QUAD)
+        value = builder.load(_address(context, builder, signature, args, kind.lanes), align=1)
+        return value if value.type == kind.llvm else builder.uitofp(value, kind.llvm)
 
     return build
 
 
 @_builtin
-def load_quad(_: Any, image: Any, y: Any, x: Any) -> Any:
-    """image[y, x : x + 4] of an (H, W, 4) image, as float32."""
-    return _QUAD(image, y, x), _quad_loader(4)
+def load_pixel(_: Any, image: Any, y: Any, x: Any) -> Any:
+    """Four consecutive values from image[y, x] on, converted to float32."""
+    return _PIXEL(image, y, x), _loader(_PIXEL)
 
 
 @_builtin
-def load_rgb_quad(_: Any, image: Any, y: Any, x: Any) -> Any:
-    """Likewise of an (H, W, 3) image. Blue is repeated in place of alpha."""
-    return _QUAD(image, y, x), _quad_loader(3)
+def load_quad(_: Any, image: Any, y: Any, x: Any) -> Any:
+    """Likewise sixteen."""
+    return _QUAD(image, y, x), _loader(_QUAD)
 
 
 @_builtin
@@ -148,26 +129,36 @@ def store(_: Any, image: Any, y: Any, x: Any, vector: Any) -> Any:
     return types.void(image, y, x, vector), build
 
 
-def _prefetcher(channels: int) -> Callable[..., Any]:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args, 4, channels=channels)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        purpose = _INT(0), _INT(3), _INT(1)  # to read, into the nearest cache, as data
-        builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *purpose])
+@_builtin
+def store_colour(_: Any, lines: Any, y: Any, x: Any, colour: Any) -> Any:
+    """Write RGB from lines[y, x] on: rounded and clipped, unless they are floats."""
 
-    return build
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        value = args[3]
+        if isinstance(lines.dtype, types.Integer):
+            value = builder.fadd(value, _PIXEL.llvm([0.5] * 4))
+            for test, limit in (">", 0.0), ("<", float(lines.dtype.maxval)):
+                limits = _PIXEL.llvm([limit] * 4)
+                value = builder.select(builder.fcmp_ordered(test, value, limits), value, limits)
+            value = builder.fptosi(value, ir.VectorType(_INT, 4))
+            value = builder.trunc(value, ir.VectorType(context.get_data_type(lines.dtype), 4))
+        rgb = _shuffle(builder, value, value, range(3))
+        builder.store(rgb, _address(context, builder, signature, args, 3), align=1)
+
+    return types.void(lines, y, x, colour), build
 
 
 @_builtin
 def prefetch(_: Any, image: Any, y: Any, x: Any) -> Any:
-    """Start fetching what `load_pixel` will read. Here (y, x) may lie outside the image."""
-    return types.void(image, y, x), _prefetcher(4)
+    """Start fetching image[y, x] from memory, for later. It may lie outside the image."""
 
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args, 4), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, _INT(0), _INT(3), _INT(1)])  # to read, soon, as data
 
-@_builtin
-def prefetch_rgb(_: Any, image: Any, y: Any, x: Any) -> Any:
-    return types.void(image, y, x), _prefetcher(3)
+    return types.void(image, y, x), build
 
 
 @_builtin
@@ -216,20 +207,26 @@ def pixel_sum(_: Any, quad: Any) -> Any:
     return _PIXEL(quad), lambda _c, builder, _s, args: _folded(builder, args[0], 4)
 
 
-def _widener(lanes: list[int]) -> Callable[..., Any]:
+def _shuffler(lanes: list[int]) -> Callable[..., Any]:
     return lambda _c, builder, _s, args: _shuffle(builder, args[0], args[0], lanes)
 
 
 @_builtin
 def by_pixel(_: Any, values: Any) -> Any:
     """A quad, in which all channels of each pixel have one of four values."""
-    return _QUAD(values), _widener(sorted([0, 1, 2, 3] * 4))
+    return _QUAD(values), _shuffler(sorted([0, 1, 2, 3] * 4))
 
 
 @_builtin
 def repeated(_: Any, colour: Any) -> Any:
     """A quad of one pixel."""
-    return _QUAD(colour), _widener([0, 1, 2, 3] * 4)
+    return _QUAD(colour), _shuffler([0, 1, 2, 3] * 4)
+
+
+@_builtin
+def from_rgb(_: Any, values: Any) -> Any:
+    """A quad from twelve values that were loaded from RGB lines. Blue stands in for alpha."""
+    return _QUAD(values), _shuffler([3 * n + channel for n in range(4) for channel in (0, 1, 2, 2)])
 
 
 @_builtin
@@ -292,14 +289,6 @@ def mix(quad: Vector, weights: Vector) -> Vector:
 def accumulate(image: Array, y: int, x: int, value: Vector) -> None:
     """Add to one pixel."""
     store(image, y, x, load_pixel(image, y, x) + value)
-
-
-@inline
-def store_colour(image: Array, y: int, x: int, colour: Vector, white: float) -> None:
-    """Write RGB to an image of any type. Floats, whose white is 1, keep values out of range."""
-    for channel in range(3):
-        value = lane(colour, channel)
-        image[y, x, channel] = value if white == 1 else min(max(0.0, value) + 0.5, white)
 
 
 @inline

@@ -107,7 +107,7 @@ class Driver:
     def _finished(self, results: Iterable[Result]) -> Iterator[Result]:
         """Side by side, but with no delay for frames that had nothing to fill."""
         for is_filled, each in groupby(results, lambda result: bool(result.fills)):
-            yield from parallel_map(self.finish, each) if is_filled else map(self.finish, each)
+            yield from (parallel_map if is_filled else map)(self.finish, each)
 
     def _noted(self, result: Result) -> Result:
         if result.frame.number == 0:

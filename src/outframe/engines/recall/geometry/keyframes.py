@@ -107,7 +107,7 @@ class KeyframeStore:
         return min(self._slots - {key.slot for key in (*self.past, *self.upcoming)})
 
     def store(self, slot: int, grid: WorkingGrid, image: Image, colour: Floats) -> None:
-        """Copy a frame into a slot. Only its seen pixels matter, so it may be being filled."""
+        """Copy a frame into a slot, before it is filled."""
         pixels = self.pictures.pixels[slot]
         self.pictures.colours[slot], self.pictures.gains[slot] = colour, 1
         padded_crop(image, *grid.window_start, pixels.shape, pixels)

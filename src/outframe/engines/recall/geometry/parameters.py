@@ -294,6 +294,7 @@ class SeamBlendParameters(NamedTuple):
     doubt_steepness: int = 40  # in log weight, for each share past `doubted`
     min_speed: float = 0.1  # nodes a frame; a remembered thing that moves may be the one entering
     half_sharpness: float = 0.5  # weight in `push_pull` at which half the fine detail is kept
+    max_shrinking: float = 3  # from a source; past it, detail is aliased and reads the hole
     edge_reach: int = 8  # `continue_edges` at half size: short, as fine edges soon bend
 
 

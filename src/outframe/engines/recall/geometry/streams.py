@@ -88,13 +88,13 @@ class LiveGeometry:
 
         @cache
         def admitted() -> Keyframe:
-            storing()
             keyframes.admit(keyframe := remembering())
             return keyframe
 
         clearing()
         remembering, storing = submit(remember), submit(keyframes.store, slot, grid, image, colour)
         keyframes.draw_past(grid, lens, tracked, splats)
+        storing()
         pictures = [keyframes.pictures]
         if frame.exchange:  # the other cameras need this frame's depth at once
             admitted()

@@ -13,11 +13,14 @@ from outframe.common.parallel import parallel_for
 from outframe.common.simd import (
     CATMULL_ROM,
     Vector,
+    as_lines,
+    from_rgb,
     lane,
     load_pixel,
-    load_rgb_quad,
+    load_quad,
     mix,
     pixel,
+    prefetch,
     sample_pixel,
     store,
     store_colour,
@@ -26,6 +29,7 @@ from outframe.common.simd import (
 from outframe.engines.recall.geometry.confidence import CONFIDENCE
 from outframe.engines.recall.geometry.grid import ALPHA, WorkingGrid
 from outframe.engines.recall.geometry.keyframes import SlotPictures
+from outframe.engines.recall.geometry.parameters import PARAMETERS
 from outframe.engines.recall.geometry.rays import X, Y
 from outframe.engines.recall.geometry.splatting import (
     SLOT,
@@ -37,8 +41,10 @@ from outframe.engines.recall.geometry.splatting import (
 )
 from outframe.view import Origin, View
 
-_RECALLED, _INVENTED = int(Origin.RECALLED), int(Origin.INVENTED)
+_P = PARAMETERS.blending
+_SEEN, _RECALLED, _INVENTED = int(Origin.SEEN), int(Origin.RECALLED), int(Origin.INVENTED)
 _SPARE = 1e-3  # of the corner before, which stands in for one that the keyframe did not see
+_AHEAD = 8  # blocks: how early memory is asked for
 _PHASE_BITS = 6
 _PHASES = 1 << _PHASE_BITS  # positions from one pixel to the next
 _WEIGHTS = (np.vander(np.arange(_PHASES) / _PHASES, 4) @ np.array(CATMULL_ROM)).astype(np.float32)
@@ -57,20 +63,16 @@ def full_size_view(
     `pictures` are the camera's own, and then its neighbours'.
     """
     shape = grid.hole.shape
-    view = View(
-        image, np.zeros(shape, np.uint8), np.zeros(shape, np.uint16), np.empty(shape, np.float32)
-    )
+    view = View(image, *(np.empty(shape, dtype) for dtype in (np.uint8, np.uint16, np.float32)))
+    planes = as_lines(image), *view.planes[1:]
     for each in pictures:
-        tall = each._replace(colours=_stacked(each.colours), pixels=_stacked(each.pixels))
+        colours = each.colours.reshape(-1, *each.colours.shape[2:])
+        tall = each._replace(colours=colours, pixels=as_lines(each.pixels))
         layout = grid.hole, grid.seen, grid.factor, grid.border
         drawn = rated, sharpness, splats.best_source, splats.jacobian, tall
         rows = -(-shape[0] // grid.factor)
-        parallel_for(_fill_rows, rows, *layout, *drawn, white_level(image), *view.planes)
+        parallel_for(_fill_rows, rows, *layout, *drawn, white_level(image), *planes, uneven=True)
     return view
-
-
-def _stacked(pictures: Image) -> Image:
-    return pictures.reshape(-1, *pictures.shape[2:])
 
 
 @kernel
@@ -87,7 +89,7 @@ def _fill_rows(
     jacobian: Floats,
     pictures: SlotPictures,
     white: float,
-    image: Image,
+    lines: Image,
     origin: NDArray[np.uint8],
     age: NDArray[np.uint16],
     confidence: Floats,
@@ -104,7 +106,8 @@ def _fill_rows(
     for i in range(start + border, stop + border):
         top = (i - border) * factor
         if first_slot == 0:
-            confidence[top : top + factor] = 1
+            band = slice(top, top + factor)
+            origin[band], age[band], confidence[band] = _SEEN, 0, 1
         for j in range(border, border + (hole.shape[1] + factor - 1) // factor):
             recalled, left = sharpness[i, j] > 0, (j - border) * factor
             slot = (int(best_source[i, j, SLOT]) if recalled else 0) - first_slot
@@ -113,6 +116,8 @@ def _fill_rows(
             source, slope = load_pixel(best_source, i, j), load_pixel(jacobian, i, j)
             across = pixel(lane(slope, X_ACROSS), lane(slope, Y_ACROSS), 0, 0)
             down = pixel(lane(slope, X_DOWN), lane(slope, Y_DOWN), 0, 0)
+            squares = across * across + down * down
+            detailed = recalled and max(lane(squares, X), lane(squares, Y)) < _P.max_shrinking**2
             middle, detail = load_pixel(rated, i, j), pixel(1, 1, 1, 0) * sharpness[i, j]
             detail = detail * gains[slot]
 
@@ -121,21 +126,27 @@ def _fill_rows(
             for n in range(4 if factor > 1 else 1):
                 dx, dy = half * (2 * (n % 2) - 1), half * (2 * (n // 2) - 1)
                 rest = sample_pixel(rated, i + dy, j + dx) - middle
-                if recalled:
+                if detailed:
                     at = source + across * dx + down * dy
                     row = min(max(lane(at, Y), 0.0), rows - 1.0) + slot * rows
                     soft = sample_pixel(colours, row, lane(at, X)) + soft * _SPARE
                     rest = rest - soft * detail / lane(soft, ALPHA)
                 store(corners, 0, n, rest * to_white)
-            if recalled:
+            if detailed:
                 first = (source - (across + down) * half + 0.5) * source_factor - 0.5
                 pace = source_factor / factor
+                later = first + across * (_AHEAD * source_factor)
+                line = int(lane(later, Y)) + slot * full_rows
+                for v in range(-1, source_factor + 2):
+                    prefetch(pixels, line + v, 3 * int(lane(later, X)))
+                prefetch(colours, int(lane(source, Y)) + slot * rows + 2, int(lane(source, X)))
                 _resample(pixels, slot, full_rows, first, across * pace, down * pace, sharp)
 
             middle, detail = middle * to_white, detail * (white / source_white)
             kind, frames = (_RECALLED if recalled else _INVENTED), ages[slot] * recalled
             for v in range(min(factor, hole.shape[0] - top)):
                 y, lower = unsigned(top + v), step * np.float32(v)
+                prefetch(lines, y, 3 * (left + _AHEAD * factor))
                 near, far = load_pixel(corners, 0, 0), load_pixel(corners, 0, 1)
                 near = near + (load_pixel(corners, 0, 2) - near) * lower
                 far = far + (load_pixel(corners, 0, 3) - far) * lower
@@ -143,10 +154,10 @@ def _fill_rows(
                     x = unsigned(left + u)
                     if hole[y, x]:
                         rest = near + (far - near) * (step * np.float32(u))
-                        if recalled:
+                        if detailed:
                             rest = rest + load_pixel(sharp, v, u) * detail
                         colour = middle + where_finite(rest)
-                        store_colour(image, y, x, colour, white)
+                        store_colour(lines, y, 3 * (left + u), colour)
                         confidence[y, x] = lane(colour, CONFIDENCE)
                         origin[y, x], age[y, x] = kind, frames
 
@@ -159,16 +170,17 @@ def _resample(
 
     Latency limits this loop. So weights are looked up, and nothing else is done in it.
     """
+    last_x = _PHASES * (pixels.shape[1] // 3 - 5)  # a load runs on past the taps
     for v in range(len(block)):
         for u in range(len(block)):
             at = (first + down * v + across * u) * _PHASES + 0.5
             # The limits keep the taps inside the keyframe.
-            x = min(max(int(lane(at, X)), _PHASES), _PHASES * (pixels.shape[1] - 4))
+            x = min(max(int(lane(at, X)), _PHASES), last_x)
             y = min(max(int(lane(at, Y)), _PHASES), _PHASES * (rows - 3))
-            top, left = (y >> _PHASE_BITS) - 1 + slot * rows, (x >> _PHASE_BITS) - 1
+            top, left = (y >> _PHASE_BITS) - 1 + slot * rows, 3 * ((x >> _PHASE_BITS) - 1)
             along = load_pixel(_WEIGHTS, x & (_PHASES - 1), 0)
             between = load_pixel(_WEIGHTS, y & (_PHASES - 1), 0)
-            columns = load_rgb_quad(pixels, top, left) * lane(between, 0)
+            columns = load_quad(pixels, top, left) * lane(between, 0)
             for i in range(1, 4):
-                columns = columns + load_rgb_quad(pixels, top + i, left) * lane(between, i)
-            store(block, v, u, mix(columns, along))
+                columns = columns + load_quad(pixels, top + i, left) * lane(between, i)
+            store(block, v, u, mix(from_rgb(columns), along))

@@ -16,7 +16,7 @@ from outframe.common.arrays import Array, Floats, Image, Mask, as_type, white_le
 from outframe.common.grids import positions, touched_blocks, upsample
 from outframe.common.jit import kernel
 from outframe.common.parallel import parallel_map
-from outframe.common.simd import load_pixel, pixel, store_colour
+from outframe.common.simd import as_lines, load_pixel, pixel, store_colour
 from outframe.engines.base import Window
 from outframe.engines.recall.propagation import chains
 from outframe.engines.recall.propagation.completion import FB_ERROR
@@ -51,30 +51,30 @@ class Grain(NamedTuple):
     def add_to(self, view: View, region: HoleRegion, shares: Floats, seed: int) -> None:
         """To what is filled. `shares` of its variance are (H, W) over the region."""
         down, across = np.random.default_rng(seed).integers(_TILE, size=2).tolist()
-        white = white_level(view.image)
-        scales = np.sqrt(shares) * np.float32(white / 255)
-        tile = np.roll(self.tile, (down, across), (0, 1))
-        _add(view.image, view.origin, white, region.corner, region.factor, scales, tile)
+        scales = np.sqrt(shares) * np.float32(white_level(view.image) / 255)
+        lines, place = as_lines(view.image), (region.corner, region.factor)
+        _add(lines, view.origin, *place, scales, self.tile, down, across)
 
 
 @kernel
 def _add(
-    image: Image,
+    lines: Image,
     origin: Array,
-    white: float,
     corner: chains.Corner,
     factor: int,
     scales: Floats,
     tile: Floats,
+    down: int,
+    across: int,
 ) -> None:
     left, top = corner[0] * factor, corner[1] * factor
-    for y in range(top, min(top + scales.shape[0] * factor, image.shape[0])):
-        for x in range(left, min(left + scales.shape[1] * factor, image.shape[1])):
+    for y in range(top, min(top + scales.shape[0] * factor, origin.shape[0])):
+        for x in range(left, min(left + scales.shape[1] * factor, origin.shape[1])):
             if origin[y, x] != _SEEN:
                 scale = scales[(y - top) // factor, (x - left) // factor]
-                colour = pixel(image[y, x, 0], image[y, x, 1], image[y, x, 2], 0)
-                noise = load_pixel(tile, y % _TILE, x % _TILE) * scale
-                store_colour(image, y, x, colour + noise, white)
+                colour = pixel(lines[y, 3 * x], lines[y, 3 * x + 1], lines[y, 3 * x + 2], 0)
+                noise = load_pixel(tile, (y - down) % _TILE, (x - across) % _TILE) * scale
+                store_colour(lines, y, 3 * x, colour + noise)
 
 
 def measure_grain(buffer: FrameBuffer, window: Window) -> Grain | None:

@@ -13,15 +13,15 @@ from outframe.common.jit import inline, kernel
 from outframe.common.simd import (
     ALPHA,
     Vector,
+    as_lines,
     cubic_weights,
+    from_rgb,
     lane,
     load_pixel,
     load_quad,
-    load_rgb_quad,
     mix,
     pixel,
     prefetch,
-    prefetch_rgb,
     sample_pixel,
     store,
     store_colour,
@@ -60,21 +60,31 @@ def write_hole(
         shares: (H, W): the share of a pixel that a source has for each unit of its weight.
     """
     hole, factor = np.ascontiguousarray(mask[region.full_box]), region.factor
-    white = white_level(view.image)
+    scale = white_level(view.image) / 255
     detail = np.zeros((len(shares) * factor, shares.shape[1] * factor, 4), np.float32)
     for source in sources if factor > 1 else ():
-        _add_detail(detail, factor, region.corner, source, shares, white / 255)
-    planes = view.image, view.origin, view.age, view.confidence
-    _write(hole, factor, region.corner, picture, detail, ages, confidence, white, *planes)
+        lines = as_lines(source.pixels)
+        warp = source.colour, source.chain, source.weights
+        _add_detail(detail, factor, region.corner, lines, *warp, shares, scale)
+    planes = as_lines(view.image), view.origin, view.age, view.confidence
+    _write(hole, factor, region.corner, picture, detail, ages, confidence, scale, *planes)
 
 
 @kernel
 def _add_detail(
-    detail: Floats, factor: int, corner: Corner, source: Source, shares: Floats, scale: float
+    detail: Floats,
+    factor: int,
+    corner: Corner,
+    lines: Image,
+    colour: Floats,
+    chain: Floats,
+    weights: Floats,
+    shares: Floats,
+    scale: float,
 ) -> None:
-    pixels, colour, chain, weights = source.pixels, source.colour, source.chain, source.weights
     sharp, soft = np.empty((_SIDE + 3, _SIDE, 4), np.float32), np.empty((4, _SIDE, 4), np.float32)
-    last_y, last_x, step = pixels.shape[0] - _SIDE - 1, pixels.shape[1] - _SIDE - 1, 1 / factor
+    # A load runs on past the taps, and so into the line after.
+    last_y, last_x, step = len(lines) - _SIDE - 2, lines.shape[1] // 3 - _SIDE - 1, 1 / factor
     for row in range(weights.shape[0]):
         for column in range(weights.shape[1]):
             for spot in range(factor * factor if weights[row, column] > 0 else 0):
@@ -91,8 +101,8 @@ def _add_detail(
                 if is_inside and _is_seen_around(colour, round(y + down), round(x + across)):
                     for n in range(_SIDE):
                         prefetch(colour, int(y + down) + STRIDE + n, int(x + across))
-                        prefetch_rgb(pixels, int(to_y) + STRIDE * factor + n + 2, int(to_x))
-                    _resample(sharp, pixels, to_y, to_x)
+                        prefetch(lines, int(to_y) + STRIDE * factor + n + 2, 3 * int(to_x))
+                    _resample(sharp, lines, to_y, to_x)
                     _interpolate(
                         soft, colour, (to_y + 0.5) * step - 0.5, (to_x + 0.5) * step - 0.5, step
                     )
@@ -104,20 +114,20 @@ def _add_detail(
 
 
 @inline
-def _resample(block: Floats, pixels: Image, y: float, x: float) -> None:
+def _resample(block: Floats, lines: Image, y: float, x: float) -> None:
     """Bicubic samples from (y, x) on: across, into three spare rows as well, and then down."""
-    top, left = int(y) - 1, int(x) - 1
+    top, left = int(y) - 1, 3 * (int(x) - 1)
     across, down = cubic_weights(x - int(x)), cubic_weights(y - int(y))
     for row in range(_SIDE + 3):
-        line = load_rgb_quad(pixels, top + row, left) * lane(across, 0)
+        line = load_quad(lines, top + row, left) * lane(across, 0)
         for tap in range(1, 4):
-            line = line + load_rgb_quad(pixels, top + row, left + tap) * lane(across, tap)
+            line = line + load_quad(lines, top + row, left + 3 * tap) * lane(across, tap)
         store(block, row, 0, line)
     for row in range(_SIDE):
         line = load_quad(block, row, 0) * lane(down, 0)
         for tap in range(1, 4):
             line = line + load_quad(block, row + tap, 0) * lane(down, tap)
-        store(block, row, 0, line)
+        store(block, row, 0, from_rgb(line))
 
 
 @inline
@@ -158,18 +168,18 @@ def _write(
     detail: Floats,
     ages: Array,
     confidences: Floats,
-    white: float,
-    image: Image,
+    scale: float,
+    lines: Image,
     origin: NDArray[np.uint8],
     age: NDArray[np.uint16],
     confidence: Floats,
 ) -> None:
-    left, top, scale = corner[0] * factor, corner[1] * factor, white / 255
+    left, top = corner[0] * factor, corner[1] * factor
     for y in range(hole.shape[0]):
         for x in range(hole.shape[1]):
             if hole[y, x]:
                 i, j, row, column = y // factor, x // factor, top + y, left + x
                 colour = sample_pixel(picture, (y + 0.5) / factor - 0.5, (x + 0.5) / factor - 0.5)
-                store_colour(image, row, column, colour * scale + load_pixel(detail, y, x), white)
+                store_colour(lines, row, 3 * column, colour * scale + load_pixel(detail, y, x))
                 origin[row, column] = _RECALLED if ages[i, j] else _INVENTED
                 age[row, column], confidence[row, column] = ages[i, j], confidences[i, j]
