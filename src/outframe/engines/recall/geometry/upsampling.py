@@ -124,23 +124,23 @@ def _fill_rows(
             # What is left without the keyframe's working copy is smooth: the corners tell it.
             soft = pixel(0, 0, 0, 0)
             for n in range(4 if factor > 1 else 1):
-                dx, dy = half * (2 * (n % 2) - 1), half * (2 * (n // 2) - 1)
-                rest = sample_pixel(rated, i + dy, j + dx) - middle
+                right, below = 2 * (n & 1) - 1, (n & 2) - 1
+                rest = _towards(rated, i, j, below, right, half) - middle
                 if detailed:
-                    at = source + across * dx + down * dy
+                    at = source + (across * right + down * below) * half
                     row = min(max(lane(at, Y), 0.0), rows - 1.0) + slot * rows
                     soft = sample_pixel(colours, row, lane(at, X)) + soft * _SPARE
                     rest = rest - soft * detail / lane(soft, ALPHA)
                 store(corners, 0, n, rest * to_white)
             if detailed:
                 first = (source - (across + down) * half + 0.5) * source_factor - 0.5
-                pace = source_factor / factor
+                zoom = source_factor / factor
                 later = first + across * (_AHEAD * source_factor)
                 line = int(lane(later, Y)) + slot * full_rows
                 for v in range(-1, source_factor + 2):
                     prefetch(pixels, line + v, 3 * int(lane(later, X)))
                 prefetch(colours, int(lane(source, Y)) + slot * rows + 2, int(lane(source, X)))
-                _resample(pixels, slot, full_rows, first, across * pace, down * pace, sharp)
+                _resample(pixels, slot, full_rows, first, across * zoom, down * zoom, sharp)
 
             middle, detail = middle * to_white, detail * (white / source_white)
             kind, frames = (_RECALLED if recalled else _INVENTED), ages[slot] * recalled
@@ -150,16 +150,26 @@ def _fill_rows(
                 near, far = load_pixel(corners, 0, 0), load_pixel(corners, 0, 1)
                 near = near + (load_pixel(corners, 0, 2) - near) * lower
                 far = far + (load_pixel(corners, 0, 3) - far) * lower
+                pace = (far - near) * step
                 for u in range(min(factor, hole.shape[1] - left)):
                     x = unsigned(left + u)
+                    rest, near = near, near + pace
                     if hole[y, x]:
-                        rest = near + (far - near) * (step * np.float32(u))
                         if detailed:
                             rest = rest + load_pixel(sharp, v, u) * detail
                         colour = middle + where_finite(rest)
                         store_colour(lines, y, 3 * (left + u), colour)
                         confidence[y, x] = lane(colour, CONFIDENCE)
                         origin[y, x], age[y, x] = kind, frames
+
+
+@inline
+def _towards(image: Floats, y: int, x: int, dy: int, dx: int, share: float) -> Vector:
+    """The bilinear sample at a share of the way to a diagonal neighbour."""
+    near, far = load_pixel(image, y, x), load_pixel(image, y + dy, x)
+    near = near + (load_pixel(image, y, x + dx) - near) * share
+    far = far + (load_pixel(image, y + dy, x + dx) - far) * share
+    return near + (far - near) * share
 
 
 @inline
@@ -171,9 +181,11 @@ def _resample(
     Latency limits this loop. So weights are looked up, and nothing else is done in it.
     """
     last_x = _PHASES * (pixels.shape[1] // 3 - 5)  # a load runs on past the taps
+    first, across, down = first * _PHASES + 0.5, across * _PHASES, down * _PHASES
     for v in range(len(block)):
+        at = first + down * v - across
         for u in range(len(block)):
-            at = (first + down * v + across * u) * _PHASES + 0.5
+            at = at + across
             # The limits keep the taps inside the keyframe.
             x = min(max(int(lane(at, X)), _PHASES), last_x)
             y = min(max(int(lane(at, Y)), _PHASES), _PHASES * (rows - 3))
