@@ -2,8 +2,8 @@
 
 python benchmarks/serial_share.py [person|logo|step ...] [--video VIDEO] [--keep FOLDER]
 
-The first two are cases of inpaint.py, and `step` is live.py's at 1080p. Each runs twice. First as a
-user would run it, while py-spy samples who holds the GIL. Then with every task run at once on the
+The first two are cases of inpaint.py, and `step` is live.py's at 1080p. Each is timed twice. Once as a
+user would run it, while py-spy samples who holds the GIL. Once with every task run at once on the
 one thread, under a clock that goes back to when the task was handed out, as if a core were free for
 it. The codecs' own threads count as processor time, and are taken to be off the critical path.
 """
@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
 
 import cv2
@@ -65,6 +66,7 @@ def critical_path(arguments):
     concurrent.futures.ThreadPoolExecutor = TimedExecutor
     cv2.setNumThreads(1)
     cv2.getNumThreads = os.cpu_count = lambda: CORES
+    import_module("outframe.common.parallel")._BANDS_EACH = 1  # or one task would take all to spare
     is_module = arguments[0] == "-m"
     sys.argv = arguments[is_module:]
     try:
@@ -112,7 +114,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         for case in options.cases:
             arguments = arguments_of(case, options.video, options.keep or Path(scratch))
-            path = float(printed(sys.executable, __file__, "--trace", *arguments))  # also compiles
+            printed(sys.executable, *arguments)  # compiles
+            path = float(printed(sys.executable, __file__, "--trace", *arguments))
             started = time.perf_counter()
             job = subprocess.Popen([sys.executable, *arguments])
             where = f"--output={scratch}/stacks", f"--pid={job.pid}"

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, ParamSpec, TypeVar
 
 import cv2
@@ -14,7 +14,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _FEWEST_ROWS = 16  # that are worth a thread
-_BANDS_EACH = 8
+_BANDS_EACH = 8  # for a thread, where the work is uneven
 _MOST_AHEAD = 16  # items, each of which may be as large as a frame
 
 
@@ -51,15 +51,16 @@ def parallel_for(loop: Callable[..., None], rows: int, *args: Any, uneven: bool 
     If the rows' work is `uneven` there are more bands, and a thread that is done takes the next.
     """
     threads = max(1, min(cv2.getNumThreads(), rows // _FEWEST_ROWS))
-    count = max(threads, min(_BANDS_EACH * threads, 2 * rows // _FEWEST_ROWS) * uneven)
-    bands = iter(list(pairwise(rows * band // count for band in range(count + 1))))
+    count = threads * (_BANDS_EACH if uneven and threads > 1 else 1)
+    bands = list(pairwise(rows * band // count for band in range(count + 1)))
+    spare = iter(bands[threads:])
 
-    def work() -> None:
-        for band in bands:
+    def work(own: tuple[int, int]) -> None:
+        for band in chain([own], spare):
             loop(*band, *args)
 
-    waits = [submit(work) for _ in range(threads - 1)]
-    work()
+    waits = [submit(work, band) for band in bands[1:threads]]
+    work(bands[0])
     for wait in waits:
         wait()
 
