@@ -2,10 +2,10 @@
 
 python benchmarks/serial_share.py [person|logo|step ...] [--video VIDEO] [--keep FOLDER]
 
-The first two are cases of inpaint.py, and `step` is live.py's at 1080p. Each is timed twice. Once as a
-user would run it, while py-spy samples who holds the GIL. Once with every task run at once on the
-one thread, under a clock that goes back to when the task was handed out, as if a core were free for
-it. The codecs' own threads count as processor time, and are taken to be off the critical path.
+The first two are cases of inpaint.py, and `step` is live.py's at 1080p. Each is timed as a user
+would run it, while py-spy samples who holds the GIL; and with every task run at once on the one
+thread, under a clock that goes back to when the task was handed out, as if a core were free for it.
+The codecs' own threads count as processor time, and are taken to be off the critical path.
 """
 
 import argparse
