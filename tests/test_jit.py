@@ -54,6 +54,21 @@ def test_a_change_to_an_inlined_helper_is_not_served_from_the_cache(trial):
     assert ask(trial) == ["2", "1"]
 
 
+def test_processes_that_compile_for_other_types_at_once_do_not_swap_their_code(
+    tmp_path, monkeypatch
+):
+    def twice(number):
+        return 2 * number
+
+    for name, number in ("one", 3), ("other", 0.25):  # neither sees what the other has saved
+        monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / name))
+        kernel(twice)(number)
+    for code in (tmp_path / "one").rglob("*.nbc"):
+        shutil.copy(code, tmp_path / "other" / code.parent.name)
+    loaded = kernel(twice)
+    assert (loaded(0.25), len(loaded.stats.cache_hits)) == (0.5, 1)
+
+
 def test_kernels_run_where_nothing_can_be_written(trial):
     (blocked := trial / "__pycache__").touch()  # unlike permissions, this stops root too
     home = {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked), "LOCALAPPDATA": str(blocked)}

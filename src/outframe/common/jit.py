@@ -43,7 +43,27 @@ def _sources(file: str) -> frozenset[str]:
 
 @cache
 def _digest(file: str) -> str:
-    return hashlib.sha256("".join(sorted(_sources(file))).encode()).hexdigest()[:16]
+    return _hashed("".join(sorted(_sources(file))))
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+class _Files(IndexDataCacheFile):  # type: ignore[misc]
+    """Named by what they hold. Numba numbers them, so two processes may swap their code."""
+
+    def _name_of(self, key: object) -> str:
+        return f"{Path(self._index_name).stem}.{_hashed(repr((key, self._version)))}.nbc"
+
+    def save(self, key: object, data: object) -> None:
+        self._save_data(self._name_of(key), data)
+
+    def load(self, key: object) -> object:
+        try:
+            return self._load_data(self._name_of(key))
+        except OSError:
+            return None
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -54,7 +74,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         self._name = f"{function.__module__}.{function.__qualname__}"
         self._current = f"{self._name}-{_digest(function.__code__.co_filename)}"
         base = f"{self._current}.{sys.implementation.cache_tag}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, base, None)
+        self._cache_file = _Files(self.cache_path, base, None)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would load its whole compiler too, which takes half a second.
