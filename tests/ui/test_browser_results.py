@@ -157,9 +157,11 @@ def test_found_subtitles_are_shown_and_only_the_approved_ones_removed(tab, tmp_p
     for kind, news in (("subtitles", "Found 2 subtitles."), ("logos", "No logo was found.")):
         tab.press(f"Find {kind}")
         expect(tab.hint).to_contain_text(news)
+    tab.choose("Brush")
     tab.press("Draw")
     tab.drag((329.5, 209.5), (59.5, 169.5))
     expect(tab.field("within")).to_have_value("60,170,270,40")
+    expect(tab.page.get_by_role("radio", name="Brush")).to_be_checked()
     expect(tab.command).not_to_contain_text("--within")  # until it has been searched
     tab.press("Find subtitles")
     expect(tab.command).to_contain_text("--within 60,170,270,40")

@@ -55,7 +55,11 @@ function showFindings() {
 
 const buttons = findAll("[data-find]");
 for (const button of buttons) button.onclick = () => edit("find", { kind: button.dataset.find });
-find("#draw-box").onclick = () => configure({ tool: "box" });
+find("#draw-box").onclick = () => {
+  const { tool } = currentSettings();
+  if (tool !== "box") update({ toolBeforeBox: tool });
+  configure({ tool: "box" });
+};
 find("#approve-all").onclick = () => approve(state.project.findings, true);
 find("#approve-none").onclick = () => approve(state.project.findings, false);
 

@@ -76,7 +76,8 @@ function box(down) {
   };
   drag(canvas, down, move, async () => {
     const [, , width, height] = state.box;
-    await configure({ within: width && height ? state.box.join() : "", tool: "click" });
+    const within = width && height ? state.box.join() : "";
+    await configure({ within, tool: state.toolBeforeBox });
     update({ box: null });
   });
 }

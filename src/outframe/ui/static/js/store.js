@@ -27,6 +27,7 @@ export const state = {
   stageSize: [0, 0],
   pointer: null,
   box: null, // that is being dragged out
+  toolBeforeBox: "brush",
   shown: null, // the pictures on the stage
   notices: [],
 };
