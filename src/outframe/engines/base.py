@@ -50,6 +50,10 @@ class GrainyView(View):
     clean: Image
 
 
+def clean_image(view: View) -> Image:
+    return view.clean if isinstance(view, GrainyView) else view.image
+
+
 class Engine(Protocol):
     """Holds what can be shared, such as weights. All state is in the streams that it returns."""
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from outframe.common.arrays import Image, Mask, white_level
-from outframe.engines.base import Canvas, Engine, GrainyView, Window
+from outframe.engines.base import Canvas, Engine, GrainyView, Window, clean_image
 from outframe.engines.levels import FULL_RANGE, Levels, levels_of
 from outframe.engines.streams import Fill, Input, Pixels, Result, Stream
 from outframe.view import Origin, View
@@ -61,7 +61,7 @@ class _Passes(NamedTuple):
             image = cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)
         if matte:
             # The grain of the matte's other channels is not alpha's.
-            alpha = (matte[0].clean if isinstance(matte[0], GrainyView) else matte[0].image)[..., 0]
+            alpha = clean_image(matte[0])[..., 0]
             seen = colour.origin == Origin.SEEN.value
             image[..., 3] = np.where(seen, alpha, alpha.clip(0, white_level(image)))
         return image

@@ -9,7 +9,7 @@ import numpy as np
 from outframe.common.arrays import Image
 from outframe.common.boxes import Box, paste
 from outframe.common.parallel import parallel_map
-from outframe.engines.base import Engine, GrainyView, Window
+from outframe.engines.base import Engine, Window, clean_image
 from outframe.engines.budget import frames_within
 from outframe.engines.fading import CrossFade
 from outframe.engines.regions import regions_around
@@ -30,7 +30,7 @@ def context_for(frame_bytes: int) -> int:
 def without_grain(image: Image, box: Box, fills: list[Fill]) -> Image:
     """`image`, which covers `box`, after the fills have been pasted on, less any fresh grain."""
     for place, view in fills:
-        paste(view.clean if isinstance(view, GrainyView) else view.image, place, image, box)
+        paste(clean_image(view), place, image, box)
     return image
 
 
