@@ -20,6 +20,7 @@ from outframe.cli.expand import expand
 from outframe.cli.inpaint import inpaint
 from outframe.cli.node import NodeCommand, node
 from outframe.cli.perceive import perceive
+from outframe.cli.precompiling import compiling_on_all_cores
 from outframe.cli.train import train
 from outframe.cli.ui import ui
 from outframe.common.errors import OutframeError
@@ -62,12 +63,14 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _outframe(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Fill in the part of a video that the camera did not see."""
+    context.with_resource(compiling_on_all_cores(context.invoked_subcommand))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -37,8 +37,18 @@ _on_compiling: list[Callable[[], None]] = []
 
 
 def announce_compiling() -> None:
-    for remark in tuple(_on_compiling):
-        remark()
+    for listener in tuple(_on_compiling):
+        listener()
+
+
+@contextmanager
+def on_compiling(listener: Callable[[], None]) -> Iterator[None]:
+    """Call this before each kernel that the process compiles, on the thread that does so."""
+    _on_compiling.append(listener)
+    try:
+        yield
+    finally:
+        _on_compiling.remove(listener)
 
 
 @contextmanager
@@ -57,11 +67,8 @@ def remarking_on_compiling(progress: Progress) -> Iterator[Progress]:
             stage, done, total = latest
             stage._replace(remark=COMPILING).report(progress, done, total)
 
-    _on_compiling.append(remark)
-    try:
+    with on_compiling(remark):
         yield relay
-    finally:
-        _on_compiling.remove(remark)
 
 
 class Stopwatch:
