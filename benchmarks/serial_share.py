@@ -82,7 +82,7 @@ def steps(frames):
 
     images = np.load(frames, mmap_mode="r")
     expander = Expander(Camera.from_fov(1920, 1080, 75), by=0.2)
-    for number in range(5 * len(images)):  # there and back, until starting hardly counts
+    for number in range(20 * len(images)):  # there and back, until starting hardly counts
         lap, index = divmod(number, len(images))
         expander.step(images[~index if lap % 2 else index])
 

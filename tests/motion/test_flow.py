@@ -10,14 +10,14 @@ GREY = cv2.cvtColor(texture(121, 163), cv2.COLOR_RGB2GRAY).astype(np.float32)
 INNER = np.s_[24:-24, 24:-24]
 
 
-def dense(target, source):
+def dense(target, source, bands=1):
     targets, sources = flow.pyramid(target), flow.pyramid(source)
-    return flow.densify(targets[0], sources[0], flow.match(targets, sources, reach=2))
+    return flow.densify(targets[0], sources[0], flow.match(targets, sources, reach=2, bands=bands))
 
 
-@given(st.floats(-14, 14), st.floats(-14, 14), st.floats(-20, 20))
-def test_finds_any_shift_whatever_the_brightness(dx, dy, brighter):
-    error = dense(shifted(GREY, dx, dy) + brighter, GREY)[INNER] - (dx, dy)
+@given(st.floats(-14, 14), st.floats(-14, 14), st.floats(-20, 20), st.integers(1, 4))
+def test_finds_any_shift_whatever_the_brightness(dx, dy, brighter, bands):
+    error = dense(shifted(GREY, dx, dy) + brighter, GREY, bands)[INNER] - (dx, dy)
     assert np.median(np.linalg.norm(error, axis=-1)) < 0.15
 
 

@@ -51,7 +51,12 @@ def parallel_for(loop: Callable[..., None], rows: int, *args: Any, uneven: bool 
     If the rows' work is `uneven` there are more bands, and a thread that is done takes the next.
     """
     threads = max(1, min(cv2.getNumThreads(), rows // _FEWEST_ROWS))
-    count = threads * (_BANDS_EACH if uneven and threads > 1 else 1)
+    parallel_bands(loop, rows, threads * (_BANDS_EACH if uneven and threads > 1 else 1), *args)
+
+
+def parallel_bands(loop: Callable[..., None], rows: int, count: int, *args: Any) -> None:
+    """Likewise in `count` bands on any machine, for a loop whose result depends on them."""
+    threads = max(1, min(cv2.getNumThreads(), count))
     bands = list(pairwise(rows * band // count for band in range(count + 1)))
     spare = iter(bands[threads:])
 

@@ -15,6 +15,7 @@ import numpy as np
 from outframe.common.arrays import Floats, Mask
 from outframe.common.grids import remap, upsample
 from outframe.common.jit import inline, kernel
+from outframe.common.parallel import parallel_bands
 from outframe.common.simd import (
     ALPHA,
     PATCH,
@@ -86,10 +87,13 @@ def warped(level: Floats, where: Floats) -> Floats:
     return remap(level, where + np.float32(_PAD))
 
 
-def match(targets: list[Floats], sources: list[Floats], *, reach: int = 0) -> Matches:
+def match(
+    targets: list[Floats], sources: list[Floats], *, reach: int = 0, bands: int = 1
+) -> Matches:
     """Match two pyramids from their coarsest level down to their first.
 
-    At the coarsest, every whole shift of up to `reach` pixels is tried.
+    At the coarsest, every whole shift of up to `reach` pixels is tried. So many `bands` of
+    rows are matched side by side, and pass nothing to each other within a level.
     """
     flow: Floats = np.zeros((1, 1, 2), np.float32)
     for target, source in zip(targets[::-1], sources[::-1], strict=True):
@@ -98,7 +102,7 @@ def match(targets: list[Floats], sources: list[Floats], *, reach: int = 0) -> Ma
         guesses = upsample(smooth, 2, (rows, columns))
         blank = np.zeros((rows, columns, 4), np.float32), np.zeros((rows, columns), np.float32)
         matches = Matches(guesses.copy(), *blank)
-        _search(target, source, guesses, reach, matches)
+        parallel_bands(_search, rows, bands, target, source, guesses, reach, matches)
         flow, reach = matches.flow, 0
     return matches
 
@@ -194,19 +198,28 @@ def _length(shift: Vector) -> float:
 
 @inline
 def _shift_at(flow: Floats, i: int, j: int) -> Vector:
-    i, j = min(max(i, 0), flow.shape[0] - 1), min(max(j, 0), flow.shape[1] - 1)
+    j = min(max(j, 0), flow.shape[1] - 1)
     return pixel(flow[i, j, DX], flow[i, j, DY], 0, 0)
 
 
 @kernel
-def _search(target: Floats, source: Floats, guesses: Floats, reach: int, matches: Matches) -> None:
-    """Improve `matches` in two sweeps, the second from the last patch back to the first."""
+def _search(
+    start: int,
+    stop: int,
+    target: Floats,
+    source: Floats,
+    guesses: Floats,
+    reach: int,
+    matches: Matches,
+) -> None:
+    """Improve some rows of `matches` in two sweeps, the second from the last patch back to the first."""
     flow = matches.flow
-    rows, columns = flow.shape[:2]
+    rows, columns = stop - start, flow.shape[1]
     side = 2 * reach + 1
     for n in range(2 * rows * columns):
         step = 1 if n < rows * columns else -1
         i, j = divmod(n if step > 0 else 2 * rows * columns - 1 - n, columns)
+        i += start
         top, left = i * STRIDE + _CORNER, j * STRIDE + _CORNER
         template = load_patch(target, top, left)
         count = total(where_known(template, 1.0))
@@ -220,7 +233,8 @@ def _search(target: Floats, source: Floats, guesses: Floats, reach: int, matches
         for option in range(3 if step < 0 else 4 + (side * side if reach else 0)):
             shift = pixel(0, 0, 0, 0)
             if option < 3:
-                shift = _shift_at(flow, i - step * (option == 1), j - step * (option == 2))
+                row = min(max(i - step * (option == 1), start), stop - 1)
+                shift = _shift_at(flow, row, j - step * (option == 2))
             elif option > 3:
                 shift = pixel((option - 4) % side - reach, (option - 4) // side - reach, 0, 0)
             if option == 0 or _length(shift - best) > _P.distinct_candidate:

@@ -11,6 +11,7 @@ import numpy as np
 
 from outframe.common.arrays import Floats
 from outframe.common.jit import inline, kernel
+from outframe.common.parallel import parallel_for
 from outframe.common.simd import lane, load_pixel, pixel, sample_pixel, store
 from outframe.engines.recall.geometry.depth_map import INVERSE_DEPTH, PRECISION
 from outframe.engines.recall.geometry.parameters import PARAMETERS
@@ -47,7 +48,8 @@ def filter_depth(lens: LensTable, back: Floats, earlier: Floats, matches: NodeMa
     # With a short baseline there is little to learn, and what is known must not wash out.
     baseline = float(np.linalg.norm(back[TRANSLATION]))
     novelty = baseline / (baseline + _P.half_novelty)
-    beliefs = _kalman_update(lens, back, earlier, matches, novelty)
+    beliefs = np.empty_like(earlier)
+    parallel_for(_kalman_update, len(earlier), lens, back, earlier, matches, novelty, beliefs)
     median = cv2.medianBlur(beliefs[..., _SUM] / beliefs[..., _WEIGHT], _P.median_size)
     across, down = _weigh_for_smoothing(beliefs, median, matches.grey, novelty)
     return _as_depth_map(beliefs, spread(beliefs, across, down))
@@ -62,16 +64,22 @@ def squared_whitened(information: Floats, i: int, j: int, x: float, y: float) ->
 
 @kernel
 def _kalman_update(
-    lens: LensTable, back: Floats, earlier: Floats, matches: NodeMatches, novelty: float
-) -> Floats:
-    """(h, w, 4) beliefs: the earlier depth carried forward, and updated by each node's match."""
+    start: int,
+    stop: int,
+    lens: LensTable,
+    back: Floats,
+    earlier: Floats,
+    matches: NodeMatches,
+    novelty: float,
+    beliefs: Floats,
+) -> None:
+    """Write (h, w, 4) `beliefs`: the earlier depth carried forward, and updated by each match."""
     there, information, grey = matches
-    beliefs = np.empty_like(earlier)
     translation = load_pixel(back, TRANSLATION, 0)
     baseline = np.sqrt(dot(translation, translation))
     noise = _P.process_noise + _P.process_noise_moved * baseline
     most = max(_P.max_inverse_depth, _P.max_parallax / (baseline + _P.min_baseline))
-    for i in range(len(earlier)):
+    for i in range(start, stop):
         for j in range(earlier.shape[1]):
             x, y = there[i, j, X], there[i, j, Y]
             ray, along_x, along_y = ray_and_axes(lens.rays, y, x)
@@ -107,7 +115,6 @@ def _kalman_update(
                 store(beliefs, i, j, pixel(weighted, 0, 0, weight))
             else:
                 store(beliefs, i, j, pixel(1e-6, 0, 0, 1e-6))
-    return beliefs
 
 
 @kernel

@@ -47,7 +47,7 @@ def update_depth(
     predicted = nodes + upsample(2 * coarse_flow, 2, grey.shape)
     pixels = positions(full) + upsample(2 * (predicted - nodes), 2, full)
     warped = flow.pyramid(flow.warped(reference.levels[0], pixels) * pose.gain, 2)
-    matches = flow.match(levels[:2], warped)
+    matches = flow.match(levels[:2], warped, bands=_P.bands)
     remainder = downsample(flow.densify(levels[0], warped[0], matches), 2)
     there = remap(predicted, nodes + remainder / 2)
     information = upsample(matches.information, flow.STRIDE // 2, grey.shape)

@@ -8,6 +8,7 @@ import numpy as np
 
 from outframe.common.arrays import Floats
 from outframe.common.jit import kernel
+from outframe.common.parallel import parallel_for
 from outframe.common.simd import lane, load_pixel, pixel, sample_pixel, store
 from outframe.engines.recall.geometry.depth_filter import NodeMatches, squared_whitened
 from outframe.engines.recall.geometry.depth_map import (
@@ -30,7 +31,8 @@ def add_object_flow(
     lens: LensTable, back: Floats, earlier: Floats, matches: NodeMatches, depth: Floats
 ) -> None:
     """Write object flow into `depth`, which `filter_depth` made from the same arguments."""
-    beliefs = _residuals(lens, back, earlier, matches, depth)
+    beliefs = np.zeros_like(earlier)
+    parallel_for(_residuals, len(earlier), lens, back, earlier, matches, depth, beliefs)
     _keep_moving(spread(beliefs, *_smoothness(beliefs, matches.grey)), depth)
 
 
@@ -51,12 +53,18 @@ def speed_ratio(earlier: Floats, later: Floats, intervals: float) -> float:
 
 @kernel
 def _residuals(
-    lens: LensTable, back: Floats, earlier: Floats, matches: NodeMatches, depth: Floats
-) -> Floats:
-    """(h, w, 4) beliefs, each from a node's own match."""
+    start: int,
+    stop: int,
+    lens: LensTable,
+    back: Floats,
+    earlier: Floats,
+    matches: NodeMatches,
+    depth: Floats,
+    beliefs: Floats,
+) -> None:
+    """Write (h, w, 4) `beliefs`, which are 0 so far, each from a node's own match."""
     there, information, _ = matches
-    beliefs = np.zeros_like(earlier)
-    for i in range(len(earlier)):
+    for i in range(start, stop):
         for j in range(earlier.shape[1]):
             point = transform(back, load_pixel(lens.rays, i, j), depth[i, j, INVERSE_DEPTH])
             x, y, _distance = project(lens, point)
@@ -77,7 +85,6 @@ def _residuals(
                 moving = significance / (significance + _P.half_significance)
                 store(beliefs, i, j, pixel(dx, dy, moving, 1) * weight)
             beliefs[i, j, _WEIGHT] += _P.min_weight
-    return beliefs
 
 
 @kernel

@@ -115,6 +115,7 @@ class AutocalibrationParameters(NamedTuple):
 
 
 class MappingParameters(NamedTuple):
+    bands: int = 4  # of rows that are matched side by side; little is left to pass between them
     depth_blur: float = 0.6  # sigma, in coarse nodes, so that the prediction tears no patch
     point_spacing: int = 4  # nodes between the matches that refine the motion: one patch
     refine_steps: int = 2  # of Gauss-Newton, from a motion that is nearly right
