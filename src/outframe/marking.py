@@ -77,9 +77,7 @@ class Marking:
     def _inputs(
         self, pairs: Iterable[tuple[Picture, Array]], first: int, keeps: Iterator[Array] | None
     ) -> Iterator[Input]:
-        last: tuple[object, Hole, BoxedMatte] | None = (
-            None  # most frames have the last one's overlays
-        )
+        made_from, overlaid = None, None  # most frames have the last one's overlays
         for number, (picture, mask, hole, share) in enumerate(self._all_grown(pairs), start=first):
             if hole.is_everything and not mask.all():
                 raise InputError(
@@ -87,12 +85,11 @@ class Marking:
                 )
             frame = Input(number, picture, hole, tag=picture)
             if isinstance(picture, Unblended):
-                if last is None or last[0] != (picture.layers, hole):
-                    last = (picture.layers, hole), *self._with_overlays(picture, hole, share)
-                unblended, (_, hole, share) = (
-                    picture._replace(hidden=hole if hole.mask.size else None),
-                    last,
-                )
+                if overlaid is None or made_from != (picture.layers, hole):
+                    made_from = picture.layers, hole
+                    overlaid = self._with_overlays(picture, hole, share)
+                unblended = picture._replace(hidden=hole if hole.mask.size else None)
+                hole, share = overlaid
                 frame = Input(number, unblended, hole, tag=picture.picture)
             keep = None if keeps is None else next(keeps, None)
             if keeps is not None and keep is None:

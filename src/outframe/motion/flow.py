@@ -212,7 +212,7 @@ def _search(
     reach: int,
     matches: Matches,
 ) -> None:
-    """Improve some rows of `matches` in two sweeps, the second from the last patch back to the first."""
+    """Improve some rows of `matches` in two sweeps, the second from the last patch back."""
     flow = matches.flow
     rows, columns = stop - start, flow.shape[1]
     side = 2 * reach + 1
