@@ -1,6 +1,7 @@
 """Encoding a video file, with the other tracks of its source."""
 
 import io
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ from outframe.media.video import Video
 
 _PIECE_FILE = "packets"
 _THREADS = 8  # on any machine, as x264's pixels depend on the number
+_LARGE = 6_000_000  # pixels, from which there are fewer: at 4K each holds about 100 MB
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ class VideoOutput:
         context.width, context.height = size = orientation.turn(form.size)
         context.pix_fmt, context.field_order = encoder.format.name, signalling.field_order
         context.time_base = self._time_base
-        context.thread_type, context.thread_count = ThreadType.AUTO, _THREADS
+        context.thread_type = ThreadType.AUTO
+        context.thread_count = _THREADS // (2 if math.prod(size) > _LARGE else 1)
         context.flags |= Flags.frame_duration
         context.colorspace, context.color_range = layout.matrix, layout.range
         context.color_primaries, context.color_trc = layout.primaries, layout.transfer
