@@ -304,15 +304,21 @@ def sample_patch(image: Array, y: float, x: float) -> Vector:
 
 
 @inline
+def bilinear(image: Array, y: int, x: int, dy: int, dx: int, down: float, across: float) -> Vector:
+    """The sample at shares of the way `down` and `across` from (y, x) to (y + dy, x + dx)."""
+    upper, lower = load_pixel(image, y, x), load_pixel(image, y + dy, x)
+    upper = upper + (load_pixel(image, y, x + dx) - upper) * across
+    lower = lower + (load_pixel(image, y + dy, x + dx) - lower) * across
+    return upper + (lower - upper) * down
+
+
+@inline
 def sample_pixel(image: Array, y: float, x: float) -> Vector:
     """The bilinear sample at a position clamped to the image, which is at least 2x2."""
     y = min(max(0.0, y), image.shape[0] - 1.001)
     x = min(max(0.0, x), image.shape[1] - 1.001)
     row, column = int(y), int(x)
-    upper, lower = load_pixel(image, row, column), load_pixel(image, row + 1, column)
-    upper = upper + (load_pixel(image, row, column + 1) - upper) * (x - column)
-    lower = lower + (load_pixel(image, row + 1, column + 1) - lower) * (x - column)
-    return upper + (lower - upper) * (y - row)
+    return bilinear(image, row, column, 1, 1, y - row, x - column)
 
 
 # Keys' kernel with a = -0.5, the sharpest of its family that amplifies no frequency. A row has the

@@ -14,6 +14,7 @@ from outframe.common.simd import (
     CATMULL_ROM,
     Vector,
     as_lines,
+    bilinear,
     from_rgb,
     lane,
     load_pixel,
@@ -125,7 +126,7 @@ def _fill_rows(
             soft = pixel(0, 0, 0, 0)
             for n in range(4 if factor > 1 else 1):
                 right, below = 2 * (n & 1) - 1, (n & 2) - 1
-                rest = _towards(rated, i, j, below, right, half) - middle
+                rest = bilinear(rated, i, j, below, right, half, half) - middle
                 if detailed:
                     at = source + (across * right + down * below) * half
                     row = min(max(lane(at, Y), 0.0), rows - 1.0) + slot * rows
@@ -161,15 +162,6 @@ def _fill_rows(
                         store_colour(lines, y, 3 * (left + u), colour)
                         confidence[y, x] = lane(colour, CONFIDENCE)
                         origin[y, x], age[y, x] = kind, frames
-
-
-@inline
-def _towards(image: Floats, y: int, x: int, dy: int, dx: int, share: float) -> Vector:
-    """The bilinear sample at a share of the way to a diagonal neighbour."""
-    near, far = load_pixel(image, y, x), load_pixel(image, y + dy, x)
-    near = near + (load_pixel(image, y, x + dx) - near) * share
-    far = far + (load_pixel(image, y + dy, x + dx) - far) * share
-    return near + (far - near) * share
 
 
 @inline

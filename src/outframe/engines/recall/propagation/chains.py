@@ -125,10 +125,8 @@ def _equations(
     For `solve`: corrections, data weights and smoothness weights. For `spread`: the misfits.
     """
     top, left, height, width = _even_bounds(active)
-    values, misfits = (
-        np.zeros((height, width, 4), np.float32),
-        np.zeros((height, width, 4), np.float32),
-    )
+    values = np.zeros((height, width, 4), np.float32)
+    misfits = np.zeros((height, width, 4), np.float32)
     data_weights = np.zeros((height, width), np.float32)
     smoothness = np.zeros((2, height, width), np.float32)
     rematch(targets, sources, corner, chain, active, top, left, values)

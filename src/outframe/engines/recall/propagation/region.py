@@ -39,10 +39,8 @@ class HoleRegion(NamedTuple):
         box = widened(top, height, buffer.shape[0]), widened(left, width, buffer.shape[1])
         hole = frame.hole[box].copy()
         patches = np.ascontiguousarray(np.argwhere(touched_blocks(dilated(hole, 1), STRIDE)))
-        colour, corners = (
-            frame.colour[box].copy(),
-            (patches[:, None] * STRIDE + _CORNERS).reshape(-1, 2),
-        )
+        colour = frame.colour[box].copy()
+        corners = (patches[:, None] * STRIDE + _CORNERS).reshape(-1, 2)
         rim = corners[colour[corners[:, 0], corners[:, 1], ALPHA] > 0]
         return cls(number, buffer.factor, box, hole, colour, patches, rim)
 
