@@ -5,8 +5,10 @@ import numpy as np
 from outframe.common.arrays import Floats, Image, Mask, white_level
 from outframe.common.grids import touched_blocks
 from outframe.common.jit import kernel
-from outframe.common.parallel import parallel_for
+from outframe.common.parallel import parallel_bands
 from outframe.common.simd import lane, load_pixel, pixel, store, total
+
+_BAND_PIXELS = 500_000  # fewer are summed sooner than another thread takes them up
 
 
 def seen_blocks(hole: Mask, factor: int) -> Mask:
@@ -22,11 +24,8 @@ def shrink(image: Image, seen: Mask, factor: int, left: int = 0, top: int = 0) -
         where a block is not `seen`, or not finite.
     """
     small, scale = np.zeros((*seen.shape, 4), np.float32), 255 / (white_level(image) * factor**2)
-    arguments = image.reshape(len(image), -1), seen, left, top, factor, scale, small
-    if factor == 1:  # too little work to share
-        _shrink(0, len(seen), *arguments)
-    else:
-        parallel_for(_shrink, len(seen), *arguments)
+    lines, bands = image.reshape(len(image), -1), max(1, seen.size * factor**2 // _BAND_PIXELS)
+    parallel_bands(_shrink, len(seen), bands, lines, seen, left, top, factor, scale, small)
     return small
 
 
