@@ -16,6 +16,7 @@ from outframe.common.grids import downsample
 from outframe.common.jit import inline, kernel
 from outframe.common.parallel import parallel_for
 from outframe.common.simd import lane, load_pixel, pixel, store, total
+from outframe.engines.recall.ageing import CHANGE_RATE
 from outframe.engines.recall.geometry.blending import (
     COLOUR_VARIANCE,
     GUESSED,
@@ -79,7 +80,7 @@ def recalled_odds(weights: RecalledOdds, cues: ErrorCues) -> float:
         + weights.far_contrast * cues.far_contrast
     )
     changed = (
-        _P.change_rate * cues.seconds
+        CHANGE_RATE * cues.seconds
         + (_P.moving_odds + _P.swerve_rate * cues.seconds) * cues.moving
         + _P.entering_odds * cues.entering * cues.entering
     )

@@ -353,7 +353,6 @@ class InventedOdds(NamedTuple):
 class OddsParameters(NamedTuple):
     recalled: RecalledOdds = RecalledOdds()
     invented: InventedOdds = InventedOdds()
-    change_rate: float = 0.02  # a second: after a minute, any street may look otherwise
     moving_odds: float = 0.1  # for a thing that moves by itself, whose place is less sure
     swerve_rate: float = 1.0  # and for each second, as it need not go straight on
     half_moving: float = 0.5  # nodes a frame, at which those two count half

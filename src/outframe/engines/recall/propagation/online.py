@@ -7,7 +7,7 @@ import numpy as np
 
 from outframe.engines.base import Canvas
 from outframe.engines.budget import frames_within
-from outframe.engines.recall.geometry.parameters import PARAMETERS as GEOMETRY
+from outframe.engines.recall.ageing import CHANGE_RATE
 from outframe.engines.recall.propagation.compositing import Draft, draft, finish
 from outframe.engines.recall.propagation.frames import FrameBuffer
 from outframe.engines.recall.propagation.parameters import PARAMETERS
@@ -15,7 +15,6 @@ from outframe.engines.recall.propagation.particles import ParticleTracker, depos
 from outframe.engines.streams import Input, Result
 
 _P = PARAMETERS.frames
-_CHANGE_RATE = GEOMETRY.confidence.change_rate
 _WORKING_BYTES = 30  # for each working pixel of a frame
 
 
@@ -62,7 +61,7 @@ class OnlinePropagation:
         view = finish(buffer, frame.number, self._drafts).view
         times = [held.time for held in buffer.frames.values()]
         seconds = view.age * np.float32(abs(times[-1] - times[0]) / max(len(times) - 1, 1))
-        view.confidence[:] /= 1 + _CHANGE_RATE * seconds * view.confidence  # adds to the odds
+        view.confidence[:] /= 1 + CHANGE_RATE * seconds * view.confidence  # adds to the odds
         return Result.of_view(frame, view)
 
     def _forget_before(self, frame: Input) -> None:
