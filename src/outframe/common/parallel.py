@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 _FEWEST_ROWS = 16  # that are worth a thread
 _BANDS_EACH = 8  # for a thread, where the work is uneven
-_MOST_AHEAD = 16  # items, each of which may be as large as a frame
+MOST_AHEAD = 16  # items, each of which may be as large as a frame
 
 
 # Numba's own thread pools are either unsafe to enter from two threads or unsafe to fork.
@@ -55,7 +55,7 @@ def parallel_for(loop: Callable[..., None], rows: int, *args: Any, uneven: bool 
 
 
 def parallel_bands(loop: Callable[..., None], rows: int, count: int, *args: Any) -> None:
-    """Likewise in `count` bands on any machine, for a loop whose result depends on them."""
+    """Likewise in `count` bands on any machine, where the result or the amount of work sets it."""
     threads = max(1, min(cv2.getNumThreads(), count))
     bands = list(pairwise(rows * band // count for band in range(count + 1)))
     spare = iter(bands[threads:])
@@ -70,12 +70,14 @@ def parallel_bands(loop: Callable[..., None], rows: int, count: int, *args: Any)
         wait()
 
 
-def parallel_map(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+def parallel_map(
+    function: Callable[[Any], T], items: Iterable[Any], most_ahead: int = MOST_AHEAD
+) -> Iterator[T]:
     """Like `map`, but working a few items ahead on the other cores."""
     waits: deque[Callable[[], T]] = deque()
     for item in items:
         waits.append(submit(function, item))
-        if len(waits) > min(cv2.getNumThreads(), _MOST_AHEAD):
+        if len(waits) > min(cv2.getNumThreads(), most_ahead):
             yield waits.popleft()()
     while waits:
         yield waits.popleft()()

@@ -14,7 +14,7 @@ from itertools import chain, count, groupby, islice
 from typing import NamedTuple
 
 from outframe.common.arrays import Image
-from outframe.common.parallel import parallel_map
+from outframe.common.parallel import MOST_AHEAD, parallel_map
 from outframe.engines.base import Canvas, Engine
 from outframe.engines.budget import frames_within
 from outframe.engines.fading import CrossFade
@@ -59,6 +59,7 @@ class Driver:
     stream_for: Callable[[range, Picture | None], Stream]
     plan: PartPlan | None = None  # None where the frames are to be a live camera's, never cut
     finish: Callable[[Result], Result] = lambda result: result  # in each part, before the fades
+    most_finishing: int = MOST_AHEAD  # frames, which are still held while the next window fills
     _first_fill: Picture | None = None
 
     def open(self) -> Stream:
@@ -107,7 +108,10 @@ class Driver:
     def _finished(self, results: Iterable[Result]) -> Iterator[Result]:
         """Side by side, but with no delay for frames that had nothing to fill."""
         for is_filled, each in groupby(results, lambda result: bool(result.fills)):
-            yield from (parallel_map if is_filled else map)(self.finish, each)
+            if is_filled:
+                yield from parallel_map(self.finish, each, self.most_finishing)
+            else:
+                yield from map(self.finish, each)
 
     def _noted(self, result: Result) -> Result:
         if result.frame.number == 0:
@@ -126,6 +130,7 @@ def removal(engine: Engine, frame_bytes: int, plates: Mapping[int, Image]) -> Dr
             AnyFormat(engine), frame_bytes, wanted, plates, first_fill=first
         ),
         PartPlan(_REMOVAL_PART, context, fade, fade),
+        most_finishing=min(MOST_AHEAD, max(2, frames_within(1 / 16, frame_bytes))),
     )
 
 

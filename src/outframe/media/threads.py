@@ -1,5 +1,6 @@
 """Overlapping decoding and encoding with the caller's work, a few frames at a time."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +13,14 @@ T = TypeVar("T")
 
 QUEUE_LENGTH = 3
 _MOST_WRITERS = 8  # each holds a frame
+_CODEC_THREADS = 8
+_LARGE = 6_000_000  # pixels, from which there are half as many: at 4K an encoder's holds 100 MB
 _END: Any = object()
+
+
+def codec_threads(size: tuple[int, int]) -> int:
+    """The most threads for a codec, each of which holds frames of `size`."""
+    return _CODEC_THREADS // (2 if math.prod(size) > _LARGE else 1)
 
 
 def ahead(items: Iterable[T]) -> Generator[T, None, None]:

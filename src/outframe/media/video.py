@@ -31,10 +31,9 @@ from outframe.media.painting import is_aligned
 from outframe.media.side_data import side_data_of
 from outframe.media.signalling import CaptionedFrame, Signalling
 from outframe.media.survey import survey
+from outframe.media.threads import codec_threads
 
 log = logging.getLogger(__name__)
-
-_DECODER_THREADS = 8  # at most, as each holds a frame
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ class Video(Clip):
         stream = picture_stream(container, self.path)
         if self.has_exact_count:  # frame threads drop damaged frames silently, but we count
             stream.codec_context.thread_type = "AUTO"
-            stream.codec_context.thread_count = min(cv2.getNumThreads(), _DECODER_THREADS)
+            stream.codec_context.thread_count = min(cv2.getNumThreads(), codec_threads(self.size))
         return stream
 
     def _upright(

@@ -1,7 +1,6 @@
 """Encoding a video file, with the other tracks of its source."""
 
 import io
-import math
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -27,12 +26,11 @@ from outframe.media.priority import scheduling_kept
 from outframe.media.signalling import Marker
 from outframe.media.splicing import Splice
 from outframe.media.staging import reporting
+from outframe.media.threads import codec_threads
 from outframe.media.tracks import TrackPlan, Tracks, copy_tags, writes_keyed_tags
 from outframe.media.video import Video
 
 _PIECE_FILE = "packets"
-_THREADS = 8  # on any machine, as x264's pixels depend on the number
-_LARGE = 6_000_000  # pixels, from which there are fewer: at 4K each holds about 100 MB
 
 
 @dataclass(frozen=True)
@@ -98,7 +96,7 @@ class VideoOutput:
         context.pix_fmt, context.field_order = encoder.format.name, signalling.field_order
         context.time_base = self._time_base
         context.thread_type = ThreadType.AUTO
-        context.thread_count = _THREADS // (2 if math.prod(size) > _LARGE else 1)
+        context.thread_count = codec_threads(size)  # on any machine: x264's pixels depend on it
         context.flags |= Flags.frame_duration
         context.colorspace, context.color_range = layout.matrix, layout.range
         context.color_primaries, context.color_trc = layout.primaries, layout.transfer
